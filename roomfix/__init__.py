@@ -1,0 +1,1 @@
+"""Room, pose and range for robots without a lidar."""

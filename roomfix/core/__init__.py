@@ -1,0 +1,1 @@
+"""Readings, results, geometry, settings and errors that every other layer shares."""

@@ -1,0 +1,1 @@
+"""Pose and room over time, from whichever sensors there are."""

@@ -1,0 +1,1 @@
+"""Bags, photos, tables and the intake of ROS messages, without rclpy."""

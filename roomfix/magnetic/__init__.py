@@ -1,0 +1,1 @@
+"""The magnetic field of a building: its map and its patterns."""

@@ -1,0 +1,1 @@
+"""How the robot moved, from wheels or from an IMU."""

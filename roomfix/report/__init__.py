@@ -1,0 +1,1 @@
+"""Errors against a reference, and self-contained HTML reports."""

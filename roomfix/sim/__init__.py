@@ -1,0 +1,1 @@
+"""A simulated building and robot, with the truth."""

@@ -1,0 +1,1 @@
+"""From recordings and photos to a site."""

@@ -1,0 +1,1 @@
+"""Rooms and places from a camera."""
