@@ -1,0 +1,62 @@
+"""An opened site, and the objects that run on it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from roomfix.site.folder import read_checked
+from roomfix.site.manifest import Manifest, read_manifest
+from roomfix.site.parts import SomePart, arrays_file, unpack
+
+if TYPE_CHECKING:
+    from roomfix.core.settings.localizer import LocalizerSettings
+    from roomfix.core.settings.recognizer import RecognizerSettings
+    from roomfix.fusion.localizer import Localizer
+    from roomfix.vision.recognizer import Recognizer
+
+
+@dataclass(frozen=True)
+class Site:
+    path: Path
+    manifest: Manifest
+
+    @classmethod
+    def open(cls, path: str | Path) -> Site:
+        return cls(Path(path), read_manifest(Path(path)))
+
+    @property
+    def rooms(self) -> tuple[str, ...]:
+        return self.manifest.rooms
+
+    @property
+    def floors(self) -> tuple[float, ...]:
+        return self.manifest.floors
+
+    @property
+    def files(self) -> dict[str, Callable[[], bytes]]:
+        """For each file's name, a function that reads it and verifies its checksum."""
+        listed = self.manifest.files
+        return {name: partial(read_checked, self.path / name, listed[name]) for name in listed}
+
+    def has(self, kind: type[SomePart]) -> bool:
+        return arrays_file(kind) in self.manifest.files
+
+    def part(self, kind: type[SomePart]) -> SomePart | None:
+        return unpack(kind, self.files) if self.has(kind) else None
+
+    # Each imports on use: a site without a camera never loads ONNX Runtime.
+
+    def recognizer(self, settings: RecognizerSettings | None = None) -> Recognizer:
+        from roomfix.site.vision import load_recognizer
+
+        return load_recognizer(self, settings)
+
+    def localizer(self, settings: LocalizerSettings | None = None) -> Localizer:
+        from roomfix.fusion.localizer import Localizer
+        from roomfix.site.maps import load_maps
+
+        return Localizer(load_maps(self), settings)

@@ -1,0 +1,39 @@
+"""Writes a site, so that an interrupted survey leaves the old one whole."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from roomfix.site.folder import check_replaceable, checksum, replace_folder
+from roomfix.site.manifest import MANIFEST_FILE, Manifest, read_manifest
+from roomfix.site.parts import Part, pack
+
+
+def files_to_replace(path: Path) -> frozenset[str]:
+    """The files of the site that is at `path` already. Refuses a folder that is no readable site."""
+    check_replaceable(path, MANIFEST_FILE)
+    return frozenset(read_manifest(path).files if (path / MANIFEST_FILE).exists() else ())
+
+
+def write_site(
+    path: Path,
+    rooms: Sequence[str],
+    floors: Sequence[float],
+    parts: Iterable[Part],
+    made: Mapping[str, Any],
+    extra_files: Mapping[str, bytes] | None = None,
+) -> None:
+    """Files that the user has put into an earlier site at `path` stay."""
+    files = dict(extra_files or {})
+    for part in parts:
+        files.update(pack(part))
+    manifest = Manifest(
+        rooms=tuple(rooms),
+        floors=tuple(floors),
+        made=dict(made),
+        files={name: checksum(files[name]) for name in sorted(files)},
+    )
+    text = yaml.safe_dump(manifest.model_dump(mode="json"), allow_unicode=True, sort_keys=False)
+    replace_folder(path, {**files, MANIFEST_FILE: text.encode()}, files_to_replace(path))
