@@ -1,0 +1,76 @@
+"""The terminal: results on stdout; progress, warnings and errors on stderr. No text is read as markup."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from functools import cache
+from operator import length_hint
+
+from rich import progress as bars
+from rich.console import Console
+
+from roomfix.core.progress import Item
+
+stderr = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def printable(text: str) -> str:
+    """One line without control characters, which a name from a file could use to drive the terminal."""
+    return "".join(c if c.isprintable() else " " if c.isspace() else repr(c)[1:-1] for c in text)
+
+
+def say(text: str = "") -> None:
+    """Prints a result on stdout."""
+    print("\n".join(map(printable, text.split("\n"))), flush=True)
+
+
+def complain(message: str, level: str = "error") -> None:
+    stderr.print(f"{level}: {printable(message)}", style={"error": "red", "warning": "yellow"}.get(level))
+
+
+class _Handler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        complain(record.getMessage(), record.levelname.lower())
+
+
+@cache
+def show_warnings() -> None:
+    logger = logging.getLogger("roomfix")
+    logger.addHandler(_Handler())
+    logger.setLevel(logging.INFO)
+
+
+@cache
+def _display() -> bars.Progress:
+    return bars.Progress(
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeElapsedColumn(),
+        console=stderr,
+        transient=True,
+        refresh_per_second=4,
+        redirect_stdout=Console().is_terminal,
+    )
+
+
+def progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterable[Item]:
+    """A bar on a terminal; bars may nest. In a log file or a pipe there is none."""
+    return _tracked(items, label, total) if stderr.is_terminal else items
+
+
+def _tracked(items: Iterable[Item], label: str, total: int | None) -> Iterator[Item]:
+    display, total = _display(), total or length_hint(items) or None
+    task = display.add_task(printable(label), total=total)
+    display.start()
+    try:
+        yield from display.track(items, total, task_id=task)
+    finally:
+        display.remove_task(task)
+        if not display.tasks:
+            display.stop()
+
+
+def stop_progress() -> None:
+    """Gives the cursor back, whatever became of the jobs."""
+    if _display().live.is_started:
+        _display().stop()

@@ -1,0 +1,81 @@
+"""Turns groups of settings into command options, so that each is declared once."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
+
+import typer
+from pydantic.fields import FieldInfo
+from rich.markup import escape
+
+from roomfix.core.settings.groups import as_typed, is_group, unit_of
+from roomfix.io.parameters import Parameters, load_parameters
+
+_ROBOT = "robot_file"
+
+
+def with_settings(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command `--robot`, and an option for each setting of the groups among its arguments.
+
+    An argument annotated with a group arrives filled: from the command line, else from the robot's file,
+    else with the defaults. One annotated with `Parameters` receives that file.
+    """
+    hints = get_type_hints(command, include_extras=True)
+    groups = {name: hint for name, hint in hints.items() if is_group(hint)}
+    whole_file = [name for name, hint in hints.items() if hint is Parameters]
+    fields = {name: field for group in groups.values() for name, field in group.model_fields.items()}
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        parameters = load_parameters(given.pop(_ROBOT))
+        typed = {name: given.pop(name) for name in fields}
+        overrides = {name: _parsed(text, fields[name]) for name, text in typed.items() if text is not None}
+        filled = {name: parameters.settings(group, overrides) for name, group in groups.items()}
+        command(**given, **filled, **dict.fromkeys(whole_file, parameters))
+
+    robot = typer.Option("--robot", metavar="NAME|FILE", help="A known robot, or a ROS 2 parameter file.")
+    arguments = [
+        argument.replace(annotation=hints[name], kind=argument.KEYWORD_ONLY)
+        for name, argument in inspect.signature(command).parameters.items()
+        if name not in groups and name not in whole_file
+    ]
+    arguments.append(_optional(_ROBOT, str, robot))
+    for group in groups.values():
+        panel = f"{group.__name__.removesuffix('Settings')} settings"
+        arguments += [_option(name, field, panel) for name, field in group.model_fields.items()]
+    run.__signature__ = inspect.Signature(arguments)  # type: ignore[attr-defined]
+    run.__annotations__ = {argument.name: argument.annotation for argument in arguments}
+    return run
+
+
+def _optional(name: str, kind: type, option: Any) -> inspect.Parameter:
+    annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def _option(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
+    kind, flag = field.annotation, name.replace("_", "-")
+    notes = [field.description or ""]
+    if get_origin(kind) is Literal:
+        notes.append(f"One of {', '.join(map(str, get_args(kind)))}.")
+    if field.default not in ("", None, ()):
+        notes.append(f"Default: {as_typed(field.default)}{' ' * bool(unit_of(field))}{unit_of(field)}.")
+    shape = {int: "N", float: "X"}.get(kind, "A,B,..." if _is_sequence(field) else "TEXT")  # type: ignore[arg-type]
+    option = typer.Option(
+        f"--{flag}/--no-{flag}" if kind is bool else f"--{flag}",
+        help=escape(" ".join(notes)),
+        metavar=None if kind is bool else shape,
+        show_default=False,
+        rich_help_panel=panel,
+    )
+    # Pydantic converts and checks the text, so that files and options are held to the same rules.
+    return _optional(name, bool if kind is bool else str, option)
+
+
+def _is_sequence(field: FieldInfo) -> bool:
+    return any(get_origin(kind) in (tuple, list) for kind in (field.annotation, *get_args(field.annotation)))
+
+
+def _parsed(text: Any, field: FieldInfo) -> Any:
+    return [part.strip() for part in text.split(",") if text] if _is_sequence(field) else text
