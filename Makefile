@@ -1,0 +1,46 @@
+# `make demo` and `make test` install what they need first. See docs/installing.md.
+
+PYTHON ?= python3
+OUT ?= out/demo
+
+# The community ROS wheels must never meet a ROS distribution, so each has an environment of its own.
+ifdef ROS_DISTRO
+  VENV := .venv-$(ROS_DISTRO)
+  VENV_OPTIONS := --system-site-packages
+  EXTRAS := survey,dev
+  MESSAGES := ros2_ws/src/roomfix_msgs
+  RUN := . $(VENV)/local_setup.sh && $(VENV)/bin/python -m
+else
+  VENV := .venv
+  EXTRAS := survey,dev,ros-wheels
+  MESSAGES := ros2_ws/src/roomfix_msgs ros2_ws/without_ros/tf2_msgs
+  RELOCATE := $(VENV)/bin/python ros2_ws/without_ros/relocate.py
+  BUILD_ENVIRONMENT := AMENT_PREFIX_PATH="$(CURDIR)/$(VENV)" CMAKE_PREFIX_PATH="$(CURDIR)/$(VENV)"
+  RUN := $(VENV)/bin/python -m
+endif
+
+.PHONY: install demo test lint
+
+install: $(VENV)/messages.done
+
+$(VENV)/packages.done: setup.py
+	$(PYTHON) -m venv $(VENV_OPTIONS) $(VENV)
+	$(VENV)/bin/python -m pip install --quiet --no-compile --editable ".[$(EXTRAS)]"
+	$(RELOCATE)
+	@touch $@
+
+# The messages are installed into the environment, where the wheels' rclpy finds them with nothing sourced.
+$(VENV)/messages.done: $(VENV)/packages.done $(shell find $(MESSAGES) -type f)
+	PATH="$(CURDIR)/$(VENV)/bin:$$PATH" $(BUILD_ENVIRONMENT) python -m colcon --log-base $(VENV)/log build \
+	  --paths $(MESSAGES) --build-base $(VENV)/build --merge-install --install-base $(VENV) \
+	  --cmake-args -Wno-dev -DBUILD_TESTING=OFF -DPython3_EXECUTABLE="$(CURDIR)/$(VENV)/bin/python"
+	@touch $@
+
+test: install
+	$(RUN) pytest
+
+lint: install
+	$(RUN) ruff check
+	$(RUN) ruff format --check
+	$(RUN) mypy
+	$(VENV)/bin/lint-imports

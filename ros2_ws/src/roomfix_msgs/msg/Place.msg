@@ -1,0 +1,8 @@
+# Where the robot's base would stand, in the map frame, if a frame showed the same as one survey view.
+
+float64 x
+float64 y
+float64 yaw
+int32 floor         # An index into the site's floors, lowest first
+float64 similarity
+int32 view          # Which survey view
