@@ -1,0 +1,30 @@
+"""A smooth map of the field vector, with its uncertainty, for each floor."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from roomfix.core.arrays import Floats
+from roomfix.core.grid import TileGrid
+from roomfix.magnetic.prior import FieldPrior
+
+STRIDES_IN_A_GRAIN = 3
+
+
+@dataclass(frozen=True)
+class FieldMap:
+    PART: ClassVar[str] = "field_map"
+
+    grid: TileGrid
+    """The field's x, y and z in the map frame, in µT, then the share of `prior.variances` left in each."""
+    prior: FieldPrior
+    grain: float
+    """Metres over which the field changes markedly. Every length in the filter is a multiple of it."""
+    bias: Floats
+    """The hard iron of the survey's magnetometer, which the map is free of."""
+    lever: Floats
+    """Where that magnetometer seemed to sit on the base."""
+
+    @property
+    def stride(self) -> float:
+        """Metres over which readings are averaged, in the survey and in the filter alike."""
+        return self.grain / STRIDES_IN_A_GRAIN

@@ -1,0 +1,30 @@
+"""How far dead reckoning can be trusted."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+
+@dataclass(frozen=True)
+class MotionNoise:
+    scale: float
+    """True metres for each reckoned one."""
+    scale_sigma: float
+    drift_sigma: float
+    """Radians a metre."""
+    slip_sigma: float
+    """Radians between where the robot faces and where it goes."""
+    along: float
+    """Metres after one metre; like the next two, it grows with the square root."""
+    across: float
+    turn: float
+    """Radians after one metre."""
+
+
+@dataclass(frozen=True)
+class MotionModel:
+    """The defaults stand where the survey had no such source to measure."""
+
+    PART: ClassVar[str] = "motion"
+
+    odometry: MotionNoise = MotionNoise(1.0, 0.04, 0.008, 0.01, 0.03, 0.02, 0.015)
+    steps: MotionNoise = MotionNoise(1.0, 0.3, 0.005, 0.1, 0.2, 0.1, 0.02)

@@ -1,0 +1,101 @@
+"""Dead reckoning from whichever of odometry and steps there is."""
+
+import math
+from bisect import bisect_left
+from collections import deque
+from enum import IntEnum
+
+from roomfix.core.arrays import Floats
+from roomfix.core.geometry import Pose2D, wrap
+from roomfix.core.readings import Imu, Odometry
+from roomfix.motion.attitude import Attitude
+from roomfix.motion.steps import Pedometer
+
+STALE_S = 1.0
+"""A sensor that has been silent this long has stopped."""
+
+HISTORY_S = 5.0
+_EXTRAPOLATION_S = 0.2
+_STEPS_OF_A_WALKER = 3
+
+
+class Source(IntEnum):
+    NONE = 0
+    STEPS = 1
+    ODOMETRY = 2
+
+
+class Odometer:
+    """Keeps one unbroken path, in a frame of its own, while sources come and go."""
+
+    def __init__(self) -> None:
+        self.pose = Pose2D()
+        self.walked = Pose2D()
+        """The path by steps alone, whatever the source."""
+        self.attitude = Attitude()
+        self.odometry: Odometry | None = None
+        self._pedometer = Pedometer()
+        self._walker = False
+        self._pose_at_odometry = Pose2D()
+        self._history: deque[tuple[float, Pose2D]] = deque()
+
+    def source(self, stamp: float) -> Source:
+        if self.odometry and stamp - self.odometry.stamp < STALE_S:
+            return Source.ODOMETRY
+        # Wheels make no steps, so a quiet IMU means standing still only on a robot that has walked.
+        if self._walker and self.has_imu(stamp):
+            return Source.STEPS
+        return Source.NONE
+
+    def has_imu(self, stamp: float) -> bool:
+        return stamp - self.attitude.stamp < STALE_S
+
+    def feed(self, reading: Imu | Odometry) -> None:
+        if isinstance(reading, Imu):
+            self._walk(reading)
+            return
+        previous, self.odometry = self.odometry, reading
+        if previous and not reading.jumped:
+            # After a gap the odometry knows the whole way better than the steps that stood in for it.
+            self.pose = self._pose_at_odometry.compose(previous.pose.step_to(reading.pose))
+        self._pose_at_odometry = self.pose
+        self._remember(reading.stamp)
+
+    def pose_at(self, stamp: float) -> Pose2D:
+        """Within the last few seconds, or a moment ahead."""
+        history = self._history
+        if len(history) < 2:
+            return self.pose
+        later = len(history) - 1
+        if stamp < history[-2][0]:
+            later = max(bisect_left(history, stamp, key=lambda entry: entry[0]), 1)
+        (start, before), (end, after) = history[later - 1], history[later]
+        if stamp > end + _EXTRAPOLATION_S:
+            return after
+        share = min(max((stamp - start) / (end - start), 0.0), 3.0)
+        return Pose2D(
+            before.x + share * (after.x - before.x),
+            before.y + share * (after.y - before.y),
+            before.yaw + share * wrap(after.yaw - before.yaw),
+        )
+
+    def level(self, vector: Floats, stamp: float) -> Floats:
+        """Takes out the robot's tilt. Without an IMU the robot counts as level."""
+        return self.attitude.level(vector) if self.has_imu(stamp) else vector
+
+    def _walk(self, imu: Imu) -> None:
+        yaw = self.attitude.yaw
+        self.attitude.feed(imu)
+        step = Pose2D(self._pedometer.feed(imu), 0.0, wrap(self.attitude.yaw - yaw))
+        self._walker |= self._pedometer.steps_in_a_row >= _STEPS_OF_A_WALKER
+        self.walked = self.walked.compose(step)
+        if self.source(imu.stamp) is not Source.ODOMETRY:
+            self.pose = self.pose.compose(step)
+            self._remember(imu.stamp)
+
+    def _remember(self, stamp: float) -> None:
+        history = self._history
+        if stamp > (history[-1][0] if history else -math.inf):
+            history.append((stamp, self.pose))
+            while history[0][0] < stamp - HISTORY_S and len(history) > 2:
+                history.popleft()

@@ -1,0 +1,59 @@
+"""Distance walked, from the bounce of each step (Weinberg's model)."""
+
+import math
+
+from roomfix.core.readings import Imu
+
+WEINBERG_CONSTANT = 0.4
+"""A person's, roughly. The survey fits a factor to it, and the filter refines that."""
+
+_SMOOTHING_S = 0.04
+_BASELINE_S = 2.0
+_SMALLEST_BOUNCE = 0.35  # m/s²
+_STEP_PERIOD_S = (0.25, 1.0)
+
+
+class Pedometer:
+    def __init__(self) -> None:
+        self.last_step = -math.inf
+        self.steps_in_a_row = 0
+        self._stamp = -math.inf
+        self._rough = self._smooth = self._baseline = 0.0
+        self._peak = self._valley = 0.0
+        self._period = 0.55
+        self._owed = self._speed = 0.0
+
+    def feed(self, imu: Imu) -> float:
+        """Metres walked since the previous reading. Each step's length is spread over the step after it."""
+        magnitude = math.hypot(*imu.acceleration.tolist())
+        interval, self._stamp = imu.stamp - self._stamp, imu.stamp
+        if not 0 <= interval < _STEP_PERIOD_S[1]:
+            self._rough = self._smooth = magnitude
+            self._baseline = self._baseline or 9.81
+            return 0.0
+        share = 1 - math.exp(-interval / _SMOOTHING_S)
+        self._rough += share * (magnitude - self._rough)
+        self._smooth += share * (self._rough - self._smooth)
+        self._baseline += interval / _BASELINE_S * (self._smooth - self._baseline)
+        self._follow(self._smooth - self._baseline)
+        walked = min(self._owed, self._speed * interval)
+        self._owed -= walked
+        return walked
+
+    def _follow(self, bounce: float) -> None:
+        self._peak = max(self._peak, bounce)
+        if self._peak < _SMALLEST_BOUNCE:
+            self._valley = min(self._valley, bounce)
+        if self._peak < _SMALLEST_BOUNCE or bounce > -_SMALLEST_BOUNCE:
+            return
+        period = self._stamp - self.last_step
+        if period >= _STEP_PERIOD_S[0]:
+            if period <= _STEP_PERIOD_S[1]:
+                self._period = (self._period + period) / 2
+                self.steps_in_a_row += 1
+            else:
+                self.steps_in_a_row = 1
+            self._owed += WEINBERG_CONSTANT * (self._peak - min(self._valley, bounce)) ** 0.25
+            self._speed = self._owed / self._period
+            self.last_step = self._stamp
+        self._peak = self._valley = 0.0

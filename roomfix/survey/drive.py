@@ -1,0 +1,64 @@
+"""A survey recording with its path: where the robot was, on which floor and in which room, at any stamp."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from roomfix.core.arrays import Floats, Ints
+from roomfix.core.geometry import Pose2D, wrap
+from roomfix.core.readings import Reading
+from roomfix.survey.log import Log
+from roomfix.survey.path import SurveyPath
+
+_FLOOR_SPACING_M = 1.5
+
+
+@dataclass(frozen=True)
+class Drive:
+    name: str
+    readings: Callable[[Collection[type]], Iterator[Reading]]
+    """A fresh pass over the recording, for readings of the given kinds."""
+    has_camera: bool
+    log: Log
+    path: SurveyPath | None
+    floor_heights: tuple[float, ...] = (0.0,)
+
+    def pose_at(self, stamp: float) -> Pose2D | None:
+        if self.path is None or not self.path.covers(np.array(stamp)):
+            return None
+        x, y, yaw = self.path.track.at(np.array(stamp)).tolist()
+        return Pose2D(x, y, wrap(yaw))
+
+    def floors_at(self, stamps: Floats) -> Ints:
+        if self.path is None:
+            return np.zeros(stamps.shape, int)
+        heights = np.interp(stamps, self.path.track.stamps, self.path.heights)
+        floors: Ints = np.abs(np.subtract.outer(heights, self.floor_heights)).argmin(axis=-1)
+        return floors
+
+    def floor_at(self, stamp: float) -> int:
+        return int(self.floors_at(np.array(stamp)))
+
+    def room_at(self, stamp: float) -> str | None:
+        latest = bisect_right(self.log.labels, stamp + 1e-3, key=lambda label: label.stamp)
+        return self.log.labels[latest - 1].room or None if latest else None
+
+
+def floor_heights(paths: Sequence[SurveyPath]) -> tuple[float, ...]:
+    """The heights at which the robot stayed, lowest first. Stairs and lifts pass too quickly to count."""
+    found: list[float] = []
+    heights = np.concatenate([path.heights[:-1] for path in paths])
+    seconds = np.concatenate([np.diff(path.track.stamps) * path.known for path in paths])
+    while len(heights):
+        levels, level = np.unique(np.round(heights / 0.25), return_inverse=True)
+        dwell = np.bincount(level, seconds)
+        if found and dwell.max() < 5.0:
+            break
+        near = np.abs(heights - levels[dwell.argmax()] * 0.25) < _FLOOR_SPACING_M
+        found.append(round(float(np.median(heights[level == dwell.argmax()])), 2))
+        heights, seconds = heights[~near], seconds[~near]
+    return tuple(sorted(found))
