@@ -1,0 +1,119 @@
+"""How a robot's drivers put its readings on ROS topics, and the robots that can be imitated."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from roomfix.sim.render import Lens
+from roomfix.sim.robot import (
+    LEG_ODOMETRY,
+    WALKER,
+    WHEELED,
+    CameraModel,
+    ImuModel,
+    MagnetometerModel,
+    OdometryModel,
+    Robot,
+)
+
+
+@dataclass(frozen=True)
+class Drivers:
+    image_topic: str = "camera/image_raw/compressed"
+    camera_info_topic: str = "camera/camera_info"
+    encoding: Literal["jpeg", "rgb8", "bgr8", "nv21"] = "jpeg"
+    optical_frame: str = "camera_optical_frame"
+    head_frame: str = "camera_link"
+    imu_topic: str = "imu/data_raw"
+    imu_frame: str = "imu_link"
+    mag_topic: str = "imu/mag"
+    mag_frame: str = "imu_link"
+    mag_yaw: float = 0.0
+    """How the magnetometer is turned on the base, in radians."""
+    base_frame: str = "base_link"
+    negated_acceleration: bool = False
+    disowned_imu: bool = False
+    """Every covariance starts with -1, which means "not reported", although the data is valid."""
+    latency: float = 0.0
+    """The most seconds by which a stamp is late, where messages are stamped on arrival."""
+    base_clock: float = 0.0
+    """Seconds by which the clock of the IMU, the odometry and its transform is ahead of the camera's."""
+    namespace: str = ""
+    frame_prefix: str = ""
+
+    def topic(self, name: str) -> str:
+        """Robots with prefixed frames share one TF tree; without, each has its own in its namespace."""
+        shared = name in ("tf", "tf_static") and self.frame_prefix
+        return f"/{name}" if shared or not self.namespace else f"/{self.namespace}/{name}"
+
+    def frame(self, name: str) -> str:
+        return self.frame_prefix + name
+
+
+_NAO = Robot(
+    speed=0.15,
+    walks=True,
+    base_height=0.33,
+    camera=CameraModel(10, Lens(320, 240, math.radians(61)), 0.52, 0.06, 0.02, head_turn=math.radians(40)),
+    imu=ImuModel(10),
+    magnetometer=None,
+    odometry=LEG_ODOMETRY,
+)
+_NAO_DRIVERS = Drivers(
+    image_topic="camera/front/image_raw",
+    camera_info_topic="camera/front/camera_info",
+    encoding="rgb8",
+    optical_frame="CameraTop_optical_frame",
+    head_frame="Head",
+    imu_topic="imu/torso",
+    imu_frame="base_link",
+    mag_frame="magnetometer_link",
+    mag_yaw=math.pi / 2,
+    negated_acceleration=True,
+    disowned_imu=True,
+    latency=0.02,
+)
+_TURTLEBOT3 = Robot(
+    speed=0.22,
+    camera=CameraModel(10, Lens(640, 480, math.radians(62)), 0.1, 0.07),
+    imu=ImuModel(20, gyro_bias=(0.001, -0.001, 0.0005)),
+    magnetometer=MagnetometerModel(20, height=0.08),
+    odometry=OdometryModel(20, drift=0.0, drift_in_time=0.0005, yaw_noise=0.002),
+)
+_TURTLEBOT3_DRIVERS = Drivers(
+    image_topic="camera/image_raw",
+    encoding="nv21",
+    optical_frame="camera_rgb_optical_frame",
+    imu_topic="imu",
+    mag_topic="magnetic_field",
+    base_frame="base_footprint",
+)
+_TURTLEBOT4 = Robot(
+    speed=0.3,
+    camera=CameraModel(30, Lens(250, 250, math.radians(42)), 0.24, -0.06),
+    imu=ImuModel(100),
+    magnetometer=None,
+)
+_TURTLEBOT4_DRIVERS = Drivers(
+    image_topic="oakd/rgb/preview/image_raw",
+    camera_info_topic="oakd/rgb/preview/camera_info",
+    encoding="bgr8",
+    optical_frame="oakd_rgb_camera_optical_frame",
+    head_frame="oakd_link",
+    imu_topic="imu",
+    base_clock=-90 * 24 * 3600.0,
+)
+_SILENT_MAGNETOMETER = MagnetometerModel(20, gains=(0.0, 0.0, 0.0), noise=0.0)
+
+IMITATIONS: dict[str, tuple[Robot, Drivers]] = {
+    "wheeled": (WHEELED, Drivers()),
+    "walker": (WALKER, Drivers()),
+    "nao": (_NAO, _NAO_DRIVERS),
+    "nao_v4": (replace(_NAO, imu=ImuModel(10, z_gyro=False)), _NAO_DRIVERS),
+    "nao_magnetometer": (replace(_NAO, magnetometer=MagnetometerModel(height=0.33)), _NAO_DRIVERS),
+    "turtlebot3": (_TURTLEBOT3, _TURTLEBOT3_DRIVERS),
+    "turtlebot3_zero_field": (replace(_TURTLEBOT3, magnetometer=_SILENT_MAGNETOMETER), _TURTLEBOT3_DRIVERS),
+    "turtlebot4": (_TURTLEBOT4, _TURTLEBOT4_DRIVERS),
+}

@@ -1,0 +1,83 @@
+"""From the settings of `roomfix simulate` to folders on disk."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from roomfix.core.progress import Progress, silently
+from roomfix.core.settings.simulation import Output, SimulationSettings
+from roomfix.sim import routes
+from roomfix.sim.bag import write_bag
+from roomfix.sim.building import Building
+from roomfix.sim.drivers import IMITATIONS
+from roomfix.sim.floor_plan import write_map
+from roomfix.sim.layouts import LAYOUTS
+from roomfix.sim.output import check_own, own_folder
+from roomfix.sim.photos import write_photos
+from roomfix.sim.recording import Recording
+from roomfix.sim.robot import Robot
+from roomfix.sim.sensors import Magnet
+
+
+def simulate(out: Path, settings: SimulationSettings, progress: Progress = silently) -> list[str]:
+    """Writes a folder in `out` for each output, and returns a line about each."""
+    building = LAYOUTS[settings.layout](settings.room_count, settings.floor_count, settings.building_seed)
+    if settings.refurnished_room:
+        building = building.refurnished(settings.refurnished_room)
+    if settings.run_start:
+        building.room(settings.run_start)
+    for output in settings.outputs:
+        check_own(out / output)
+    lines = []
+    for output in dict.fromkeys(settings.outputs):
+        with own_folder(out / output, settings.model_dump(mode="json", exclude_defaults=True)) as folder:
+            lines.append(f"{out / output}: {_write(output, folder, building, settings, progress)}")
+    return lines
+
+
+def _write(
+    output: Output, folder: Path, building: Building, settings: SimulationSettings, progress: Progress
+) -> str:
+    robot, drivers = IMITATIONS[settings.imitate]
+    if output == "photos":
+        write_photos(folder, building, settings.photo_count, robot.camera, settings.run_seed)
+        return f"{settings.photo_count} photos of each room"
+    if output == "map":
+        folder.mkdir()
+        for floor in range(building.floors):
+            write_map(folder / f"floor-{floor}.yaml", building, floor)
+        return "a map_server map of each floor"
+    record = _survey if output == "survey" else _run
+    recording = record(building, _equipped(robot, settings), settings)
+    drivers = replace(drivers, namespace=settings.topic_namespace, frame_prefix=settings.frame_prefix)
+    write_bag(folder, recording, drivers, "reference" not in settings.leave_out, progress)
+    return f"a bag of {recording.truth.seconds:.0f} s"
+
+
+def _equipped(robot: Robot, settings: SimulationSettings) -> Robot:
+    if robot.camera and settings.frame_rate:
+        robot = replace(robot, camera=replace(robot.camera, rate=settings.frame_rate))
+    missing: dict[str, Any] = {sensor: None for sensor in settings.leave_out if sensor != "reference"}
+    return replace(robot, **missing)
+
+
+def _survey(building: Building, robot: Robot, settings: SimulationSettings) -> Recording:
+    return Recording(building, routes.survey(building), robot, 2 * settings.run_seed)
+
+
+def _run(building: Building, robot: Robot, settings: SimulationSettings) -> Recording:
+    seconds, seed, start = settings.run_seconds, settings.run_seed, settings.run_start or None
+    if settings.run_event == "carried":
+        route = routes.wander(building, seconds / 2, seed, start=start)
+        end = Recording(building, route, robot).truth.poses[-1, :2]
+        floor = route[0].floor
+        farthest = max(building.rooms, key=lambda room: (room.floor != floor, math.dist(room.centre, end)))
+        route += routes.wander(building, seconds / 2, seed + 1, start=farthest.name)
+    else:
+        pauses = ((0.0, seconds),) if settings.run_event == "stand" else ()
+        route = routes.wander(building, seconds, seed, start=start, pauses=pauses)
+    magnets = (Magnet(seconds / 2),) if settings.run_event == "magnet" else ()
+    return Recording(building, route, robot, 2 * seed + 1, magnets)

@@ -1,0 +1,94 @@
+"""What imperfect sensors make of the truth. Times count seconds since the start."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from roomfix.core.arrays import Floats, Image
+from roomfix.core.geometry import turned
+from roomfix.sim.field import dipole_field, field_at
+from roomfix.sim.robot import CameraModel, ImuModel, MagnetometerModel, OdometryModel
+from roomfix.sim.truth import TICK, Truth, attitudes
+
+GRAVITY = 9.80665
+
+
+@dataclass(frozen=True)
+class Magnet:
+    """A magnet that passes the robot at 0.5 m/s, half a metre to its left."""
+
+    time: float
+    """When it is nearest, in seconds since the start."""
+    moment: float = 40.0
+    """A m². The default adds 32 µT."""
+
+
+def inertial(
+    truth: Truth, model: ImuModel, times: Floats, random: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """Accelerations and angular velocities."""
+    attitude = attitudes(truth.felt)
+    acceleration = np.pad(np.diff(truth.felt[:, :3], 2, axis=0), ((1, 1), (0, 0)), "edge") / TICK**2
+    force = attitude.inv().apply(acceleration + np.array([0, 0, GRAVITY]))
+    turning = np.pad((attitude[:-2].inv() * attitude[2:]).as_rotvec(), ((1, 1), (0, 0)), "edge") / (2 * TICK)
+    force = random.normal(truth.sample(force, times) + model.acceleration_bias, model.acceleration_noise)
+    turning = random.normal(truth.sample(turning, times) + model.gyro_bias, model.gyro_noise)
+    turning[:, 2] *= model.z_gyro
+    return _digitized(force, 8), _digitized(turning, 11)
+
+
+def magnetic(
+    truth: Truth,
+    model: MagnetometerModel,
+    times: Floats,
+    magnets: tuple[Magnet, ...],
+    random: np.random.Generator,
+) -> Floats:
+    poses, floors = truth.poses_at(times), truth.floors[truth.ticks(times)]
+    attitude = attitudes(poses)
+    places = poses[:, :3] + attitude.apply([0, 0, model.height - truth.base_height])
+    field = np.empty_like(places)
+    for floor in np.unique(floors):
+        field[floors == floor] = field_at(truth.building, places[floors == floor], floor)
+    field = attitude.inv().apply(field)
+    for magnet in magnets:
+        offsets = np.outer(times - magnet.time, [0.5, 0, 0]) - np.array([0, 0.5, 0])
+        field += dipole_field(offsets, np.array([0, 0, magnet.moment]))
+    return _digitized(random.normal(field * model.gains + model.hard_iron, model.noise), 24)
+
+
+def dead_reckoned(truth: Truth, model: OdometryModel, random: np.random.Generator) -> Floats:
+    """The odometry's pose at every tick, in six axes like the truth's."""
+    steps = np.diff(truth.felt, axis=0, prepend=truth.felt[:1])
+    distance = np.hypot(steps[:, 0], steps[:, 1])
+    slip = random.normal(0, model.yaw_noise * np.sqrt(distance + abs(steps[:, 5])))
+    yaw_error = np.cumsum(model.drift * distance + model.drift_in_time * TICK + slip)
+    moves = random.normal(model.scale * steps[:, :2], model.position_noise * np.sqrt(distance)[:, None])
+    poses = truth.felt.copy()
+    poses[:, :2] = np.cumsum(turned(moves, yaw_error), axis=0)
+    poses[:, 5] += yaw_error
+    return _digitized(poses, 14)
+
+
+def head_yaw(model: CameraModel, times: Floats) -> Floats:
+    """Two slow swings that never fall into step, so that a place is seen differently each time."""
+    yaw: Floats = model.head_turn * (0.7 * np.sin(0.7 * times) + 0.3 * np.sin(0.31 * times))
+    return yaw
+
+
+def exposed(view: Image, model: CameraModel, random: np.random.Generator) -> Image:
+    """A rendered view after the lens's blur, a flickering exposure and the sensor's gains and noise."""
+    gains = np.diag(model.gains) * random.normal(1, 0.03)
+    image = cv2.transform(cv2.GaussianBlur(view, (3, 3), 0.7), gains)
+    grain = np.frombuffer(random.bytes(image.size), np.uint8).reshape(image.shape)
+    weight = model.noise / (256 / 12**0.5)
+    return np.asarray(cv2.addWeighted(image, 1, grain, weight, -127.5 * weight), np.uint8)
+
+
+def _digitized(values: Floats, bits: int) -> Floats:
+    """In steps of 2^-bits, as from a converter. Such numbers also compress well in a bag."""
+    steps: Floats = np.rint(values * 2**bits) / 2**bits
+    return steps
