@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from roomfix.core.errors import SettingsError
 from roomfix.core.settings.groups import Group, all_groups, fill
@@ -45,7 +46,11 @@ class Parameters:
 def config_folder() -> Path:
     """Where the shipped parameter files are: in a checkout, or under the prefix installed to."""
     package = Path(__file__).resolve().parents[1]
-    prefixes = [*package.parents, *os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep), sys.prefix]
+    prefixes = [
+        *map(str, package.parents),
+        *os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep),
+        sys.prefix,
+    ]
     installed = [Path(prefix, "share", "roomfix", "config") for prefix in prefixes if prefix]
     checkout = package.parent / "config"
     return next(

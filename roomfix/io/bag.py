@@ -1,0 +1,122 @@
+"""A recording of any kind, read as a stream."""
+
+from __future__ import annotations
+
+import logging
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+from rosbags.serde import SerdeError
+from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys.store import Typestore
+
+from roomfix.core.errors import InputError, RoomfixError
+from roomfix.io.bag_files import bag_files, bag_name, is_bag
+from roomfix.io.salvage import zstd
+from roomfix.io.storage import open_file
+
+__all__ = ["Bag", "Topic", "bag_name", "deserialize", "is_bag"]
+
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_RENAMED = {"tf/msg/tfMessage": "tf2_msgs/msg/TFMessage"}
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Topic:
+    name: str
+    type: str
+    count: int
+
+
+class Bag:
+    """It holds no file open between passes."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        self.name = bag_name(path)
+        self._files, self.topics = _index(self.path, _fingerprint(self.path))
+
+    def raw(self, names: Collection[str]) -> Iterator[tuple[Topic, float, bytes]]:
+        """Topic, the recorder's time in seconds, and CDR bytes, for each message of the named topics."""
+        for path in self._files:
+            with _naming_damage(path), open_file(path) as file:
+                for name, _, time, data in file.storage.records(names):
+                    topic = self.topics[name]
+                    if file.ros1:
+                        data = _from_ros1(data, topic.type)
+                    elif data[:4] == _ZSTD_MAGIC:
+                        data = zstd.decompress(data)
+                    yield topic, time // 10**9 + time % 10**9 * 1e-9, data
+
+    def messages(self, names: Collection[str]) -> Iterator[tuple[Topic, float, Any]]:
+        """The same with the messages deserialized. Those that cannot be are left out."""
+        for topic, time, data in self.raw(names):
+            if (message := deserialize(data, topic.type)) is not None:
+                yield topic, time, message
+
+
+@cache
+def _types() -> Typestore:
+    # The messages that roomfix reads are laid out alike in every distribution, so no bag's own
+    # definitions are parsed, and one that cannot be parsed blocks nothing.
+    return get_typestore(Stores.ROS2_HUMBLE)
+
+
+def deserialize(data: bytes, type_name: str) -> Any:
+    """The message, or None if it is damaged."""
+    try:
+        return _types().deserialize_cdr(data, type_name)
+    except (SerdeError, AssertionError):
+        return None
+
+
+def _from_ros1(data: bytes, type_name: str) -> bytes:
+    try:
+        return bytes(_types().ros1_to_cdr(data, type_name))
+    except (SerdeError, AssertionError):
+        return b""
+
+
+@contextmanager
+def _naming_damage(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (RoomfixError, PermissionError):
+        raise
+    except Exception as error:  # Readers and decompressors each have their own kinds.
+        raise InputError(f"{path} is damaged: {error}") from error
+
+
+def _fingerprint(path: Path) -> frozenset[tuple[int, int, int]]:
+    files = path.iterdir() if path.is_dir() else [path]
+    states = [file.stat() for file in files if file.exists()]
+    return frozenset((state.st_ino, state.st_size, state.st_mtime_ns) for state in states)
+
+
+@lru_cache(maxsize=1024)
+def _index(path: Path, fingerprint: object) -> tuple[list[Path], dict[str, Topic]]:
+    """Cached, since a survey passes over each bag several times, and should warn only once."""
+    files = bag_files(path)
+    if len(files) > 1 and not files[-1].stat().st_size:
+        logger.warning("%s is empty: the recording was cut short", files.pop())
+    counts: Counter[tuple[str, str]] = Counter()
+    for file_path in files:
+        with _naming_damage(file_path), open_file(file_path) as file:
+            found = file.storage.counts()
+        if file.cut_short:
+            if not found and len(files) == 1:
+                raise InputError(f"{file_path} is cut short or damaged before its first message")
+            whole = sum(found.values())
+            logger.warning(
+                "%s is cut short or damaged: only its first %d messages are read", file_path, whole
+            )
+        counts.update(found)
+    topics = {name: Topic(name, _RENAMED.get(kind, kind), n) for (name, kind), n in sorted(counts.items())}
+    return files, topics

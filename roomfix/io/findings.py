@@ -1,0 +1,71 @@
+"""What the intake has heard, and what was wrong with it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+
+from roomfix.io.roles import Role
+
+
+@dataclass(slots=True)
+class Finding:
+    role: Role
+    cause: str
+    remedy: str = ""
+    """The setting that mends it, or what else to do."""
+    dropped: bool = True
+    """The messages were left out."""
+    serious: bool = True
+    """If not, it is an assumption that usually holds."""
+    count: int = 0
+    last_seen: float = 0.0
+    """On the clock of `received_at`."""
+
+    def __str__(self) -> str:
+        extent = f"{self.count} {'dropped' if self.dropped else 'affected'}"
+        return f"{self.role.value}: {self.cause} ({extent}){'; ' * bool(self.remedy)}{self.remedy}"
+
+
+@dataclass(slots=True)
+class Traffic:
+    """The messages of one role, by their times of arrival."""
+
+    first: float
+    last: float
+    count: int = 0
+
+    @property
+    def rate(self) -> float:
+        return (self.count - 1) / (self.last - self.first) if self.last > self.first else 0.0
+
+
+class Ledger:
+    """One finding for each role and kind of fault, so that it stays small however long it runs."""
+
+    def __init__(self) -> None:
+        self.traffic: dict[Role, Traffic] = {}
+        self.findings: dict[tuple[Role, str], Finding] = {}
+        self.dropped: Counter[Role] = Counter()
+        self._now = 0.0
+
+    def hear(self, role: Role, received_at: float) -> None:
+        traffic = self.traffic.get(role) or self.traffic.setdefault(role, Traffic(received_at, received_at))
+        traffic.count += 1
+        traffic.last = self._now = received_at
+
+    def drop(self, role: Role, kind: str, cause: str, remedy: str = "", serious: bool = True) -> None:
+        self.dropped[role] += 1
+        self._count(kind, Finding(role, cause, remedy, True, serious))
+
+    def note(self, role: Role, kind: str, cause: str, remedy: str = "", serious: bool = True) -> None:
+        self._count(kind, Finding(role, cause, remedy, False, serious))
+
+    def retract(self, role: Role, kind: str) -> None:
+        self.findings.pop((role, kind), None)
+
+    def _count(self, kind: str, new: Finding) -> None:
+        finding = self.findings.setdefault((new.role, kind), new)
+        finding.count += 1
+        finding.serious |= new.serious
+        finding.last_seen = self._now

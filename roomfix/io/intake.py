@@ -1,0 +1,202 @@
+"""The one stage that every message passes, live or from a bag."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from roomfix.core.arrays import Floats, Image
+from roomfix.core.errors import InputError
+from roomfix.core.geometry import Pose2D
+from roomfix.core.readings import InitialPose, PendingFrame, Reading, ReferencePose, Restart, RoomLabel
+from roomfix.core.settings.robot import RobotSettings
+from roomfix.io.clock import Clock
+from roomfix.io.fields import Message, frame_name, planar, stamp_of
+from roomfix.io.findings import Finding, Ledger
+from roomfix.io.images import check_not_depth, decode_image
+from roomfix.io.mounts import TF_WAIT, Mounts
+from roomfix.io.roles import Role
+from roomfix.io.sensors import FieldCheck, ImuCheck, OdometryCheck
+from roomfix.io.transforms import Transforms
+
+_PLANAR_AXES = np.ix_((0, 1, 5), (0, 1, 5))
+_WIDEST_VARIANCE = 1e8
+
+
+class Intake:
+    """Checks messages, converts their units, turns them into the base frame, and counts what it drops."""
+
+    def __init__(self, settings: RobotSettings | None = None, awaits_tf: bool = True) -> None:
+        """Without `awaits_tf`, as for a bag that has none, nothing is held back for its transform."""
+        self._settings = settings = settings or RobotSettings()
+        self.ledger = ledger = Ledger()
+        self.clock = Clock(ledger)
+        self.transforms = Transforms()
+        self._mounts = Mounts(settings, self.transforms, ledger, TF_WAIT * awaits_tf)
+        self._check_imu = ImuCheck(settings, ledger)
+        self._check_field = FieldCheck(settings, ledger)
+        self._check_odometry = OdometryCheck(ledger)
+        self._fields_of_view: dict[Role, float] = {}
+        self._referenced_at: float | None = None
+        self._handlers: dict[Role, Callable[[Message, float], Reading | None]] = {
+            Role.IMU: self._imu,
+            Role.MAG: self._field,
+            Role.ODOM: self._odometry,
+            Role.REFERENCE: self._reference,
+            Role.INITIAL_POSE: self._initial_pose,
+            Role.ROOM_LABEL: self._label,
+            Role.IMAGE: partial(self._frame, Role.IMAGE),
+            Role.LASER_IMAGE: partial(self._frame, Role.LASER_IMAGE),
+            Role.CAMERA_INFO: partial(self._camera_info, Role.IMAGE),
+            Role.LASER_CAMERA_INFO: partial(self._camera_info, Role.LASER_IMAGE),
+            Role.TF: partial(self._tf, Role.TF),
+            Role.TF_STATIC: partial(self._tf, Role.TF_STATIC),
+        }
+
+    def take(self, role: Role, message: Message, received_at: float) -> list[Reading]:
+        """The readings in a message, after a Restart if time began anew. `received_at` is in seconds."""
+        self.ledger.hear(role, received_at)
+        reading = self._handlers[role](message, received_at)
+        readings = [] if reading is None else [reading]
+        if self.clock.restarted:
+            self.clock.restarted = False
+            if role is not Role.ODOM:
+                self._check_odometry.restart()
+            readings.insert(0, Restart(reading.stamp if reading else self.clock.now(received_at)))
+        return readings
+
+    def prime(self, role: Role, message: Message, received_at: float) -> None:
+        """Shows it a sensor's first message ahead of time, for its clock and its frame's name."""
+        self.clock.prime(role, stamp_of(message), received_at)
+        if role is Role.ODOM:
+            self._mounts.odometry_base = frame_name(message.child_frame_id)
+        elif role is Role.IMU:
+            self._mounts.imu_frame = frame_name(message.header.frame_id)
+
+    def findings(self, since: float = -math.inf) -> list[Finding]:
+        """What was wrong with the messages, or with those received from `since` on."""
+        return [finding for finding in list(self.ledger.findings.values()) if finding.last_seen >= since]
+
+    def rates(self) -> dict[Role, float]:
+        """Messages a second, on average."""
+        return {role: traffic.rate for role, traffic in self.ledger.traffic.items()}
+
+    @property
+    def dropped(self) -> Counter[Role]:
+        return self.ledger.dropped
+
+    def _imu(self, message: Message, received_at: float) -> Reading | None:
+        sent_at = stamp_of(message)
+        self._mounts.imu_frame = frame = frame_name(message.header.frame_id)
+        stamp = self.clock.align(Role.IMU, sent_at, received_at)
+        if stamp is None or not (turn := self._mounts.turn(Role.IMU, frame, sent_at or stamp)):
+            return None
+        return self._check_imu(message, stamp, turn, self._check_odometry.spin)
+
+    def _field(self, message: Message, received_at: float) -> Reading | None:
+        sent_at, frame = stamp_of(message), frame_name(message.header.frame_id)
+        stamp = self.clock.align(Role.MAG, sent_at, received_at)
+        if stamp is None or not (turn := self._mounts.turn(Role.MAG, frame, sent_at or stamp)):
+            return None
+        return self._check_field(message, stamp, turn)
+
+    def _odometry(self, message: Message, received_at: float) -> Reading | None:
+        stamp = self.clock.align(Role.ODOM, stamp_of(message), received_at)
+        if self.clock.restarted:
+            self._check_odometry.restart()
+        if stamp is None or not (found := self._pose(Role.ODOM, message)):
+            return None
+        self._mounts.odometry_base = frame_name(message.child_frame_id)
+        return self._check_odometry(message, stamp, found[0])
+
+    def _reference(self, message: Message, received_at: float) -> Reading | None:
+        stamp = self.clock.align(Role.REFERENCE, stamp_of(message), received_at)
+        if stamp is None or not (found := self._pose(Role.REFERENCE, message)):
+            return None
+        return ReferencePose(stamp, *found)
+
+    def _initial_pose(self, message: Message, received_at: float) -> Reading | None:
+        if not (found := self._pose(Role.INITIAL_POSE, message)):
+            return None
+        frame = frame_name(message.header.frame_id)
+        if frame.endswith(("odom", "base_link", "base_footprint")):
+            remedy = "set RViz's fixed frame to the map"
+            self.ledger.drop(Role.INITIAL_POSE, "frame", f"it is given in {frame}, not in the map", remedy)
+            return None
+        stamp = self.clock.event(stamp_of(message), received_at)
+        return InitialPose(stamp, found[0], _planar_covariance(message), found[1])
+
+    def _pose(self, role: Role, message: Message) -> tuple[Pose2D, float] | None:
+        if (found := planar(message)) is None:
+            self.ledger.drop(role, "nan", "a pose is NaN or absurd, or its quaternion is not of length 1")
+        return found
+
+    def _label(self, message: Message, received_at: float) -> Reading:
+        return RoomLabel(self.clock.now(received_at), " ".join(message.data.split()))
+
+    def _frame(self, role: Role, message: Message, received_at: float) -> Reading | None:
+        try:
+            check_not_depth(message)
+        except InputError as error:
+            self.ledger.drop(role, "depth", str(error), f"set {role.setting} to a colour or mono camera")
+            return None
+        sent_at, frame = stamp_of(message), frame_name(message.header.frame_id)
+        if (stamp := self.clock.align(role, sent_at, received_at)) is None:
+            return None
+        camera = self._mounts.camera(role, frame, sent_at or stamp, self._fields_of_view.get(role))
+        return PendingFrame(stamp, camera, partial(self._decode, role, message), role is Role.LASER_IMAGE)
+
+    def _decode(self, role: Role, message: Message, short_side: int | None) -> Image:
+        try:
+            return decode_image(message, short_side)
+        except InputError as error:
+            self.ledger.drop(role, "image", str(error))
+            raise
+
+    def _camera_info(self, camera: Role, message: Message, received_at: float) -> None:
+        focal_length = float(message.k[0])  # Zero from a camera that was never calibrated.
+        if 0 < focal_length < math.inf and message.width:
+            self._fields_of_view[camera] = 2 * math.atan(message.width / 2 / focal_length)
+
+    def _tf(self, role: Role, message: Message, received_at: float) -> Reading | None:
+        for transform in message.transforms:
+            if not self.transforms.add(transform, static=role is Role.TF_STATIC):
+                self.ledger.drop(role, "invalid", f"the transform of {transform.child_frame_id} is invalid")
+        settings = self._settings
+        return (
+            self._reference_from_tf(received_at)
+            if settings.reference_frame and not settings.reference_topic
+            else None
+        )
+
+    def _reference_from_tf(self, received_at: float) -> Reading | None:
+        """One pose for each motion of the base. SLAM dates its own link ahead, and sends it less often."""
+        world, base = frame_name(self._settings.reference_frame), self._mounts.base()
+        sent_at = self.transforms.newest_motion(base)
+        if sent_at is not None and sent_at == self._referenced_at:
+            return None
+        self._referenced_at = sent_at
+        if sent_at is None or (pose := self.transforms.lookup(world, base, sent_at)) is None:
+            remedy = "check reference_frame and base_frame"
+            self.ledger.note(Role.REFERENCE, "transform", f"TF does not join {world} to {base}", remedy)
+            return None
+        self.ledger.retract(Role.REFERENCE, "transform")
+        if (stamp := self.clock.align(Role.REFERENCE, sent_at, received_at)) is None:
+            return None
+        x, y, z = pose[:3, 3].tolist()
+        return ReferencePose(stamp, Pose2D(x, y, math.atan2(pose[1, 0], pose[0, 0])), z)
+
+
+def _planar_covariance(message: Message) -> Floats | None:
+    """None where it is missing, zero (unknown), or nothing that a filter can use."""
+    if not hasattr(message.pose, "covariance"):
+        return None
+    covariance = np.array(message.pose.covariance, float).reshape(6, 6)[_PLANAR_AXES]
+    if not (np.abs(covariance) < _WIDEST_VARIANCE).all():
+        return None
+    covariance = (covariance + covariance.T) / 2
+    return covariance if np.linalg.eigvalsh(covariance)[0] > 0 else None

@@ -1,0 +1,137 @@
+"""How each sensor sits on the base: by the robot's settings, by TF, or else upright and facing forward."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from roomfix.core.arrays import Floats
+from roomfix.core.geometry import Pose2D, turned
+from roomfix.core.readings import Camera
+from roomfix.core.settings.robot import RobotSettings
+from roomfix.io.fields import Vector
+from roomfix.io.findings import Ledger
+from roomfix.io.roles import Role
+from roomfix.io.transforms import Transforms
+
+TF_WAIT = 0.5
+"""Seconds for which an IMU or magnetometer in an unknown frame is held back, while /tf_static may come."""
+_REFRESH = 0.1
+_BASES = ("base_link", "base_footprint")
+_REMEDIES = {
+    Role.IMU: "set imu_rotation",
+    Role.MAG: "set mag_rotation",
+    Role.IMAGE: "set camera_yaw, camera_pitch and camera_height",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """Turns a sensor's vectors into the base frame. Plain floats: NumPy is slower on three numbers."""
+
+    rows: list[list[float]] | None = None
+
+    @classmethod
+    def of(cls, matrix: Floats) -> Turn:
+        return cls(None if abs(matrix.trace() - 3) < 1e-12 else matrix.tolist())
+
+    @classmethod
+    def from_degrees(cls, angles: Vector) -> Turn:
+        roll, pitch, yaw = map(math.radians, angles)
+        axes = turned(np.eye(3)[:, [1, 2, 0]], roll)[:, [2, 0, 1]]
+        axes = turned(axes[:, [2, 0, 1]], pitch)[:, [1, 2, 0]]
+        return cls.of(turned(axes, yaw).T)
+
+    def __call__(self, x: float, y: float, z: float) -> Vector:
+        if self.rows is None:
+            return x, y, z
+        (a, b, c), (d, e, f), (g, h, i) = self.rows
+        return a * x + b * y + c * z, d * x + e * y + f * z, g * x + h * y + i * z
+
+
+@dataclass(slots=True)
+class _Known:
+    frame: str
+    stamp: float
+    version: int
+    turn: Turn | None
+
+
+class Mounts:
+    def __init__(self, settings: RobotSettings, transforms: Transforms, ledger: Ledger, wait: float) -> None:
+        self._wait = wait
+        self._settings, self._transforms, self._ledger = settings, transforms, ledger
+        given = {Role.IMU: settings.imu_rotation, Role.MAG: settings.mag_rotation}
+        self._given = {role: Turn.from_degrees(angles) for role, angles in given.items() if any(angles)}
+        self._known: dict[Role, _Known] = {}
+        self.odometry_base = ""
+        self.imu_frame: str | None = None
+
+    def base(self, frame: str = "") -> str:
+        """The base frame. A node that hears no odometry knows it by its name, with any prefix."""
+        if named := self._settings.base_frame or self.odometry_base:
+            return named
+        bases = [name for name in self._transforms.ancestry(frame) if name.endswith(_BASES)]
+        return bases[-1] if bases else _BASES[0]
+
+    def turn(self, role: Role, frame: str, stamp: float) -> Turn | None:
+        """For the IMU or the magnetometer. None while it is too early to say."""
+        if role in self._given:
+            return self._given[role]
+        if Role.IMU in self._given and frame == self.imu_frame:
+            return self._given[Role.IMU]
+        known, version = self._known.get(role), self._transforms.version
+        stale = known is None or known.version != version or (version and abs(stamp - known.stamp) > _REFRESH)
+        if known is None or stale or known.frame != frame:
+            pose = self._pose(role, frame, stamp)
+            turn = None if pose is None else Turn.of(pose[:3, :3])
+            known = self._known[role] = _Known(frame, stamp, version, turn)
+        if known.turn:
+            return known.turn
+        traffic = self._ledger.traffic[role]
+        if 0 <= traffic.last - traffic.first < self._wait:
+            self._ledger.drop(role, "waiting", f"waited for the transform of {frame}", serious=False)
+            return None
+        self._name_missing(role, frame)
+        return Turn()
+
+    def camera(self, role: Role, frame: str, stamp: float, field_of_view: float | None) -> Camera:
+        settings = self._settings if role is Role.IMAGE else RobotSettings()
+        field_of_view = math.radians(settings.camera_field_of_view) or field_of_view
+        pose = self._pose(role, frame, stamp)
+        described = settings.camera_yaw or settings.camera_pitch or settings.camera_height
+        if pose is None and role is Role.IMAGE and not described:
+            self._name_missing(role, frame)
+        if pose is None or frame in ("", self.base(frame)):
+            mount = Pose2D(yaw=math.radians(settings.camera_yaw))
+            return Camera(
+                mount, settings.camera_height or None, math.radians(settings.camera_pitch), field_of_view
+            )
+        # Drivers name either the optical frame, whose z looks ahead and whose y points down, or the housing.
+        axis = 2 if "optical" in frame or abs(pose[2, 1]) > 0.5 else 0
+        mount = Pose2D(float(pose[0, 3]), float(pose[1, 3]), math.atan2(pose[1, axis], pose[0, axis]))
+        # A walking robot's base sways above the floor, and its footprint does not.
+        footprint = self.base(frame).removesuffix(_BASES[0]) + _BASES[1]
+        on_floor = self._transforms.lookup(footprint, frame, stamp)
+        upward = (pose if on_floor is None else on_floor)[2].tolist()
+        height = settings.camera_height or (upward[3] if upward[3] > 0 else None)
+        return Camera(mount, height, -math.asin(max(-1.0, min(1.0, upward[axis]))), field_of_view)
+
+    def _pose(self, role: Role, frame: str, stamp: float) -> Floats | None:
+        base = self.base(frame)
+        pose = self._transforms.lookup(base, frame or base, stamp)
+        if pose is not None:
+            self._ledger.retract(role, "transform")
+        return np.eye(4) if pose is None and frame.endswith(_BASES) else pose
+
+    def _name_missing(self, role: Role, frame: str) -> None:
+        cause = (
+            f"no transform from {self.base(frame)} to {frame}, so it is taken as upright and facing forward"
+        )
+        # Where there is no TF at all, nothing was lost on the way.
+        serious = self._transforms.version > 0
+        self._ledger.note(
+            role, "transform", cause, f"publish or record /tf_static, or {_REMEDIES[role]}", serious
+        )

@@ -1,0 +1,156 @@
+"""A bag as a stream of readings."""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+import logging
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import lru_cache
+from pathlib import Path
+
+from roomfix.core import readings
+from roomfix.core.errors import InputError
+from roomfix.core.readings import Reading, Restart
+from roomfix.core.settings.robot import RobotSettings
+from roomfix.io.bag import Bag, Topic, deserialize
+from roomfix.io.clock import LEADERS
+from roomfix.io.fields import frame_name
+from roomfix.io.intake import Intake
+from roomfix.io.roles import Role, candidates, find_topics
+
+HORIZON = 2.0
+"""Seconds: how late a message may be recorded and still be put in its place."""
+
+logger = logging.getLogger(__name__)
+
+
+class LaserFrame:
+    """Among the kinds, it asks for a laser head's PendingFrames. PendingFrame asks for the room camera's."""
+
+
+_TF = (Role.TF, Role.TF_STATIC)
+_NEEDS: dict[type, tuple[Role, ...]] = {
+    readings.Odometry: (Role.ODOM,),
+    readings.Imu: (Role.IMU, *_TF),
+    readings.MagneticField: (Role.MAG, *_TF),
+    readings.PendingFrame: (Role.IMAGE, Role.CAMERA_INFO, *_TF),
+    LaserFrame: (Role.LASER_IMAGE, Role.LASER_CAMERA_INFO, *_TF),
+    readings.InitialPose: (Role.INITIAL_POSE,),
+    readings.ReferencePose: (Role.REFERENCE,),
+    readings.RoomLabel: (Role.ROOM_LABEL,),
+}
+"""The role that carries each kind, then those that it leans on."""
+
+
+def kinds_in(path: str | Path, settings: RobotSettings) -> set[type]:
+    """The kinds of reading that a bag has topics for. No message is read."""
+    topics = Bag(path).topics
+    kinds = {kind for kind, roles in _NEEDS.items() if candidates(topics, settings, roles[0])}
+    if settings.reference_frame and candidates(topics, settings, Role.TF):
+        kinds.add(readings.ReferencePose)
+    return kinds
+
+
+def describe_topics(path: str | Path) -> str:
+    """What a bag holds, for the message that says what it lacks."""
+    topics = Bag(path).topics.values()
+    listed = ", ".join(f"{t.name} ({t.count} {t.type.rpartition('/')[2]})" for t in topics)
+    return f"its topics are {listed}" if listed else "it has no topics"
+
+
+def read_readings(path: str | Path, settings: RobotSettings, kinds: Collection[type]) -> Iterator[Reading]:
+    """The readings of those kinds by their stamps, and every Restart. What was wrong is logged at the end."""
+    bag = Bag(path)
+    try:
+        topics = topics_for(bag, settings, kinds)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    intake = Intake(settings, awaits_tf=not topics.keys().isdisjoint(_TF))
+    roles = {_NEEDS[kind][0] for kind in kinds if kind in _NEEDS}
+    try:
+        yield from _in_order(replay(bag, topics, intake, roles))
+    finally:
+        for finding in intake.findings():
+            if finding.role in roles or finding.role in _TF:
+                _log_once(logging.WARNING if finding.serious else logging.DEBUG, bag.path, str(finding))
+
+
+@lru_cache(maxsize=1024)
+def _log_once(level: int, path: Path, finding: str) -> None:
+    """A survey passes over each bag several times."""
+    logger.log(level, "%s: %s", path, finding)
+
+
+def topics_for(bag: Bag, settings: RobotSettings, kinds: Collection[type]) -> dict[Role, Topic]:
+    roles = [role for kind, needed in _NEEDS.items() if kind in kinds for role in needed]
+    if readings.ReferencePose in kinds and settings.reference_frame and not settings.reference_topic:
+        _refuse_own_map(bag, settings)
+        roles += _TF
+    topics = find_topics(bag.topics, settings, roles)
+    # The leading sensor joins every pass, so that all passes over a bag agree on its clock.
+    helpers = [role for role in LEADERS if len(candidates(bag.topics, settings, role)) == 1]
+    joining = helpers[:1]
+    if Role.MAG in topics and Role.IMU in helpers and any(settings.imu_rotation):
+        joining.append(Role.IMU)
+    return find_topics(bag.topics, settings, joining) | topics
+
+
+def _refuse_own_map(bag: Bag, settings: RobotSettings) -> None:
+    localized = any(topic.type == "roomfix_msgs/msg/Room" and topic.count for topic in bag.topics.values())
+    if localized and frame_name(settings.reference_frame).endswith("map"):
+        raise InputError(
+            "roomfix ran during this recording, so its map frame is no truth; use --reference-topic"
+        )
+
+
+def replay(
+    bag: Bag, topics: Mapping[Role, Topic], intake: Intake, wanted: Collection[Role]
+) -> Iterator[Reading]:
+    """Passes the topics through the intake as they were recorded. Only `wanted` roles yield readings."""
+    roles_of: dict[str, list[Role]] = {}
+    for role, topic in topics.items():
+        roles_of.setdefault(topic.name, []).append(role)
+    passing = {*wanted, *(_TF if Role.REFERENCE in wanted else ())}
+    stream = bag.raw(roles_of)
+    opening = _prime(intake, stream, topics)
+    for topic, time, data in itertools.chain(opening, stream):
+        message = deserialize(data, topic.type)
+        for role in roles_of[topic.name]:
+            if message is None:
+                intake.ledger.hear(role, time)
+                intake.ledger.drop(role, "damaged", f"a message on {topic.name} is damaged")
+                continue
+            for reading in intake.take(role, message, time):
+                if role in passing or isinstance(reading, Restart):
+                    yield reading
+
+
+def _prime(
+    intake: Intake, stream: Iterator[tuple[Topic, float, bytes]], topics: Mapping[Role, Topic]
+) -> Iterator[tuple[Topic, float, bytes]]:
+    """Shows the intake each sensor's first message, and returns what was read to find them."""
+    unseen = {topics[role].name: role for role in LEADERS if role in topics}
+    opening = []
+    for topic, time, data in stream:
+        opening.append((topic, time, data))
+        if topic.name in unseen and (message := deserialize(data, topic.type)):
+            role = unseen.pop(topic.name)
+            intake.prime(role, message, time)
+        if not unseen or time - opening[0][1] > HORIZON:
+            break
+    return iter(opening)
+
+
+def _in_order(arriving: Iterable[Reading]) -> Iterator[Reading]:
+    waiting: list[tuple[float, int, Reading]] = []
+    for number, reading in enumerate(arriving):
+        if isinstance(reading, Restart):
+            yield from (entry[2] for entry in sorted(waiting))
+            waiting.clear()
+            yield reading
+            continue
+        heapq.heappush(waiting, (reading.stamp, number, reading))
+        while waiting[0][0] < reading.stamp - HORIZON:
+            yield heapq.heappop(waiting)[2]
+    yield from (entry[2] for entry in sorted(waiting))

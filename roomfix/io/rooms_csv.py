@@ -1,0 +1,49 @@
+"""Rooms as CSV, over time or for photos. Names stay text when a spreadsheet opens it."""
+
+import csv
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TextIO
+
+from roomfix.core.readings import RoomLabel
+from roomfix.io.output import replacing
+
+_FORMULA = ("=", "+", "-", "@", "\t", "\r")
+
+
+def as_text(name: str) -> str:
+    """With an apostrophe before it, if a spreadsheet would run it."""
+    return f"'{name}" if name.lstrip("' ").startswith(_FORMULA) else name
+
+
+def from_text(cell: str) -> str:
+    return cell.removeprefix("'") if cell.lstrip("' ").startswith(_FORMULA) else cell
+
+
+def room_writer(file: TextIO) -> Callable[[float, str, float], object]:
+    """Writes the header, and returns what writes a row of stamp, room and confidence."""
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(("stamp", "room", "confidence"))
+    return lambda stamp, room, confidence: writer.writerow(
+        (f"{stamp:.6f}", as_text(room), f"{confidence:.3f}")
+    )
+
+
+def write_rooms(path: Path, rows: Iterable[tuple[float, str, float]]) -> None:
+    with replacing(path) as file:
+        write = room_writer(file)
+        for row in rows:
+            write(*row)
+
+
+def write_photo_rooms(file: TextIO, rows: Iterable[tuple[str | Path, str, float]]) -> None:
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(("file", "room", "confidence"))
+    writer.writerows(
+        (as_text(str(photo)), as_text(room), f"{confidence:.3f}") for photo, room, confidence in rows
+    )
+
+
+def read_rooms(path: Path) -> list[RoomLabel]:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return [RoomLabel(float(row["stamp"]), from_text(row["room"])) for row in csv.DictReader(file)]

@@ -1,0 +1,187 @@
+"""Checks on the values that an IMU, a magnetometer and odometry send."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from roomfix.core.geometry import Pose2D, wrap
+from roomfix.core.readings import Imu, MagneticField, Odometry
+from roomfix.core.settings.robot import RobotSettings
+from roomfix.io.fields import Message, Vector, frame_name
+from roomfix.io.findings import Ledger
+from roomfix.io.mounts import Turn
+from roomfix.io.roles import Role
+
+GRAVITY = 9.80665
+EARTH_FIELD = 50e-6
+TESLA_PER = {"tesla": 1.0, "gauss": 1e-4, "milligauss": 1e-7, "microtesla": 1e-6, "nanotesla": 1e-9}
+
+_FIELD_RANGE = (1e-6, 3e-3)
+"""Tesla. Wide, since the hard iron of an uncalibrated sensor can be many times the Earth's field."""
+_LOWEST_RAIL = 80e-6
+_FROZEN_SECONDS = 2.0
+_FASTEST_SPIN = 12.0
+_FASTEST_DRIVE = 5.0
+_HARDEST_KNOCK = 20 * GRAVITY
+_DISTRUST_SECONDS = 60.0
+_SETTLED = 20
+"""Messages after which an average or a streak means something."""
+
+
+class FieldCheck:
+    def __init__(self, settings: RobotSettings, ledger: Ledger) -> None:
+        self._scale, self._ledger = TESLA_PER[settings.mag_unit], ledger
+        self._last: Vector = (0.0, 0.0, 0.0)
+        self._changed_at = 0.0
+        self._peaks, self._hits = [_LOWEST_RAIL] * 3, [0] * 3
+
+    def __call__(self, message: Message, stamp: float, turn: Turn) -> MagneticField | None:
+        sent, scale = message.magnetic_field, self._scale
+        field = sent.x * scale, sent.y * scale, sent.z * scale
+        strength = math.hypot(*field)
+        if not 0 < strength < math.inf:
+            if strength:
+                self._ledger.drop(Role.MAG, "nan", "the field is NaN or infinite")
+            else:
+                self._ledger.drop(
+                    Role.MAG, "zero", "the field is all zeros", "the board may have no magnetometer"
+                )
+            return None
+        if field != self._last:
+            self._last, self._changed_at = field, stamp
+        elif stamp - self._changed_at > _FROZEN_SECONDS:
+            self._ledger.drop(Role.MAG, "frozen", "the field is frozen or saturated", "check the driver")
+            return None
+        if abs(strength / scale - 1) < 1e-6 or abs(strength * 1e4 - 1) < 1e-6:
+            cause = "the field is normalised: usable as a compass, unfit for a magnetic map"
+            self._ledger.note(Role.MAG, "normalised", cause, "set mag_topic to the raw field")
+            return None  # DIRECTION
+        if not _FIELD_RANGE[0] < strength < _FIELD_RANGE[1]:
+            self._name_unit(strength)
+            return None
+        if strength >= _LOWEST_RAIL and self._saturated(field):
+            remedy = "move the sensor away from magnets and motors, or widen its range"
+            self._ledger.drop(Role.MAG, "saturated", "the field is saturated", remedy)
+            return None
+        return MagneticField(stamp, np.array(turn(*field)))
+
+    def _name_unit(self, strength: float) -> None:
+        sent = math.log(strength) - math.log(self._scale)
+        unit = min(TESLA_PER, key=lambda name: abs(sent + math.log(TESLA_PER[name] / EARTH_FIELD)))
+        remedy = "check the driver" if TESLA_PER[unit] == self._scale else f"set mag_unit to {unit}"
+        self._ledger.drop(
+            Role.MAG, "unit", f"the field is {strength:.3g} T, and the Earth's is 5e-05", remedy
+        )
+
+    def _saturated(self, field: Vector) -> bool:
+        """An axis is at its rail when it keeps hitting exactly the highest value it ever sent."""
+        railed = False
+        for axis, value in enumerate(map(abs, field)):
+            if value > self._peaks[axis]:
+                self._peaks[axis], self._hits[axis] = value, 0
+            elif value == self._peaks[axis]:
+                self._hits[axis] += 1
+                railed |= self._hits[axis] >= 2
+            elif self._hits[axis] < 2:
+                self._hits[axis] = 0
+        return railed
+
+
+class ImuCheck:
+    """Covariances are not read: Nao's say 'not reported' of valid data."""
+
+    def __init__(self, settings: RobotSettings, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._force_scale = GRAVITY if settings.acceleration_unit == "g" else 1.0
+        self._force_scale *= -1 if settings.acceleration_negated else 1
+        self._spin_scale = math.radians(1) if settings.gyro_unit == "deg/s" else 1.0
+        self._count = self._too_fast = self._without_z = 0
+        self._force = self._upward = 0.0
+        self._distrusted_until = -math.inf
+
+    def __call__(self, message: Message, stamp: float, turn: Turn, odometry_spin: float) -> Imu | None:
+        sent, scale = message.linear_acceleration, self._force_scale
+        force = turn(sent.x * scale, sent.y * scale, sent.z * scale)
+        sent, scale = message.angular_velocity, self._spin_scale
+        spin = turn(sent.x * scale, sent.y * scale, sent.z * scale)
+        strength, speed = math.hypot(*force), math.hypot(*spin)
+        if not (0 < strength < _HARDEST_KNOCK and speed < math.inf):
+            self._ledger.drop(Role.IMU, "nan", "values are NaN, all zeros or beyond any sensor's range")
+            return None
+        if not (self._feels_gravity(force, strength) and self._spins_plausibly(speed, stamp)):
+            return None
+        self._without_z = self._without_z + 1 if sent.z == 0 else 0
+        if self._without_z >= _SETTLED and speed:
+            self._ledger.note(Role.IMU, "no z", "there is no z gyro, so the odometry's turning stands in")
+            spin = spin[0], spin[1], odometry_spin
+        return Imu(stamp, np.array(force), np.array(spin))
+
+    def _feels_gravity(self, force: Vector, strength: float) -> bool:
+        self._count += 1
+        weight = 1 / self._count if self._count < 100 else 0.01
+        self._force += weight * (strength - self._force)
+        self._upward += weight * (force[2] - self._upward)
+        if not GRAVITY / 3 < self._force < GRAVITY * 3:
+            units = "set acceleration_unit to " + ("g" if self._force < GRAVITY else "m/s2")
+            remedy = units if self._force > 0.7 else "set imu_topic to data that still holds gravity"
+            self._ledger.drop(Role.IMU, "unit", f"gravity measures {self._force:.2g} m/s2", remedy)
+            return False
+        if self._upward < self._force / 3 and self._count >= _SETTLED:
+            if self._upward < -self._force / 2:
+                remedy = "set imu_rotation to 180,0,0, or acceleration_negated if it is upright"
+                self._ledger.note(Role.IMU, "mounting", "it is mounted upside down, or in NED", remedy)
+            else:
+                axis = int(abs(force[1]) > abs(force[0]))
+                angles = ("0,-90,0", "90,0,0") if force[axis] > 0 else ("0,90,0", "-90,0,0")
+                remedy = f"set imu_rotation, such as to {angles[axis]}"
+                self._ledger.note(Role.IMU, "mounting", "it is mounted on its side", remedy)
+        return True
+
+    def _spins_plausibly(self, speed: float, stamp: float) -> bool:
+        self._too_fast = self._too_fast + 1 if speed > _FASTEST_SPIN else 0
+        # Degrees show only in turns, and are just as wrong between them.
+        if self._too_fast >= _SETTLED // 2:
+            self._distrusted_until = stamp + _DISTRUST_SECONDS
+        if 0 < self._distrusted_until - stamp <= _DISTRUST_SECONDS:
+            self._ledger.drop(
+                Role.IMU, "degrees", "it turns faster than a robot can", "set gyro_unit to deg/s"
+            )
+            return False
+        if self._too_fast:
+            self._ledger.drop(Role.IMU, "spike", f"the gyro exceeds {_FASTEST_SPIN:g} rad/s")
+        return not self._too_fast
+
+
+class OdometryCheck:
+    """Covariances are not read: robots send zeros, or 1.8e308."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._last: Odometry | None = None
+        self.spin = 0.0
+        """The latest rate of turn, in rad/s."""
+
+    def restart(self) -> None:
+        self._last, self.spin = None, 0.0
+
+    def __call__(self, message: Message, stamp: float, pose: Pose2D) -> Odometry:
+        frame = frame_name(message.header.frame_id) or "odom"
+        base, last, jumped = frame_name(message.child_frame_id) or "base_link", self._last, False
+        if last:
+            seconds, distance = stamp - last.stamp, last.pose.distance_to(pose)
+            turn = wrap(pose.yaw - last.pose.yaw)
+            # The margins allow for messages that are stamped on arrival, and arrive in bursts.
+            jumped = (
+                distance > 0.5 + _FASTEST_DRIVE * seconds or abs(turn) > 0.7 + _FASTEST_SPIN / 2 * seconds
+            )
+            zeroed = math.hypot(*pose) < 1e-9 and (
+                distance > 0.05 + seconds or abs(turn) > 0.05 + 2 * seconds
+            )
+            jumped = jumped or zeroed or frame != last.frame
+            self.spin = 0.0 if jumped else turn / seconds
+            if jumped:
+                self._ledger.note(Role.ODOM, "jump", "it jumped or was reset, which is taken as no motion")
+        self._last = Odometry(stamp, pose, frame, base, jumped)
+        return self._last
