@@ -15,6 +15,7 @@ ROBOT = [
     "onnxruntime>=1.19",
     "opencv-python-headless>=4.10",
     "pillow>=10.3",
+    "pillow-heif>=0.18",
     "pydantic>=2.7",
     "pyyaml>=5.4",
     "rich>=13.8",
@@ -72,7 +73,7 @@ setup(
     license=package.findtext("license"),
     python_requires=">=3.10",
     packages=find_packages(include=["roomfix", "roomfix.*"]),
-    package_data={"roomfix": ["py.typed", "config/*.yaml"]},
+    package_data={"roomfix": ["py.typed"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/roomfix"]),
         ("share/roomfix", ["package.xml"]),
@@ -84,8 +85,8 @@ setup(
     entry_points={
         "console_scripts": [
             "roomfix = roomfix.cli.main:main",
-            "roomfix_localizer = roomfix.ros.localizer:main",
-            "roomfix_recognizer = roomfix.ros.recognizer:main",
+            "roomfix_localizer = roomfix.ros.programs:localizer",
+            "roomfix_recognizer = roomfix.ros.programs:recognizer",
         ]
     },
 )

@@ -1,0 +1,53 @@
+"""`roomfix classify`: names the room in photos."""
+
+from __future__ import annotations
+
+import logging
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from roomfix.cli.console import progress
+from roomfix.cli.options import with_settings
+from roomfix.core.errors import InputError
+from roomfix.core.settings.recognizer import RecognizerSettings
+
+log = logging.getLogger(__name__)
+
+
+@with_settings
+def command(
+    site: Annotated[Path, typer.Argument(help="A site made by `roomfix survey`.")],
+    paths: Annotated[list[Path], typer.Argument(help="Photos, or folders of them.")],
+    settings: RecognizerSettings,
+    out: Annotated[Path | None, typer.Option(help="Write the table to this file, not to stdout.")] = None,
+) -> None:
+    """Name the room in each photo, as a table of file, room and confidence."""
+    from roomfix.io.output import replacing
+    from roomfix.io.photos import find_photos, read_photo
+    from roomfix.io.rooms_csv import write_photo_rooms
+    from roomfix.site.site import Site
+
+    photos = [photo for path in paths for photo in find_photos(path)]
+    recognizer = Site.open(site).recognizer(settings)
+
+    def judged() -> Iterator[tuple[str, str, float]]:
+        for photo in progress(photos, "Classifying"):
+            try:
+                sighting = recognizer.see(read_photo(photo, recognizer.short_side))
+            except InputError as error:
+                log.warning("skipped %s", error)
+            else:
+                yield str(photo), sighting.room, sighting.confidence
+
+    rows = list(judged())
+    if not rows:
+        raise InputError(f"no readable photo in {', '.join(map(str, paths))}")
+    if out is None:
+        write_photo_rooms(sys.stdout, rows)
+        return
+    with replacing(out) as file:
+        write_photo_rooms(file, rows)

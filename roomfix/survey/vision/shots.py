@@ -1,0 +1,111 @@
+"""The pictures that a survey learns from: every photo, and the key frames of each drive."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from roomfix.core.geometry import Pose2D, wrap
+from roomfix.core.readings import Camera, Frame, Imu, MagneticField, PendingFrame
+from roomfix.io.photos import photos_by_room, read_photo
+from roomfix.motion.compass import Compass
+from roomfix.survey.drive import Drive
+
+KEY_DISTANCE_M = 0.2
+KEY_TURN = math.radians(10)
+KEY_INTERVAL_S = 0.45
+"""Between key frames where the drive has no poses."""
+
+
+class Shot(NamedTuple):
+    """What is known about a picture before it is decoded."""
+
+    name: str
+    room: str | None
+    drive: int = -1
+    stamp: float = math.nan
+    pose: Pose2D | None = None
+    floor: int = 0
+    camera: Camera = Camera()
+    heading: float | None = None
+
+
+Load = Callable[[int], Frame]
+"""Decodes a shot, perhaps shrunk as far as the given short side."""
+
+
+class Shots:
+    """Each pass streams the recordings anew, so that no more than a few pictures are ever held."""
+
+    def __init__(self, drives: Sequence[Drive], photo_folders: Sequence[Path], most_frames: int) -> None:
+        self._drives = [(index, drive) for index, drive in enumerate(drives) if drive.has_camera]
+        self._photos = [
+            (Shot(str(path), room), partial(read_photo, path))
+            for folder in photo_folders
+            for room, paths in photos_by_room(folder).items()
+            for path in paths
+        ]
+        frames = [shot for shot, _ in self._key_frames()]
+        self._kept = _thinned(frames, most_frames)
+        self.listed = [shot for shot, _ in self._photos] + [frames[index] for index in sorted(self._kept)]
+
+    def __len__(self) -> int:
+        return len(self.listed)
+
+    def __iter__(self) -> Iterator[tuple[Shot, Load]]:
+        yield from self._photos
+        yield from (item for index, item in enumerate(self._key_frames()) if index in self._kept)
+
+    def _key_frames(self) -> Iterator[tuple[Shot, Load]]:
+        for index, drive in self._drives:
+            last = None
+            for shot, load in _frames(index, drive):
+                if last is None or _differs(last, shot):
+                    last = shot
+                    yield shot, load
+
+
+def _frames(index: int, drive: Drive) -> Iterator[tuple[Shot, Load]]:
+    compass = Compass()
+    for reading in drive.readings((PendingFrame, Imu, MagneticField)):
+        if isinstance(reading, Imu | MagneticField):
+            compass.feed(reading)
+        elif isinstance(reading, PendingFrame):
+            stamp, camera = reading.stamp, reading.camera
+            room, pose = drive.room_at(stamp), drive.pose_at(stamp)
+            if room or pose:
+                heading = compass.heading(stamp, camera.mount.yaw)
+                name = f"{drive.name} at {stamp:.2f} s"
+                yield (
+                    Shot(name, room, index, stamp, pose, drive.floor_at(stamp), camera, heading),
+                    reading.decode,
+                )
+
+
+def _differs(last: Shot, shot: Shot) -> bool:
+    if shot.room != last.room:
+        return True
+    if shot.pose is None or last.pose is None:
+        return abs(shot.stamp - last.stamp) >= KEY_INTERVAL_S
+    before, now = last.pose.compose(last.camera.mount), shot.pose.compose(shot.camera.mount)
+    return before.distance_to(now) >= KEY_DISTANCE_M or abs(wrap(now.yaw - before.yaw)) >= KEY_TURN
+
+
+def _thinned(frames: Sequence[Shot], most: int) -> set[int]:
+    """About `most` indices, spread evenly over each room's frames. No room loses all of them."""
+    by_room: dict[str | None, list[int]] = {}
+    for index, shot in enumerate(frames):
+        by_room.setdefault(shot.room, []).append(index)
+    share = most / max(len(frames), most)
+    return {
+        index for indices in by_room.values() for index in evenly(indices, math.ceil(share * len(indices)))
+    }
+
+
+def evenly(items: Sequence[int], count: int) -> Iterable[int]:
+    """At most `count` of `items`, at equal steps."""
+    count = min(count, len(items))
+    return (items[(2 * step + 1) * len(items) // (2 * count)] for step in range(count))

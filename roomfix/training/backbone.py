@@ -1,0 +1,63 @@
+"""Pretrained timm networks, cut down to their last two stages' activations."""
+
+from __future__ import annotations
+
+import io
+import math
+import warnings
+from pathlib import Path
+from typing import Any
+
+import timm
+import torch
+from torch import nn
+
+from roomfix.core.errors import SettingsError
+
+
+class Backbone(nn.Module):
+    def __init__(self, name: str, weights: Path | None, aspect: float, side: int) -> None:
+        """For pictures `aspect` times as wide as high, with about the area of a square of `side` pixels."""
+        super().__init__()
+        self.body = _pretrained(name, weights)
+        stride = self.body.feature_info.reduction()[-1]
+        self.height = stride * max(2, round(side / math.sqrt(aspect) / stride))
+        self.width = stride * max(2, round(side * math.sqrt(aspect) / stride))
+        if hasattr(getattr(self.body, "model", None), "set_input_size"):
+            self.body.model.set_input_size(img_size=(self.height, self.width))
+        self.eval()
+
+    def forward(self, image: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        middle, last = self.body(image)
+        return middle, last
+
+    def to_onnx(self) -> bytes:
+        file = io.BytesIO()
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            torch.onnx.export(
+                self,
+                (torch.zeros(1, 3, self.height, self.width),),
+                file,  # type: ignore[arg-type]
+                input_names=["image"],
+                output_names=["middle", "last"],
+                opset_version=17,
+                dynamo=False,
+            )
+        return file.getvalue()
+
+
+def _pretrained(name: str, weights: Path | None) -> Any:
+    if not timm.is_model(name):
+        raise SettingsError(f"backbone: timm has no model called {name!r}")
+    if weights and not weights.is_file():
+        raise SettingsError(f"backbone_file: {weights} does not exist")
+    overlay = {"file": str(weights)} if weights else None
+    try:
+        return timm.create_model(
+            name, pretrained=True, pretrained_cfg_overlay=overlay, features_only=True, out_indices=(-2, -1)
+        )
+    except Exception as error:  # The hub, safetensors and torch each raise kinds of their own.
+        cause = next(iter(str(error).splitlines()), type(error).__name__)
+        remedy = f"from {weights}" if weights else "(offline, give their file with --backbone-file)"
+        raise SettingsError(f"the weights of {name} could not be loaded {remedy}: {cause}") from error
