@@ -24,6 +24,8 @@ class MagneticField:
     stamp: float
     field: Floats
     """Tesla."""
+    direction_only: bool = False
+    """The driver normalised it: good for a compass, unfit for a map."""
 
 
 @dataclass(frozen=True, slots=True)

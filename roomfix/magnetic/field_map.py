@@ -1,9 +1,12 @@
 """A smooth map of the field vector, with its uncertainty, for each floor."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
-from roomfix.core.arrays import Floats
+import numpy as np
+
+from roomfix.core.arrays import Floats, Ints
 from roomfix.core.grid import TileGrid
 from roomfix.magnetic.prior import FieldPrior
 
@@ -23,8 +26,18 @@ class FieldMap:
     """The hard iron of the survey's magnetometer, which the map is free of."""
     lever: Floats
     """Where that magnetometer seemed to sit on the base."""
+    places: Floats
+    """Where the map is good enough to search: x, y and the direction of the nearest pass."""
+    place_floors: Ints
 
     @property
     def stride(self) -> float:
         """Metres over which readings are averaged, in the survey and in the filter alike."""
         return self.grain / STRIDES_IN_A_GRAIN
+
+    @cached_property
+    def persistence(self) -> float:
+        """Metres over which a random walk that changes as much in a stride as the field would forget its past."""
+        prior = self.prior
+        kept = prior.between(np.zeros((1, 2)), np.array([[self.stride, 0.0]])).trace() / prior.variances.sum()
+        return float(-self.stride / np.log(kept))

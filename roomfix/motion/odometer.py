@@ -7,7 +7,7 @@ from enum import IntEnum
 
 from roomfix.core.arrays import Floats
 from roomfix.core.geometry import Pose2D, wrap
-from roomfix.core.readings import Imu, Odometry
+from roomfix.core.readings import Imu, MagneticField, Odometry
 from roomfix.motion.attitude import Attitude
 from roomfix.motion.steps import Pedometer
 
@@ -78,6 +78,14 @@ class Odometer:
             before.y + share * (after.y - before.y),
             before.yaw + share * wrap(after.yaw - before.yaw),
         )
+
+    def in_odometry_frame(self, pose: Pose2D) -> Pose2D | None:
+        """A pose of this path, as the robot's own odometry would name it."""
+        return self.odometry.pose.compose(self._pose_at_odometry.step_to(pose)) if self.odometry else None
+
+    def can_use(self, reading: MagneticField) -> bool:
+        """Whether it is fit to hold against a map: in true units, and with the robot's tilt known."""
+        return not reading.direction_only and (self.attitude.ready or not self.has_imu(reading.stamp))
 
     def level(self, vector: Floats, stamp: float) -> Floats:
         """Takes out the robot's tilt. Without an IMU the robot counts as level."""

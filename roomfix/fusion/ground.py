@@ -1,0 +1,37 @@
+"""Where the survey drove, and the room at each point of the way."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from roomfix.core.arrays import Floats, Ints
+
+SPACING_M = 0.1
+_FLOORS_APART_M = 1e4
+
+
+@dataclass(frozen=True)
+class Ground:
+    PART: ClassVar[str] = "ground"
+
+    positions: Floats
+    floors: Ints
+    rooms: Ints
+    """An index into the site's rooms, or -1 where the survey named none."""
+
+    @property
+    def length(self) -> float:
+        return len(self.floors) * SPACING_M
+
+    def nearest(self, positions: Floats, floors: Ints | int) -> tuple[Floats, Ints]:
+        """For each position, the distance to the nearest point of the path and that point's index."""
+        heights = np.broadcast_to(floors, positions.shape[:-1])[..., None] * _FLOORS_APART_M
+        distances, indices = self._tree.query(np.concatenate([positions, heights], axis=-1))
+        return distances, indices
+
+    @cached_property
+    def _tree(self) -> KDTree:
+        return KDTree(np.column_stack([self.positions, self.floors * _FLOORS_APART_M]))

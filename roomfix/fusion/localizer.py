@@ -1,0 +1,98 @@
+"""Room and pose from stamped readings. No result depends on a later reading, a file or the wall clock."""
+
+import math
+
+import numpy as np
+
+from roomfix.core.arrays import Floats
+from roomfix.core.geometry import Pose2D
+from roomfix.core.readings import Imu, InitialPose, MagneticField, Odometry, Restart
+from roomfix.core.results import Estimate, Fix, Sighting, Status
+from roomfix.core.settings.localizer import LocalizerSettings
+from roomfix.fusion.maps import Maps
+from roomfix.fusion.rooms import RoomFilter
+from roomfix.fusion.strides import Strider
+from roomfix.fusion.tracker import Tracker
+from roomfix.motion.odometer import HISTORY_S, Odometer
+
+_TOLD_COVARIANCE = np.diag([0.5, 0.5, 0.26]) ** 2
+"""What RViz sends, for a start pose that states none."""
+_SAME_FLOOR_M = 1.5
+
+
+class Localizer:
+    def __init__(self, maps: Maps, settings: LocalizerSettings | None = None) -> None:
+        self._maps, self._settings = maps, settings or LocalizerSettings()
+        self.reset()
+
+    def reset(self) -> None:
+        """Forgets everything, and searches the whole site again."""
+        self._method = Tracker(self._maps)
+        self._odometer = Odometer()
+        self._strider = Strider(self._odometer, self._method.stride_length)
+        self._rooms = RoomFilter(self._maps.rooms, self._maps.ground)
+        self._now = self._last_estimate = -math.inf
+        self._had_fix = False
+
+    def feed(
+        self, reading: Imu | MagneticField | Odometry | InitialPose | Sighting | Restart
+    ) -> Estimate | None:
+        """A new estimate, where one is due."""
+        if isinstance(reading, Restart):
+            self.reset()
+            return None
+        if isinstance(reading, InitialPose):
+            self._start_at(reading)
+            return None
+        self._now = max(self._now, reading.stamp)
+        if isinstance(reading, Imu | Odometry):
+            self._odometer.feed(reading)
+        elif isinstance(reading, MagneticField) and self._odometer.can_use(reading):
+            self._strider.add(reading)
+        if stride := self._strider.due(self._now):
+            self._method.advance(stride)
+        if isinstance(reading, Sighting):
+            self._see(reading)
+        elif self._now - self._last_estimate < 0.9 / self._settings.rate:
+            return None
+        return self._estimate()
+
+    def hypotheses(self) -> list[Fix]:
+        """Every pose still in the running, the likeliest first."""
+        return self._method.hypotheses(self._strider.pose.step_to(self._odometer.pose))
+
+    def _see(self, sighting: Sighting) -> None:
+        if self._now - sighting.stamp < HISTORY_S:
+            self._rooms.see(sighting)
+            taken_at = self._odometer.pose_at(sighting.stamp)
+            self._method.see(sighting, taken_at, taken_at.step_to(self._strider.pose))
+
+    def _start_at(self, start: InitialPose) -> None:
+        if not self._maps.floors:
+            return
+        stated = start.covariance
+        usable = stated is not None and np.isfinite(stated).all() and np.linalg.eigvalsh(stated).min() > 0
+        pose = start.pose.compose(self._odometer.pose.step_to(self._strider.pose))
+        covariance = stated if stated is not None and usable else _TOLD_COVARIANCE
+        self._method.start_at(pose, covariance, self._floor_chances(start.height))
+
+    def _floor_chances(self, height: float) -> Floats:
+        named = np.abs(np.array(self._maps.floors) - height) < _SAME_FLOOR_M
+        # RViz sends a height of zero on every floor, so zero rules out none.
+        chances: Floats = named + (1e-3 if height == 0 or not named.any() else 0.0)
+        return chances / chances.sum()
+
+    def _estimate(self) -> Estimate:
+        stamp = self._last_estimate = self._now
+        pose = self._odometer.pose_at(stamp)
+        fix = self._method.fix(self._strider.pose.step_to(pose))
+        room, confidence = self._rooms.room(stamp, fix)
+        if fix is None:
+            return Estimate(stamp, Status.LOST if self._had_fix else Status.SEARCHING, room, confidence)
+        self._had_fix = True
+        status = Status.COASTING if self._method.coasting else Status.TRACKING
+        return Estimate(stamp, status, room, confidence, fix, self._map_to_odom(fix, pose))
+
+    def _map_to_odom(self, fix: Fix, reckoned: Pose2D) -> Pose2D | None:
+        in_odom = self._odometer.in_odometry_frame(reckoned)
+        return fix.pose.compose(in_odom.inverse()) if in_odom else None

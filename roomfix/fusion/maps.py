@@ -1,0 +1,22 @@
+"""What a site knows, as far as the Localizer needs it. Whatever the survey could not build is None."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from roomfix.fusion.ground import Ground
+from roomfix.fusion.view_update import ViewModel
+from roomfix.magnetic.field_map import FieldMap
+from roomfix.magnetic.samples import FieldSamples
+from roomfix.motion.noise import MotionModel
+
+
+@dataclass(frozen=True)
+class Maps:
+    rooms: tuple[str, ...] = ()
+    floors: tuple[float, ...] = ()
+    ground: Ground | None = None
+    motion: MotionModel = MotionModel()
+    field: FieldMap | None = None
+    views: ViewModel | None = None
+    field_samples: Callable[[], FieldSamples | None] = lambda: None
+    """Loaded on demand, since only the baselines match against them."""
