@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from roomfix.core.readings import Reading
 from roomfix.survey.log import Log
 from roomfix.survey.path import SurveyPath
 
-_FLOOR_SPACING_M = 1.5
+FLOOR_SPACING_M = 1.5
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Drive:
     has_camera: bool
     log: Log
     path: SurveyPath | None
-    floor_heights: tuple[float, ...] = (0.0,)
+    floor_heights: tuple[float, ...] = ()
 
     def pose_at(self, stamp: float) -> Pose2D | None:
         if self.path is None or not self.path.covers(np.array(stamp)):
@@ -48,6 +48,13 @@ class Drive:
         return self.log.labels[latest - 1].room or None if latest else None
 
 
+def on_floors(drives: Sequence[Drive]) -> list[Drive]:
+    """The drives, each knowing the floors of them all."""
+    paths = [drive.path for drive in drives if drive.path]
+    heights = floor_heights(paths) if paths else ()
+    return [replace(drive, floor_heights=heights) for drive in drives]
+
+
 def floor_heights(paths: Sequence[SurveyPath]) -> tuple[float, ...]:
     """The heights at which the robot stayed, lowest first. Stairs and lifts pass too quickly to count."""
     found: list[float] = []
@@ -58,7 +65,7 @@ def floor_heights(paths: Sequence[SurveyPath]) -> tuple[float, ...]:
         dwell = np.bincount(level, seconds)
         if found and dwell.max() < 5.0:
             break
-        near = np.abs(heights - levels[dwell.argmax()] * 0.25) < _FLOOR_SPACING_M
+        near = np.abs(heights - levels[dwell.argmax()] * 0.25) < FLOOR_SPACING_M
         found.append(round(float(np.median(heights[level == dwell.argmax()])), 2))
         heights, seconds = heights[~near], seconds[~near]
     return tuple(sorted(found))

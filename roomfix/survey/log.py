@@ -46,7 +46,7 @@ class Log:
                         (stamp, *odometer.pose_at(stamp), *odometer.walked, odometer.source(stamp))
                     )
             elif isinstance(reading, MagneticField):
-                if odometer.attitude.ready or not odometer.has_imu(stamp):
+                if odometer.can_use(reading):
                     fields.extend((stamp, *odometer.level(reading.field, stamp) / MICROTESLA))
             elif isinstance(reading, ReferencePose):
                 if not references or stamp > references[-5]:

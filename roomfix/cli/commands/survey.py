@@ -1,0 +1,59 @@
+"""`roomfix survey`: builds a site."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from roomfix.cli.console import progress, say
+from roomfix.cli.options import with_settings
+from roomfix.core.errors import SettingsError
+from roomfix.core.settings.robot import RobotSettings
+from roomfix.core.settings.survey import SurveySettings
+
+
+@with_settings
+def command(
+    inputs: Annotated[
+        list[Path], typer.Argument(help="Bags, or a folder with one subfolder of photos for each room.")
+    ],
+    robot: RobotSettings,
+    settings: SurveySettings,
+    out: Annotated[Path, typer.Option(help="The site's folder. A site that is there already is replaced.")],
+    floor: Annotated[
+        list[str] | None,
+        typer.Option(metavar="BAG=METRES", help="The height of a bag's floor, where its reference has none."),
+    ] = None,
+) -> None:
+    """Build a site from recordings or photos, and a report beside it."""
+    from roomfix.io.output import replacing
+    from roomfix.report.page import Section, render
+    from roomfix.site.writer import files_to_replace
+    from roomfix.survey.build import survey
+    from roomfix.survey.inputs import read_drives, split_inputs
+
+    files_to_replace(out)
+    bags, photo_folders = split_inputs(inputs)
+    drives = read_drives(bags, robot, dict(map(_height, floor or ())), progress)
+    result = survey(drives, photo_folders, settings, progress)
+    result.write(out)
+    name = out.resolve().name
+    report = out.resolve().with_name(f"{name}-survey.html")
+    with replacing(report) as file:
+        file.write(
+            render(f"Survey of {name}", [Section("Summary", "\n\n".join(result.summary)), *result.sections])
+        )
+    say("\n".join([*result.summary, f"Site: {out}", f"Report: {report}"]))
+
+
+def _height(text: str) -> tuple[str, float]:
+    name, _, metres = text.rpartition("=")
+    try:
+        if name and math.isfinite(float(metres)):
+            return Path(name).name, float(metres)
+    except ValueError:
+        pass
+    raise SettingsError(f"--floor takes a bag's name and a height, as in upstairs=3.2, not {text!r}")

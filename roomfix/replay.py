@@ -1,0 +1,59 @@
+"""The offline driver: readings in, estimates out, with no frame dropped."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from roomfix.core.errors import InputError
+from roomfix.core.readings import Imu, InitialPose, MagneticField, Odometry, PendingFrame, Reading, Restart
+from roomfix.core.results import Estimate
+from roomfix.core.settings.localizer import LocalizerSettings
+from roomfix.core.settings.recognizer import RecognizerSettings
+from roomfix.core.settings.robot import RobotSettings
+from roomfix.io.recording import describe_topics, kinds_in, read_readings
+from roomfix.site.site import Site
+from roomfix.site.vision import has_recognizer
+
+
+class Replay:
+    def __init__(
+        self,
+        site: Site,
+        localizer: LocalizerSettings | None = None,
+        recognizer: RecognizerSettings | None = None,
+    ) -> None:
+        self._localizer = site.localizer(localizer)
+        self._recognizer = site.recognizer(recognizer) if has_recognizer(site) else None
+        self._kinds: set[type] = {Imu, MagneticField, Odometry, InitialPose}
+        if self._recognizer:
+            self._kinds.add(PendingFrame)
+
+    def check(self, bag: Path, robot: RobotSettings) -> None:
+        """Refuses a bag that holds nothing that this site can use."""
+        if not (kinds_in(bag, robot) & self._kinds) - {InitialPose}:
+            raise InputError(f"{bag} has no sensor that this site can use; {describe_topics(bag)}")
+
+    def of_bag(self, bag: Path, robot: RobotSettings | None = None) -> Iterator[Estimate]:
+        return self.of_readings(read_readings(bag, robot or RobotSettings(), self._kinds))
+
+    def of_readings(self, readings: Iterable[Reading]) -> Iterator[Estimate]:
+        """One run: nothing carries over from the one before."""
+        localizer, recognizer = self._localizer, self._recognizer
+        localizer.reset()
+        if recognizer:
+            recognizer.feed(Restart(0.0))
+        for reading in readings:
+            estimate = None
+            if recognizer and isinstance(reading, Imu | MagneticField | Restart):
+                recognizer.feed(reading)
+            if isinstance(reading, Imu | MagneticField | Odometry | InitialPose | Restart):
+                estimate = localizer.feed(reading)
+            elif recognizer and isinstance(reading, PendingFrame) and not reading.laser:
+                try:
+                    frame = reading.decode(recognizer.short_side)
+                except InputError:
+                    continue  # The intake has counted it.
+                estimate = localizer.feed(recognizer.see(frame))
+            if estimate:
+                yield estimate

@@ -1,0 +1,1 @@
+"""From field samples to a field map."""

@@ -1,0 +1,124 @@
+"""Makes the survey's passes agree with each other.
+
+Where passes meet, they show the magnetometer's hard iron, where it sits on the base, and how far a path
+through waypoints is off. These are solved together by least squares, with the field itself integrated out.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import cholesky, solve_triangular
+from scipy.sparse.linalg import spsolve
+
+from roomfix.core.arrays import Floats, Ints
+from roomfix.core.geometry import turned
+from roomfix.magnetic.prior import FieldPrior
+from roomfix.magnetic.samples import FieldSamples
+from roomfix.survey.field.learn import patches
+
+_PATCH_SAMPLES = 160
+_KNOT_SPACING_M = 4.0
+_MEAN_SIGMA, _BIAS_SIGMA, _DRIVE_BIAS_SIGMA = 100.0, 10.0, 2.0  # µT
+_LEVER_SIGMA_M = 0.1
+_ROUGH_YAW_SIGMA = 0.15
+
+_MEAN, _BIAS, _LEVER, _SHARED = slice(0, 3), slice(3, 6), slice(6, 8), 8
+
+
+class Alignment:
+    def __init__(self, samples: FieldSamples, waypoint_error: float) -> None:
+        self._samples = samples
+        drives = _SHARED + 4 * samples.drives
+        knots_in_pass = np.zeros(samples.passes.max() + 1, int)
+        knot = (samples.way // _KNOT_SPACING_M).astype(int) * samples.rough
+        np.maximum.at(knots_in_pass, samples.passes, knot + 2)
+        first_knot = drives.max() + 4
+        knots = first_knot + 2 * (knot + (knots_in_pass.cumsum() - knots_in_pass)[samples.passes])
+        shared = np.tile(np.arange(_SHARED), (len(samples), 1))
+        # For each sample: the shared unknowns, its drive's bias and yaw, and the shifts of two knots.
+        self._unknowns: Ints = np.hstack(
+            [shared, drives[:, None] + np.arange(4), knots[:, None] + np.arange(4)]
+        )
+        share = samples.way / _KNOT_SPACING_M % 1
+        self._knot_shares = np.stack([1 - share, share], axis=-1) * samples.rough[:, None]
+        self._sigmas = np.concatenate(
+            [
+                np.repeat([_MEAN_SIGMA, _BIAS_SIGMA, _LEVER_SIGMA_M], [3, 3, 2]),
+                np.tile([*[_DRIVE_BIAS_SIGMA] * 3, _ROUGH_YAW_SIGMA], samples.drives.max() + 1),
+                np.full(2 * knots_in_pass.sum(), max(waypoint_error, 1e-3)),
+            ]
+        )
+        self._values = np.zeros(len(self._sigmas))
+
+    @property
+    def bias(self) -> Floats:
+        return self._values[_BIAS]
+
+    @property
+    def lever(self) -> Floats:
+        return self._values[_LEVER]
+
+    def corrected(self) -> FieldSamples:
+        """The samples at the magnetometer's own position, free of its bias."""
+        samples, values = self._samples, self._values[self._unknowns]
+        yaws = samples.poses[:, 2] + values[:, 11] * samples.rough
+        shifts = np.einsum("nk,nkd->nd", self._knot_shares, values[:, 12:].reshape(-1, 2, 2))
+        positions = samples.positions + shifts + turned(self.lever, yaws)
+        fields = samples.fields - self.bias - values[:, 8:11]
+        return replace(samples, poses=np.column_stack([positions, yaws]), fields=fields)
+
+    def improve(self, prior: FieldPrior) -> None:
+        """One Gauss-Newton step."""
+        samples = self.corrected()
+        blocks, gradient = [], -self._values / self._sigmas**2
+        for members in patches(samples, _PATCH_SAMPLES):
+            block = self._linearise(prior, samples[members], members)
+            gradient[block.unknowns] += block.design.T @ block.residuals
+            rows, columns = np.meshgrid(block.unknowns, block.unknowns)
+            blocks.append(np.stack([block.design.T @ block.design, rows, columns]).reshape(3, -1))
+        entries, rows, columns = np.hstack(blocks)
+        shape = (len(gradient),) * 2
+        normal = sparse.csc_matrix((entries, (rows.astype(int), columns.astype(int))), shape=shape)
+        self._values += spsolve(normal + sparse.diags(self._sigmas**-2), gradient, permc_spec="MMD_AT_PLUS_A")
+
+    def _linearise(self, prior: FieldPrior, patch: FieldSamples, members: Ints) -> _Block:
+        count, yaws, measured = len(patch), patch.poses[:, 2], patch.map_fields
+        factor = cholesky(prior.of_samples(patch), lower=True, check_finite=False)
+        residuals = solve_triangular(factor, (measured - self._values[_MEAN]).T.ravel(), lower=True)
+        weights = solve_triangular(factor, residuals, lower=True, trans="T")
+        here, *beside = (
+            (prior.between(patch.positions + nudge, patch.positions) @ weights).reshape(3, count).T
+            for nudge in ([0, 0], [1e-3, 0], [0, 1e-3])
+        )
+        slopes = (np.stack(beside, axis=1) - here[:, None]) / 1e-3
+        axes = turned(np.eye(3), yaws[:, None])
+        swing = np.cross(measured, [0, 0, 1]) * patch.rough[:, None]
+        effects = np.concatenate(
+            [
+                np.broadcast_to(np.eye(3), axes.shape),
+                axes,
+                axes[:, :2, :2] @ slopes,
+                axes,
+                swing[:, None],
+                (self._knot_shares[members, :, None, None] * slopes[:, None]).reshape(count, 4, 3),
+            ],
+            axis=1,
+        )
+        unknowns, column = np.unique(self._unknowns[members], return_inverse=True)
+        design = np.zeros((3, count, len(unknowns)))
+        design[:, np.arange(count)[:, None], column.reshape(count, -1)] = effects.transpose(2, 0, 1)
+        return _Block(
+            unknowns, solve_triangular(factor, design.reshape(3 * count, -1), lower=True), residuals
+        )
+
+
+@dataclass(frozen=True)
+class _Block:
+    """One patch's whitened share of the problem."""
+
+    unknowns: Ints
+    design: Floats
+    residuals: Floats

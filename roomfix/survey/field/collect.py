@@ -1,0 +1,45 @@
+"""Puts the drives' field readings on their paths."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+
+from roomfix.core.track import travelled
+from roomfix.magnetic.samples import FieldSamples
+from roomfix.survey.drive import Drive
+
+SPACING_M = 0.05
+_LONGEST_GAP_M = 1.0
+_SHORTEST_SURVEY_M = 5.0
+
+logger = logging.getLogger(__name__)
+
+
+def collect_samples(drives: Sequence[Drive]) -> FieldSamples | None:
+    parts: list[FieldSamples] = []
+    for number, drive in enumerate(drives):
+        if drive.path is None:
+            continue
+        placed = drive.path.covers(drive.log.field_stamps)
+        stamps = drive.log.field_stamps[placed]
+        if not len(stamps):
+            continue
+        poses, floors = drive.path.track.at(stamps), drive.floors_at(stamps)
+        way = travelled(poses)
+        begins = (np.diff(way, prepend=-np.inf) > _LONGEST_GAP_M) | (np.diff(floors, prepend=-1) != 0)
+        passes = begins.cumsum() - 1
+        samples = FieldSamples(
+            poses,
+            drive.log.fields[placed],
+            floors,
+            np.full(len(stamps), number),
+            passes + (parts[-1].passes[-1] + 1 if parts else 0),
+            way - way[begins][passes],
+            np.full(len(stamps), drive.path.rough),
+        )
+        parts.append(samples.averaged(SPACING_M))
+    if parts and sum(map(len, parts)) * SPACING_M < _SHORTEST_SURVEY_M:
+        logger.warning("the field is not mapped: it was measured along less than %.0f m", _SHORTEST_SURVEY_M)
+        return None
+    return FieldSamples.joined(parts) if parts else None

@@ -1,0 +1,66 @@
+"""Fits the field map to the samples."""
+
+import numpy as np
+from scipy.linalg import cholesky, solve_triangular
+from scipy.spatial import KDTree
+
+from roomfix.core.arrays import Floats, Ints
+from roomfix.core.grid import TILE_CELLS, TileGrid
+from roomfix.core.progress import Progress, silently
+from roomfix.magnetic.field_map import STRIDES_IN_A_GRAIN, FieldMap
+from roomfix.magnetic.prior import FieldPrior
+from roomfix.magnetic.samples import FieldSamples
+from roomfix.survey.field.align import Alignment
+from roomfix.survey.field.learn import first_guess, learn_prior, measure_grain
+
+_CELLS_IN_A_GRAIN = 5
+_REACH_GRAINS = 2.0
+_TILE_SAMPLES = 200
+_SEARCHED_BELOW = 0.15
+
+
+def fit_field_map(samples: FieldSamples, waypoint_error: float, progress: Progress = silently) -> FieldMap:
+    grain = measure_grain(samples)
+    alignment = Alignment(samples.averaged(grain / STRIDES_IN_A_GRAIN), waypoint_error)
+    prior = first_guess(samples, grain)
+    for rounds in progress((8, 8), "Learning the field"):
+        alignment.improve(prior)
+        prior = learn_prior(alignment.corrected(), prior, grain, rounds)
+        alignment.improve(prior)
+    aligned = alignment.corrected()
+    grid = _grid(aligned, prior, grain)
+    return FieldMap(grid, prior, grain, alignment.bias, alignment.lever, *_places(grid, aligned, grain))
+
+
+def _places(grid: TileGrid, samples: FieldSamples, grain: float) -> tuple[Floats, Ints]:
+    positions, floors, values = grid.nodes(every=2)
+    tree = KDTree(np.column_stack([samples.positions, samples.floors * 1e3]))
+    distances, nearest = tree.query(np.column_stack([positions, floors * 1e3]))
+    good = (distances < grain / 2) | (values[:, 3:].mean(axis=1) < _SEARCHED_BELOW)
+    return np.column_stack([positions, samples.poses[nearest, 2]])[good], floors[good]
+
+
+def _grid(samples: FieldSamples, prior: FieldPrior, grain: float) -> TileGrid:
+    """Each tile is predicted from the samples near it, so the cost follows the survey's length."""
+    cell, mean = grain / _CELLS_IN_A_GRAIN, samples.map_fields.mean(axis=0)
+    radius = 0.71 * TILE_CELLS * cell + 2 * _REACH_GRAINS * grain
+    tree = KDTree(np.column_stack([samples.positions, samples.floors * 2 * radius]))
+    random = np.random.default_rng(0)
+
+    def values_at(nodes: Floats, floor: int) -> Floats:
+        centre = nodes.mean(axis=0)
+        near = samples[np.array(tree.query_ball_point([*centre, floor * 2 * radius], radius), int)]
+        # Where there are too many, those on the tile come first, and they thin out evenly.
+        outside = np.maximum(np.abs(near.positions - centre).max(axis=1) - TILE_CELLS * cell / 2, 0)
+        near = near[((outside + grain / 4) * random.uniform(0.3, 1, len(near))).argsort()[:_TILE_SAMPLES]]
+        factor = cholesky(prior.of_samples(near), lower=True, check_finite=False)
+        residuals = solve_triangular(factor, (near.map_fields - mean).T.ravel(), lower=True)
+        links = prior.between(near.positions, nodes).astype(np.float32)
+        links = solve_triangular(factor.astype(np.float32), links, lower=True, check_finite=False)
+        explained = np.einsum("ij,ij->j", links, links).reshape(3, -1).T / prior.variances
+        return np.hstack([mean + (residuals @ links).reshape(3, -1).T, np.clip(1 - explained, 1e-5, 1)])
+
+    elsewhere = np.concatenate([mean, np.ones(3)])
+    return TileGrid.around(
+        samples.positions, samples.floors, cell, _REACH_GRAINS * grain, elsewhere, values_at
+    )

@@ -1,0 +1,116 @@
+"""Learns the field's length scales and noise: those that best predict stretches of the survey left out."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.linalg import cholesky, solve_triangular
+from scipy.optimize import minimize
+
+from roomfix.core.arrays import Floats, Ints
+from roomfix.magnetic.prior import FieldPrior
+from roomfix.magnetic.samples import FieldSamples
+
+GRAIN_RANGE_M = (0.2, 4.0)
+_PATCHES = 14
+_PATCH_SAMPLES = 80
+_LEFT_OUT_SHARE = 0.7
+
+
+def measure_grain(samples: FieldSamples) -> float:
+    """The distance along a pass at which the field has made half of the change that it makes at length."""
+    vertical, lags = samples.fields[:, 2], np.geomspace(0.1, 12.0, 22)
+    along = samples.way + samples.passes * (samples.way.max() + 2 * lags[-1])
+    changes = []
+    for lag in lags:
+        later = np.minimum(np.searchsorted(along, along + lag), len(along) - 1)
+        paired = np.abs(along[later] - along - lag) < lag
+        changes.append(np.abs(vertical[later] - vertical)[paired].mean() if paired.sum() > 20 else 0.0)
+    rising = np.maximum.accumulate(changes)
+    return float(np.clip(np.interp(0.6 * rising[-1], rising, lags), *GRAIN_RANGE_M))
+
+
+def patches(samples: FieldSamples, most: int) -> Iterator[Ints]:
+    """Splits the samples into compact groups, each on one floor."""
+    pending = [np.flatnonzero(samples.floors == floor) for floor in np.unique(samples.floors)]
+    while pending:
+        members = pending.pop()
+        if len(members) <= most:
+            yield members
+            continue
+        positions = samples.positions[members]
+        order = members[positions[:, np.ptp(positions, axis=0).argmax()].argsort()]
+        groups = -(-len(members) // most)
+        pending += np.split(order, [len(members) * (groups // 2) // groups])
+
+
+def first_guess(samples: FieldSamples, grain: float) -> FieldPrior:
+    spread = max(float(samples.fields[:, 2].std()), 0.5)
+    return FieldPrior(
+        lengths=np.array([1.5, 4.0]) * grain,
+        amplitudes=np.array([0.4, 0.5]) * spread,
+        vertical=1.0,
+        below=0.0,
+        trend=0.4 * spread,
+        pass_error=np.full(3, 0.15 * spread),
+        pass_length=2 * grain,
+        noise=np.full(3, 0.05 * spread),
+    )
+
+
+def learn_prior(samples: FieldSamples, start: FieldPrior, grain: float, rounds: int) -> FieldPrior:
+    random = np.random.default_rng(0)
+    mean, groups = samples.map_fields.mean(axis=0), list(patches(samples, _PATCH_SAMPLES))
+    trials = []
+    for chosen in random.permutation(len(groups))[:_PATCHES]:
+        patch = samples[groups[chosen]]
+        _, stretch = np.unique(patch.passes * 1e6 + patch.way // (4 * grain), return_inverse=True)
+        left_out = np.tile((random.random(stretch.max() + 1) < _LEFT_OUT_SHARE)[stretch], 3)
+        # With the kept samples first, the rest of a Cholesky factor predicts the others from them.
+        order = left_out.argsort(kind="stable")
+        trials.append((patch, order, (patch.map_fields - mean).T.ravel()[order], left_out[order]))
+    count = max(sum(left_out.sum() for *_, left_out in trials), 1)
+
+    def surprise(values: Floats) -> float:
+        prior, total = _from_values(values), 0.0
+        for patch, order, measured, left_out in trials:
+            factor = cholesky(prior.of_samples(patch)[order][:, order], lower=True, check_finite=False)
+            residuals = solve_triangular(factor, measured, lower=True, check_finite=False)
+            # Student's t, so that a door or a passer-by does not set the noise for the whole site.
+            total += (4.5 * np.log1p(residuals**2 / 6) + np.log(factor.diagonal()))[left_out].sum()
+        return float(total / count)
+
+    # A single pass cannot tell its own error from the field, so that error has a floor.
+    least_error = max(0.04 * float(samples.fields[:, 2].std()), 0.2)
+    limits = [(0.8 * grain, 4 * grain), (2 * grain, 20 * grain), (0.01, 200), (0.01, 200), (0.4, 2.5)]
+    limits += [
+        (0.1, 50),
+        (least_error, 50),
+        (least_error, 50),
+        (0.5 * grain, 10 * grain),
+        (0.05, 20),
+        (0.05, 20),
+    ]
+    bounds = [*np.log(limits), (-0.95, 0.95)]
+    begin = np.clip(_to_values(start), *np.transpose(bounds))
+    options = {"maxiter": rounds, "maxfun": 20 * rounds, "ftol": 2e-4, "eps": 1e-5}
+    return _from_values(minimize(surprise, begin, method="L-BFGS-B", bounds=bounds, options=options).x)
+
+
+def _to_values(prior: FieldPrior) -> Floats:
+    positive = [*prior.lengths, *prior.amplitudes, prior.vertical, prior.trend]
+    positive += [*prior.pass_error[1:], prior.pass_length, *prior.noise[1:]]
+    return np.append(np.log(positive), prior.below)
+
+
+def _from_values(values: Floats) -> FieldPrior:
+    positive = np.exp(values)
+    return FieldPrior(
+        lengths=positive[0:2],
+        amplitudes=positive[2:4],
+        vertical=float(positive[4]),
+        trend=float(positive[5]),
+        pass_error=positive[[6, 6, 7]],
+        pass_length=float(positive[8]),
+        noise=positive[[9, 9, 10]],
+        below=float(values[11]),
+    )
