@@ -38,8 +38,8 @@ class Drivers:
     """Every covariance starts with -1, which means "not reported", although the data is valid."""
     latency: float = 0.0
     """The most seconds by which a stamp is late, where messages are stamped on arrival."""
-    base_clock: float = 0.0
-    """Seconds by which the clock of the IMU, the odometry and its transform is ahead of the camera's."""
+    computer_clock: float = 0.0
+    """Seconds by which the clock of the camera and of the recorder is ahead of the base's."""
     namespace: str = ""
     frame_prefix: str = ""
 
@@ -103,7 +103,7 @@ _TURTLEBOT4_DRIVERS = Drivers(
     optical_frame="oakd_rgb_camera_optical_frame",
     head_frame="oakd_link",
     imu_topic="imu",
-    base_clock=-90 * 24 * 3600.0,
+    computer_clock=90 * 24 * 3600.0,
 )
 _SILENT_MAGNETOMETER = MagnetometerModel(20, gains=(0.0, 0.0, 0.0), noise=0.0)
 

@@ -36,21 +36,12 @@ Route = list[Leg]
 
 
 def survey(building: Building, floor: int | None = None, rooms: Collection[str] | None = None) -> Route:
-    """Lanes along and across each room, then all the way back. By default, every room of every floor."""
-    if floor is None and rooms is None:
-        return [leg for level in range(building.floors) for leg in survey(building, level)]
-    wanted = building.rooms_on(floor or 0) if rooms is None else [building.room(name) for name in rooms]
-    points = [wanted[0].centre]
-    unswept = {room.name for room in wanted}
-    for room, entry in _tour(building, wanted[0]):
-        points += entry
-        if room.name in unswept:
-            unswept.remove(room.name)
-            for axis in (0, 1):
-                points += _lanes(room, axis, points[-1])
-        if not unswept and rooms is not None:
-            break
-    return [Leg(np.array(points + points[-2::-1]), wanted[0].floor)]
+    """Lanes along and across each room, then all the way back: of `rooms`, else of `floor`, else of all."""
+    wanted = building.rooms if floor is None else building.rooms_on(floor)
+    if rooms is not None:
+        wanted = [building.room(name) for name in rooms]
+    floors = sorted({room.floor for room in wanted})
+    return [_sweep(building, [room for room in wanted if room.floor == level]) for level in floors]
 
 
 def wander(
@@ -86,6 +77,22 @@ def stand(building: Building, room: str, seconds: float = 20.0, seed: int = 0) -
     return wander(building, seconds, seed, start=room, pauses=((0.0, seconds),))
 
 
+def _sweep(building: Building, rooms: list[Room]) -> Leg:
+    """A whole floor is swept through all its doors, which closes loops. A part ends with its last room."""
+    points = [rooms[0].centre]
+    unswept = set(rooms)
+    partial = len(rooms) < len(building.rooms_on(rooms[0].floor))
+    for room, entry in _tour(building, rooms[0]):
+        points += entry
+        if room in unswept:
+            unswept.remove(room)
+            for axis in (0, 1):
+                points += _lanes(room, axis, points[-1])
+        if partial and not unswept:
+            break
+    return Leg(np.array(points + points[-2::-1]), rooms[0].floor)
+
+
 def _exits(building: Building, room: Room) -> dict[str, list[Floats]]:
     """For each neighbour, the points before and behind its door."""
     return {
@@ -96,7 +103,7 @@ def _exits(building: Building, room: Room) -> dict[str, list[Floats]]:
 
 
 def _tour(building: Building, first: Room) -> list[tuple[Room, list[Floats]]]:
-    """The rooms in the order entered, depth first, until every door has been passed."""
+    """Each room entered, with the way into it, depth first until every door has been passed."""
     steps: list[tuple[Room, list[Floats]]] = [(first, [])]
     passed: set[frozenset[str]] = set()
     trail: list[tuple[Room, Iterator[str]]] = [(first, iter(_exits(building, first)))]

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import math
+import shutil
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from roomfix.core.errors import SettingsError
 from roomfix.core.progress import Progress, silently
 from roomfix.core.settings.simulation import Output, SimulationSettings
 from roomfix.sim import routes
 from roomfix.sim.bag import write_bag
 from roomfix.sim.building import Building
-from roomfix.sim.drivers import IMITATIONS
+from roomfix.sim.drivers import IMITATIONS, Drivers
 from roomfix.sim.floor_plan import write_map
 from roomfix.sim.layouts import LAYOUTS
 from roomfix.sim.output import check_own, own_folder
@@ -20,6 +22,9 @@ from roomfix.sim.photos import write_photos
 from roomfix.sim.recording import Recording
 from roomfix.sim.robot import Robot
 from roomfix.sim.sensors import Magnet
+from roomfix.sim.truth import move
+
+_BYTES_PER_PIXEL = {"jpeg": 0.1, "nv21": 1.5, "rgb8": 3.0, "bgr8": 3.0}
 
 
 def simulate(out: Path, settings: SimulationSettings, progress: Progress = silently) -> list[str]:
@@ -29,6 +34,8 @@ def simulate(out: Path, settings: SimulationSettings, progress: Progress = silen
         building = building.refurnished(settings.refurnished_room)
     if settings.run_start:
         building.room(settings.run_start)
+    if set(settings.leave_out) >= {"camera", "imu", "magnetometer", "odometry"}:
+        raise SettingsError("leave_out names every sensor: keep at least one")
     for output in settings.outputs:
         check_own(out / output)
     lines = []
@@ -53,8 +60,20 @@ def _write(
     record = _survey if output == "survey" else _run
     recording = record(building, _equipped(robot, settings), settings)
     drivers = replace(drivers, namespace=settings.topic_namespace, frame_prefix=settings.frame_prefix)
+    _check_space(folder, recording, drivers)
     write_bag(folder, recording, drivers, "reference" not in settings.leave_out, progress)
     return f"a bag of {recording.truth.seconds:.0f} s"
+
+
+def _check_space(folder: Path, recording: Recording, drivers: Drivers) -> None:
+    """Raw frames at a real robot's rate soon fill a disk, and with their noise they hardly compress."""
+    if camera := recording.robot.camera:
+        pixels = recording.truth.seconds * camera.rate * camera.lens.width * camera.lens.height
+        needed = pixels * _BYTES_PER_PIXEL[drivers.encoding]
+        if needed > shutil.disk_usage(folder.parent).free:
+            raise SettingsError(
+                f"The {folder.name} needs {needed / 1e9:.1f} GB, which is not free: lower frame_rate"
+            )
 
 
 def _equipped(robot: Robot, settings: SimulationSettings) -> Robot:
@@ -72,7 +91,7 @@ def _run(building: Building, robot: Robot, settings: SimulationSettings) -> Reco
     seconds, seed, start = settings.run_seconds, settings.run_seed, settings.run_start or None
     if settings.run_event == "carried":
         route = routes.wander(building, seconds / 2, seed, start=start)
-        end = Recording(building, route, robot).truth.poses[-1, :2]
+        end = move(building, route, robot).poses[-1, :2]
         floor = route[0].floor
         farthest = max(building.rooms, key=lambda room: (room.floor != floor, math.dist(room.centre, end)))
         route += routes.wander(building, seconds / 2, seed + 1, start=farthest.name)

@@ -1,0 +1,99 @@
+"""Each robot's bag, read back as any user's would be, gives the readings that went into it."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from roomfix.core.readings import Imu, MagneticField, Odometry, PendingFrame, ReferencePose, RoomLabel
+from roomfix.core.settings.robot import RobotSettings
+from roomfix.io.bag import Bag
+from roomfix.io.parameters import load_parameters
+from roomfix.io.recording import read_readings
+from roomfix.sim import layouts, routes
+from roomfix.sim.bag import write_bag
+from roomfix.sim.drivers import IMITATIONS
+from roomfix.sim.recording import Recording
+
+FLAT = layouts.flat()
+PARAMETER_FILES = {"wheeled": None, "walker": None, "nao_v4": "nao", "turtlebot3_zero_field": "turtlebot3"}
+MEASURED = {
+    Imu: (lambda reading: [*reading.acceleration, *reading.angular_velocity], 1e-5),
+    MagneticField: (lambda reading: reading.field, 1e-10),
+    Odometry: (lambda reading: reading.pose, 1e-5),
+    ReferencePose: (lambda reading: [*reading.pose, reading.height], 1e-5),
+}
+
+
+def record(path, name, **changes):
+    robot, drivers = IMITATIONS[name]
+    robot = replace(robot, camera=replace(robot.camera, rate=2))
+    recording = Recording(FLAT, routes.wander(FLAT, 6, seed=2), robot)
+    write_bag(path, recording, replace(drivers, **changes))
+    return recording
+
+
+def first_message(path, topic):
+    return next(iter(Bag(path).messages([topic])))[2]
+
+
+@pytest.mark.parametrize("fleet", [{}, {"namespace": "one"}, {"namespace": "one", "frame_prefix": "one/"}])
+@pytest.mark.parametrize("name", IMITATIONS)
+def test_a_bag_reads_back_with_only_the_robots_parameter_file(tmp_path, name, fleet):
+    recording = record(tmp_path / "bag", name, **fleet)
+    settings = load_parameters(PARAMETER_FILES.get(name, name)).settings(RobotSettings)
+    readings = list(read_readings(tmp_path / "bag", settings, [*MEASURED, PendingFrame, RoomLabel]))
+
+    def pairs(kind):
+        sent = list(recording.readings([kind]))
+        if kind is MagneticField and name == "turtlebot3_zero_field":
+            sent = []
+        read = [reading for reading in readings if isinstance(reading, kind)]
+        assert len(read) == len(sent), kind
+        return zip(sent, read, strict=True)
+
+    for kind, (measure, tolerance) in MEASURED.items():
+        for sent, read in pairs(kind):
+            assert read.stamp == pytest.approx(sent.stamp, abs=0.03)
+            # Without a z gyro, the intake puts the odometry's turning in its place.
+            axes = slice(5 if name == "nao_v4" else None)
+            assert measure(read)[axes] == pytest.approx(measure(sent)[axes], abs=tolerance)
+    for sent, read in pairs(RoomLabel):
+        assert read.room == sent.room
+    # The first frame may come before the first transform.
+    for sent, read in list(pairs(PendingFrame))[1:]:
+        assert read.stamp == pytest.approx(sent.stamp, abs=0.03)
+        assert cv2.absdiff(read.decode().image, sent.decode().image).mean() < 6
+        assert read.camera.mount == pytest.approx(sent.camera.mount, abs=0.03)
+        assert read.camera.height == pytest.approx(sent.camera.height, abs=0.03)
+        # Read through TF, the pitch includes the sway of a torso.
+        assert read.camera.pitch == pytest.approx(sent.camera.pitch, abs=0.06)
+        assert read.camera.field_of_view == pytest.approx(sent.camera.field_of_view, abs=0.01)
+
+
+def test_nao_sends_what_its_driver_does(tmp_path):
+    record(tmp_path / "bag", "nao_v4")
+    imu = first_message(tmp_path / "bag", "/imu/torso")
+    assert imu.linear_acceleration.z == pytest.approx(-9.8, abs=0.3)
+    assert imu.angular_velocity.z == 0
+    assert imu.linear_acceleration_covariance[0] == imu.angular_velocity_covariance[0] == -1
+    torso = [message.pose for _, _, message in Bag(tmp_path / "bag").messages(["/odom"])]
+    assert np.mean([each.pose.position.z for each in torso]) == pytest.approx(0.33, abs=0.01)
+    assert np.ptp([each.pose.orientation.x for each in torso]) > 0.02
+    assert not torso[0].covariance.any()
+
+
+def test_turtlebot4_has_two_clocks(tmp_path):
+    record(tmp_path / "bag", "turtlebot4")
+    topics = "/oakd/rgb/preview/image_raw", "/odom"
+    camera, base = (first_message(tmp_path / "bag", topic).header.stamp.sec for topic in topics)
+    assert camera - base > 30 * 24 * 3600
+
+
+@pytest.mark.parametrize(("prefix", "tf"), [("", "/one/tf"), ("one/", "/tf")])
+def test_a_fleets_robots_keep_their_frames_apart(tmp_path, prefix, tf):
+    record(tmp_path / "bag", "turtlebot3", namespace="one", frame_prefix=prefix)
+    link = first_message(tmp_path / "bag", tf).transforms[0]
+    assert (link.header.frame_id, link.child_frame_id) == (f"{prefix}odom", f"{prefix}base_footprint")
+    assert first_message(tmp_path / "bag", "/one/reference_pose").header.frame_id == "map"
