@@ -9,7 +9,7 @@ import typer
 from pydantic.fields import FieldInfo
 from rich.markup import escape
 
-from roomfix.core.settings.groups import as_typed, is_group, unit_of
+from roomfix.core.settings.groups import as_typed, is_group, title_of, unit_of
 from roomfix.io.parameters import Parameters, load_parameters
 
 _ROBOT = "robot_file"
@@ -42,7 +42,7 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     ]
     arguments.append(_optional(_ROBOT, str, robot))
     for group in groups.values():
-        panel = f"{group.__name__.removesuffix('Settings')} settings"
+        panel = f"{title_of(group)} settings"
         arguments += [_option(name, field, panel) for name, field in group.model_fields.items()]
     run.__signature__ = inspect.Signature(arguments)  # type: ignore[attr-defined]
     run.__annotations__ = {argument.name: argument.annotation for argument in arguments}
@@ -59,9 +59,9 @@ def _option(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
     notes = [field.description or ""]
     if get_origin(kind) is Literal:
         notes.append(f"One of {', '.join(map(str, get_args(kind)))}.")
-    if field.default not in ("", None, ()):
+    if field.default not in ("", None, (), 0):
         notes.append(f"Default: {as_typed(field.default)}{' ' * bool(unit_of(field))}{unit_of(field)}.")
-    shape = {int: "N", float: "X"}.get(kind, "A,B,..." if _is_sequence(field) else "TEXT")  # type: ignore[arg-type]
+    shape = "A,B,..." if _is_sequence(field) else "X" if {int, float} & {kind, *get_args(kind)} else "TEXT"
     option = typer.Option(
         f"--{flag}/--no-{flag}" if kind is bool else f"--{flag}",
         help=escape(" ".join(notes)),

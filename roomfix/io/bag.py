@@ -41,7 +41,7 @@ class Bag:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
         self.name = bag_name(path)
-        self._files, self.topics = _index(self.path, _fingerprint(self.path))
+        self._files, self.topics, self.losses = _index(self.path, _fingerprint(self.path))
 
     def raw(self, names: Collection[str]) -> Iterator[tuple[Topic, float, bytes]]:
         """Topic, the recorder's time in seconds, and CDR bytes, for each message of the named topics."""
@@ -101,11 +101,9 @@ def _fingerprint(path: Path) -> frozenset[tuple[int, int, int]]:
 
 
 @lru_cache(maxsize=1024)
-def _index(path: Path, fingerprint: object) -> tuple[list[Path], dict[str, Topic]]:
+def _index(path: Path, fingerprint: object) -> tuple[list[Path], dict[str, Topic], list[str]]:
     """Cached, since a survey passes over each bag several times, and should warn only once."""
-    files = bag_files(path)
-    if len(files) > 1 and not files[-1].stat().st_size:
-        logger.warning("%s is empty: the recording was cut short", files.pop())
+    files, losses = bag_files(path)
     counts: Counter[tuple[str, str]] = Counter()
     for file_path in files:
         with _naming_damage(file_path), open_file(file_path) as file:
@@ -114,9 +112,9 @@ def _index(path: Path, fingerprint: object) -> tuple[list[Path], dict[str, Topic
             if not found and len(files) == 1:
                 raise InputError(f"{file_path} is cut short or damaged before its first message")
             whole = sum(found.values())
-            logger.warning(
-                "%s is cut short or damaged: only its first %d messages are read", file_path, whole
-            )
+            losses.append(f"{file_path} is cut short or damaged: only its first {whole} messages are read")
         counts.update(found)
+    for loss in losses:
+        logger.warning(loss)
     topics = {name: Topic(name, _RENAMED.get(kind, kind), n) for (name, kind), n in sorted(counts.items())}
-    return files, topics
+    return files, topics, losses

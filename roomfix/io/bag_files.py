@@ -1,6 +1,5 @@
 """Which files make up a bag, and what it is called."""
 
-import logging
 import os
 import re
 from pathlib import Path
@@ -15,8 +14,6 @@ NEWEST_VERSION = 9
 
 _ENDING = re.compile(r"\.(mcap|db3|bag)(\.zstd|\.active)?$", re.IGNORECASE)
 _PART = re.compile(r"(.*?)(?:_(\d+))?")
-
-logger = logging.getLogger(__name__)
 
 
 def bag_name(path: str | Path) -> str:
@@ -33,21 +30,27 @@ def is_bag(path: str | Path) -> bool:
     return any(entry.name == METADATA or (_ENDING.search(entry.name) and entry.is_file()) for entry in paths)
 
 
-def bag_files(path: Path) -> list[Path]:
-    """The files in the order in which they were recorded."""
+def bag_files(path: Path) -> tuple[list[Path], list[str]]:
+    """The files in the order in which they were recorded, and a line for each sign of a loss."""
     if not path.exists():
         raise InputError(f"{path} does not exist")
     if path.name == METADATA:
         path = path.parent
     if not path.is_dir():
-        return [path]
+        return [path], []
     listed = _listed(path / METADATA)
     present = [file for file in listed if file.is_file()]
     if missing := ", ".join(file.name for file in listed if file not in present):
         if not present:
             raise InputError(f"{path} lacks the files that its {METADATA} lists: {missing}")
-        logger.warning("%s lacks %s; the rest is read", path, missing)
-    return present or _unlisted(path)
+        return present, [f"{path} lacks {missing}; the rest is read"]
+    if present:
+        return present, []
+    files = _unlisted(path)
+    losses = [f"{path} has no readable {METADATA}: the recording may have been cut short"]
+    if len(files) > 1 and not files[-1].stat().st_size:
+        losses.append(f"{files.pop()} is empty")
+    return files, [] if ".bag" in files[0].suffixes else losses
 
 
 def _listed(metadata: Path) -> list[Path]:
@@ -76,6 +79,4 @@ def _unlisted(folder: Path) -> list[Path]:
     files = [parts[key] for key in sorted(parts)]
     if len({stem for stem, _ in parts}) > 1:
         raise InputError(f"{folder} holds several bags; name them: {', '.join(file.name for file in files)}")
-    if ".bag" not in files[0].suffixes:
-        logger.warning("%s has no readable %s: the recording may have been cut short", folder, METADATA)
     return files

@@ -86,6 +86,10 @@ class Intake:
         return {role: traffic.rate for role, traffic in self.ledger.traffic.items()}
 
     @property
+    def referenced_by_tf(self) -> bool:
+        return self._referenced_at is not None and (Role.REFERENCE, "transform") not in self.ledger.findings
+
+    @property
     def dropped(self) -> Counter[Role]:
         return self.ledger.dropped
 

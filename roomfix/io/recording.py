@@ -17,7 +17,7 @@ from roomfix.io.bag import Bag, Topic, deserialize
 from roomfix.io.clock import LEADERS
 from roomfix.io.fields import frame_name
 from roomfix.io.intake import Intake
-from roomfix.io.roles import Role, candidates, find_topics
+from roomfix.io.roles import Role, alternatives, candidates, find_topics
 
 HORIZON = 2.0
 """Seconds: how late a message may be recorded and still be put in its place."""
@@ -46,7 +46,11 @@ _NEEDS: dict[type, tuple[Role, ...]] = {
 def kinds_in(path: str | Path, settings: RobotSettings) -> set[type]:
     """The kinds of reading that a bag has topics for. No message is read."""
     topics = Bag(path).topics
-    kinds = {kind for kind, roles in _NEEDS.items() if candidates(topics, settings, roles[0])}
+    kinds = set()
+    for kind, (role, *_) in _NEEDS.items():
+        # A mistyped topic must not pass for a missing sensor: reading that kind lists the right names.
+        if candidates(topics, settings, role) or alternatives(topics, settings, role):
+            kinds.add(kind)
     if settings.reference_frame and candidates(topics, settings, Role.TF):
         kinds.add(readings.ReferencePose)
     return kinds

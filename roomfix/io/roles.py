@@ -80,13 +80,17 @@ def find_topics(
             raise InputError(f"several topics fit; choose one with {role.option}: {_names(fitting)}")
         if fitting:
             found[role] = fitting[0]
-        elif (named := getattr(settings, role.setting, "")) not in ("", NO_TOPIC):
-            others = candidates(topics, settings.model_copy(update={role.setting: ""}), role)
-            if others:
-                raise InputError(
-                    f"no {role.value} messages on {named}; {role.option} can be: {_names(others)}"
-                )
+        elif others := alternatives(topics, settings, role):
+            named = getattr(settings, role.setting)
+            raise InputError(f"no {role.value} messages on {named}; {role.option} can be: {_names(others)}")
     return found
+
+
+def alternatives(topics: Mapping[str, Topic], settings: RobotSettings, role: Role) -> list[Topic]:
+    """If the settings name a role's topic, those that would fit without that."""
+    if getattr(settings, role.setting, "") in ("", NO_TOPIC):
+        return []
+    return candidates(topics, settings.model_copy(update={role.setting: ""}), role)
 
 
 def candidates(topics: Mapping[str, Topic], settings: RobotSettings, role: Role) -> list[Topic]:

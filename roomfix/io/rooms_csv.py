@@ -7,6 +7,7 @@ from typing import TextIO
 
 from roomfix.core.readings import RoomLabel
 from roomfix.io.output import replacing
+from roomfix.io.tables import SECONDS, read_table
 
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
@@ -45,5 +46,9 @@ def write_photo_rooms(file: TextIO, rows: Iterable[tuple[str | Path, str, float]
 
 
 def read_rooms(path: Path) -> list[RoomLabel]:
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return [RoomLabel(float(row["stamp"]), from_text(row["room"])) for row in csv.DictReader(file)]
+    """In the order of their stamps."""
+    rows = read_table(
+        path, {"stamp": ("time", "timestamp"), "room": ("room name", "label")}, ("stamp", "room")
+    )
+    labels = [RoomLabel(row.number("stamp", SECONDS), from_text(row.text("room"))) for row in rows]
+    return sorted(labels, key=lambda label: label.stamp)

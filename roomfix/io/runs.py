@@ -7,11 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from roomfix.core.errors import InputError
 from roomfix.core.readings import ReferencePose, RoomLabel
 from roomfix.core.results import Estimate, Fix
+from roomfix.core.settings.robot import RobotSettings
+from roomfix.io.bag_files import bag_name, is_bag
 from roomfix.io.output import replacing
-from roomfix.io.rooms_csv import room_writer
-from roomfix.io.tum import tum_line
+from roomfix.io.rooms_csv import read_rooms, room_writer
+from roomfix.io.tables import read_table
+from roomfix.io.tum import read_tum, tum_line
 
 POSES, ROOMS, COVARIANCES = ".tum", ".rooms.csv", ".covariance.csv"
 
@@ -64,3 +68,71 @@ def write_run(folder: Path, name: str, estimates: Iterable[Estimate]) -> None:
             if fix := estimate.fix:
                 poses.write(tum_line(estimate.stamp, fix.pose, fix.height))
                 spreads.write("{:.6f},{:.6g},{:.6g},{:.6g},{:.6g}\n".format(*Spread.of(estimate.stamp, fix)))
+
+
+def read_run(path: Path, settings: RobotSettings | None = None) -> Run:
+    """A bag's reference and room labels, or a TUM or CSV file together with the others of its name."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist")
+    if is_bag(path) or path.is_dir():
+        return _recorded(path, settings or RobotSettings())
+    name = run_name(path)
+    tables = [path.with_name(name + ending) for ending in (ROOMS, ".csv")]
+    is_table = path.suffix.lower() == ".csv"
+    poses = path.with_name(name + POSES) if is_table else path
+    rooms = next(
+        filter(Path.is_file, [path] if is_table and not path.name.endswith(COVARIANCES) else tables), None
+    )
+    spreads = path.with_name(name + COVARIANCES)
+    return Run(
+        read_tum(poses) if poses.is_file() else None,
+        read_rooms(rooms) if rooms else None,
+        _read_spreads(spreads) if spreads.is_file() else (),
+    )
+
+
+def run_name(path: Path) -> str:
+    if is_bag(path) or path.is_dir():
+        return bag_name(path)
+    ending = next((ending for ending in (ROOMS, COVARIANCES) if path.name.endswith(ending)), path.suffix)
+    return path.name.removesuffix(ending)
+
+
+def pair_runs(estimate: Path, references: Sequence[Path]) -> dict[str, tuple[Path, Path]]:
+    """By name, the estimate's file for each reference. One of each make a pair whatever their names."""
+    for path in (estimate, *references):
+        if not path.exists():
+            raise InputError(f"{path} does not exist")
+    if is_bag(estimate):
+        raise InputError(f"{estimate} is a bag: the estimate comes first, then the reference")
+    files = [*estimate.glob(f"*{ROOMS}"), *estimate.glob(f"*{POSES}")] if estimate.is_dir() else [estimate]
+    answers = {run_name(file): file for file in sorted(files)}
+    truths: dict[str, Path] = {}
+    for reference in references:
+        first = truths.setdefault(run_name(reference), reference)
+        if first.parent != reference.parent:
+            raise InputError(f"{first} and {reference} have the same name: score them one at a time")
+    if len(answers) == len(truths) == 1:
+        truths = dict(zip(answers, truths.values(), strict=True))
+    if missing := ", ".join(name for name in truths if name not in answers):
+        raise InputError(f"{estimate} has no run named {missing}; it has {', '.join(answers) or 'none'}")
+    return {name: (answers[name], reference) for name, reference in truths.items()}
+
+
+def _recorded(path: Path, settings: RobotSettings) -> Run:
+    from roomfix.io.recording import describe_topics, read_readings
+
+    truth = sorted(read_readings(path, settings, {ReferencePose, RoomLabel}), key=lambda one: one.stamp)
+    poses = [reading for reading in truth if isinstance(reading, ReferencePose)]
+    rooms = [reading for reading in truth if isinstance(reading, RoomLabel)]
+    if not (poses or rooms):
+        raise InputError(
+            f"{path} has no reference pose and no room labels "
+            f"(see --reference-topic and --reference-frame); {describe_topics(path)}"
+        )
+    return Run(poses or None, rooms or None)
+
+
+def _read_spreads(path: Path) -> list[Spread]:
+    rows = read_table(path, dict.fromkeys(Spread._fields, ()), Spread._fields)
+    return sorted(Spread(*map(row.number, Spread._fields)) for row in rows)

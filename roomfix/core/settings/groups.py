@@ -32,6 +32,10 @@ def is_group(thing: object) -> bool:
     return isinstance(thing, type(Settings)) and issubclass(thing, Settings)
 
 
+def title_of(group: type[Settings]) -> str:
+    return group.__name__.removesuffix("Settings")
+
+
 def unit_of(field: FieldInfo) -> str:
     return str(field.json_schema_extra["unit"]) if isinstance(field.json_schema_extra, dict) else ""
 

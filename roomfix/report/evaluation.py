@@ -1,0 +1,145 @@
+"""The page of `roomfix evaluate`: paths over the truth, errors over time, and which rooms were confused."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from roomfix.core.arrays import Bools, Floats
+from roomfix.report.page import Section, Table, new_figure, render
+from roomfix.report.scoring import OTHER_FLOOR, STALE, PoseScore, RoomScore, Score, pooled
+from roomfix.report.verdict import measures
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MAX_DRAWN_RUNS = 12
+_MAX_DRAWN_FLOORS = 6
+_MAX_DRAWN_ROOMS = 40
+_TRUTH, _ANSWER, _LOST, _OFF_FLOOR = "#9aa3b0", "#1c64d9", "#f0a030", "#d1342f"
+_METHOD = (
+    f"At each stamp of the reference the newest answer counts, if it is at most {STALE:g} s old. Errors are "
+    "taken over the poses on the right floor. An unknown room counts as wrong."
+)
+
+
+def evaluation_page(scores: Mapping[str, Score], broken: Sequence[str] = ()) -> str:
+    """`scores` by the run's name; `broken` are the limits not kept."""
+    together = pooled(list(scores.values()))
+    tables = [Table(("Measure", "Value"), [(one.name, one.text) for one in measures(together)])]
+    if len(scores) > 1:
+        names = [one.name for one in measures(together)]
+        texts = {run: {one.name: one.text for one in measures(score)} for run, score in scores.items()}
+        rows = [(run, *(found.get(name, "") for name in names)) for run, found in texts.items()]
+        tables.append(Table(("run", *names), rows, "Each run"))
+    sections = [Section("Limits not kept", "\n\n".join(broken))] if broken else []
+    sections.append(Section("Summary", _METHOD, tables=tables))
+    paths = [(name, score.poses) for name, score in scores.items() if score.poses]
+    paths.sort(key=lambda path: -np.nan_to_num(path[1].errors, nan=10.0).mean())
+    for name, poses in paths[:MAX_DRAWN_RUNS]:
+        sections.append(Section(f"Path: {name}", figures=[_path(poses), _errors(poses)]))
+    if len(paths) > MAX_DRAWN_RUNS:
+        sections.append(Section("Other paths", f"Only the {MAX_DRAWN_RUNS} worst of {len(paths)} are drawn."))
+    if together.rooms:
+        sections.append(_rooms(together.rooms))
+    return render(f"roomfix: {next(iter(scores)) if len(scores) == 1 else f'{len(scores)} runs'}", sections)
+
+
+def _floors(heights: Floats) -> Floats:
+    ordered = np.sort(heights)
+    groups = np.split(ordered, np.flatnonzero(np.diff(ordered) >= OTHER_FLOOR) + 1)
+    return np.array([np.median(group) for group in groups])
+
+
+def _line(points: Floats, shown: Bools) -> Floats:
+    """x and y, broken where a point is not shown and where the path jumps."""
+    line = np.where(shown[:, None], points[:, :2], np.nan)
+    steps = np.hypot(*np.diff(line, axis=0).T)
+    moved = steps[steps > 0]
+    longest = max(2.0, 10 * float(np.median(moved))) if len(moved) else 2.0
+    return np.insert(line, np.flatnonzero(steps > longest) + 1, np.nan, axis=0).T
+
+
+def _path(poses: PoseScore) -> Figure:
+    floors = _floors(poses.truth[:, 2])
+    floor_of = np.abs(poses.truth[:, 2:3] - floors).argmin(axis=1)
+    drawn = floors[:_MAX_DRAWN_FLOORS]
+    figure = new_figure(9, 5 * len(drawn))
+    for floor, axes in enumerate(figure.subplots(len(drawn), squeeze=False)[:, 0]):
+        here = floor_of == floor
+        axes.plot(*_line(poses.truth, here), color=_TRUTH, linewidth=4, label="reference")
+        axes.plot(
+            *_line(poses.answers, here & ~poses.is_off_floor), color=_ANSWER, linewidth=1.2, label="estimate"
+        )
+        for marked, color, label in _failures(poses):
+            axes.plot(*poses.truth[here & marked, :2].T, ".", color=color, markersize=5, label=label)
+        axes.plot(*poses.truth[here][0, :2], "o", color="black", fillstyle="none", label="start")
+        axes.set(xlabel="x (m)", ylabel="y (m)", title=f"Floor at {drawn[floor]:.1f} m" * (len(floors) > 1))
+        axes.set_aspect("equal", adjustable="datalim")
+    figure.legend(
+        *figure.axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=5, frameon=False
+    )
+    return figure
+
+
+def _failures(poses: PoseScore) -> list[tuple[Bools, str, str]]:
+    kinds = [(poses.is_lost, _LOST, "lost"), (poses.is_off_floor, _OFF_FLOOR, "wrong floor")]
+    return [kind for kind in kinds if kind[0].any()]
+
+
+def _errors(poses: PoseScore) -> Figure:
+    figure = new_figure(9, 4.2)
+    position, heading = figure.subplots(2, sharex=True, height_ratios=(2, 1))
+    seconds, radii = poses.stamps - poses.stamps[0], poses.ellipse_radii
+    if not np.isnan(radii).all():
+        label = "95 % ellipse, longer half axis"
+        position.fill_between(seconds, radii, color=_ANSWER, alpha=0.15, linewidth=0, label=label)
+    position.plot(seconds, poses.errors, color=_ANSWER, linewidth=1.2, label="error")
+    heading.plot(seconds, poses.heading_errors, color=_ANSWER, linewidth=1.2)
+    for marked, color, label in _failures(poses):
+        whole_height = position.get_xaxis_transform()
+        position.fill_between(
+            seconds, 1, where=marked, color=color, alpha=0.3, transform=whole_height, label=label
+        )
+    position.set(ylabel="position (m)", ylim=(0, None))
+    heading.set(ylabel="heading (deg)", xlabel="seconds from the first scored stamp", ylim=(0, None))
+    figure.legend(loc="outside upper center", ncols=4, frameon=False)
+    return figure
+
+
+def _rooms(rooms: RoomScore) -> Section:
+    pairs = Counter(zip(rooms.truth, rooms.answers, strict=True))
+    totals = Counter(rooms.truth)
+    mistaken = {true: answer for (true, answer), _ in reversed(pairs.most_common()) if answer != true}
+    rows = [
+        (room, totals[room], f"{100 * pairs[room, room] / totals[room]:.1f} %", mistaken.get(room, ""))
+        for room in sorted(totals)
+    ]
+    table = Table(("Room", "Stamps", "Right", "Most often taken for"), rows)
+    true_names = sorted(totals)
+    said_names = true_names + sorted(set(rooms.answers) - set(totals))
+    if len(said_names) > _MAX_DRAWN_ROOMS:
+        return Section("Rooms", tables=[table])
+    shares = np.array(
+        [[100 * pairs[true, said] / totals[true] for said in said_names] for true in true_names]
+    )
+    text = "Each row shows, in percent, what was answered while the robot was in that room."
+    return Section("Rooms", text, [_confusion(shares, true_names, said_names)], [table])
+
+
+def _confusion(shares: Floats, true_names: Sequence[str], said_names: Sequence[str]) -> Figure:
+    figure = new_figure(min(9, 3 + 0.5 * len(said_names)), min(9, 2.2 + 0.5 * len(true_names)))
+    axes, size = figure.subplots(), 9 if len(said_names) <= 20 else 6
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=100)
+    axes.set_xticks(
+        range(len(said_names)), [name[:24] for name in said_names], rotation=45, ha="right", size=size
+    )
+    axes.set_yticks(range(len(true_names)), [name[:24] for name in true_names], size=size)
+    axes.set(xlabel="answered", ylabel="true room")
+    for row, column in zip(*np.nonzero(shares >= 0.5), strict=True):
+        color = "white" if shares[row, column] > 55 else "black"
+        axes.text(column, row, f"{shares[row, column]:.0f}", ha="center", va="center", color=color, size=size)
+    return figure

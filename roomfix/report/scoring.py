@@ -1,0 +1,210 @@
+"""Scores a run against the truth. At each stamp of the truth, the newest answer given by then counts."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from roomfix.core.arrays import Bools, Floats, Ints
+from roomfix.core.errors import InputError
+from roomfix.core.geometry import wrap
+from roomfix.core.readings import ReferencePose, RoomLabel
+from roomfix.core.results import UNKNOWN
+from roomfix.core.settings.evaluation import EvaluationSettings
+from roomfix.io.runs import Run
+
+STALE = 1.0
+"""Seconds after which an answer no longer counts."""
+OTHER_FLOOR = 1.5
+"""Metres of height."""
+_SAME_INSTANT = 1e-3
+_ELLIPSE_95 = -2 * math.log(0.05)
+_MAX_ROOM_STAMPS = 1_000_000
+
+
+@dataclass(frozen=True)
+class PoseScore:
+    """A row for each stamp of the truth. Shares are in percent; a figure that nothing supports is NaN."""
+
+    stamps: Floats
+    truth: Floats
+    """x, y, height and yaw."""
+    answers: Floats
+    """The same; NaN while lost."""
+    covariances: Floats
+    """xx, xy and yy; NaN where not given."""
+
+    @property
+    def is_lost(self) -> Bools:
+        lost: Bools = np.isnan(self.answers[:, 0])
+        return lost
+
+    @property
+    def is_off_floor(self) -> Bools:
+        return np.abs(self.answers[:, 2] - self.truth[:, 2]) >= OTHER_FLOOR
+
+    @property
+    def errors(self) -> Floats:
+        """Metres; NaN while lost or on the wrong floor."""
+        return np.where(self.is_off_floor, np.nan, np.hypot(*(self.answers - self.truth)[:, :2].T))
+
+    @property
+    def heading_errors(self) -> Floats:
+        """Degrees; NaN in the same places."""
+        turns = np.degrees(np.abs(wrap(self.answers[:, 3] - self.truth[:, 3])))
+        return np.where(self.is_off_floor, np.nan, turns)
+
+    @property
+    def ellipse_radii(self) -> Floats:
+        """The longer half axis of each 95 % ellipse."""
+        xx, xy, yy = self.covariances.T
+        radii: Floats = np.sqrt(_ELLIPSE_95 * np.abs((xx + yy) / 2 + np.hypot((xx - yy) / 2, xy)))
+        return radii
+
+    @property
+    def mean(self) -> float:
+        return _mean(_known(self.errors))
+
+    def percentile(self, share: float) -> float:
+        return _percentile(self.errors, share)
+
+    @property
+    def heading(self) -> float:
+        """The median error."""
+        return _percentile(self.heading_errors, 50)
+
+    @property
+    def lost(self) -> float:
+        return 100 * _mean(self.is_lost)
+
+    @property
+    def wrong_floor(self) -> float:
+        return 100 * _mean(self.is_off_floor)
+
+    @property
+    def inside_ellipse(self) -> float:
+        """The share of poses whose truth lies in their 95 % ellipse."""
+        xx, xy, yy = self.covariances.T
+        x, y = (self.answers - self.truth)[:, :2].T
+        inside = yy * x * x - 2 * xy * x * y + xx * y * y < _ELLIPSE_95 * (xx * yy - xy * xy)
+        return 100 * _mean((inside & ~self.is_off_floor)[~np.isnan(xx) & ~self.is_lost])
+
+
+@dataclass(frozen=True)
+class RoomScore:
+    truth: Sequence[str]
+    answers: Sequence[str]
+
+    @property
+    def wrong(self) -> float:
+        """In percent. Unknown counts as wrong."""
+        pairs = zip(self.truth, self.answers, strict=True)
+        return 100 * _mean(np.array([true != answer or answer == UNKNOWN for true, answer in pairs]))
+
+
+@dataclass(frozen=True)
+class Score:
+    """None is what the run or the truth does not have."""
+
+    poses: PoseScore | None
+    rooms: RoomScore | None
+
+
+def score(run: Run, truth: Run, settings: EvaluationSettings | None = None) -> Score:
+    """InputError if the two have nothing to compare."""
+    stamps = _scored_stamps(run, truth, settings or EvaluationSettings())
+    result = Score(
+        _score_poses(run, truth.poses, stamps) if truth.poses and run.poses is not None else None,
+        _score_rooms(run, truth, stamps) if truth.rooms and run.rooms is not None else None,
+    )
+    if not (result.poses or result.rooms):
+        raise InputError("the estimate and the reference have neither poses nor rooms in common")
+    return result
+
+
+def pooled(scores: Sequence[Score]) -> Score:
+    """All stamps of several runs together."""
+    poses = [vars(one.poses).values() for one in scores if one.poses]
+    rooms = [one.rooms for one in scores if one.rooms]
+    truth, answers = [n for one in rooms for n in one.truth], [n for one in rooms for n in one.answers]
+    return Score(
+        PoseScore(*map(np.concatenate, zip(*poses, strict=True))) if poses else None,
+        RoomScore(truth, answers) if rooms else None,
+    )
+
+
+def _scored_stamps(run: Run, truth: Run, settings: EvaluationSettings) -> Floats:
+    stamps = _stamps(truth.poses or truth.rooms or ())
+    if not len(stamps):
+        raise InputError("the reference holds neither poses nor rooms")
+    answered = np.concatenate([_stamps(run.poses or ()), _stamps(run.rooms or ())])
+    # The last room label holds on, so without poses the truth has no end.
+    end = stamps[-1] if truth.poses else math.inf
+    if len(answered) and (answered.max() < stamps[0] - STALE or answered.min() > end + STALE):
+        apart = abs(answered.min() - stamps[0])
+        raise InputError(f"the estimate and the reference start {apart:.0f} s apart and never overlap")
+    if not truth.poses and (len(stamps) == 1 or np.median(np.diff(stamps)) > STALE):
+        # Labels that mark only the changes are sampled evenly.
+        end = max(stamps[-1], answered.max(initial=0))
+        stamps = np.linspace(stamps[0], end, min(int((end - stamps[0]) * 10) + 1, _MAX_ROOM_STAMPS))
+    scored = stamps >= stamps[0] + settings.skip_seconds
+    if settings.skip_metres:
+        if not truth.poses:
+            raise InputError("skip_metres needs a reference with poses")
+        steps = np.hypot(*np.diff(_table(truth.poses)[:, :2], axis=0).T)
+        scored &= np.concatenate([[0], np.cumsum(steps)]) >= settings.skip_metres
+    if not scored.any():
+        raise InputError("nothing of the reference is left after skip_seconds and skip_metres")
+    return stamps[scored]
+
+
+def _score_poses(run: Run, truth: Sequence[ReferencePose], stamps: Floats) -> PoseScore:
+    def newest(rows: Floats, their_stamps: Floats) -> Floats:
+        or_none: Floats = np.vstack([rows, np.full(rows.shape[1], np.nan)])
+        return or_none[_newest(their_stamps, stamps, STALE)]
+
+    spreads = np.array(run.spreads, float).reshape(-1, 5)
+    answers = newest(_table(run.poses or ()), _stamps(run.poses or ()))
+    return PoseScore(stamps, _table(truth)[-len(stamps) :], answers, newest(spreads[:, 1:4], spreads[:, 0]))
+
+
+def _score_rooms(run: Run, truth: Run, stamps: Floats) -> RoomScore | None:
+    def names(source: Run, lasting: float, otherwise: str) -> list[str]:
+        rooms = [*(label.room for label in source.rooms or ()), otherwise]
+        return [rooms[index] for index in _newest(_stamps(source.rooms or ()), stamps, lasting)]
+
+    pairs = [
+        pair for pair in zip(names(truth, math.inf, ""), names(run, STALE, UNKNOWN), strict=True) if pair[0]
+    ]
+    return RoomScore(*zip(*pairs, strict=True)) if pairs else None
+
+
+def _newest(given: Floats, asked: Floats, lasting: float) -> Ints:
+    """For each stamp asked, the index of the newest one given by then, or -1."""
+    index = np.searchsorted(given, asked + _SAME_INSTANT, side="right") - 1
+    return np.where(asked - np.append(given, np.nan)[index] <= lasting, index, -1)
+
+
+def _stamps(readings: Sequence[ReferencePose | RoomLabel]) -> Floats:
+    return np.array([reading.stamp for reading in readings], float)
+
+
+def _table(poses: Sequence[ReferencePose]) -> Floats:
+    return np.array([(one.pose.x, one.pose.y, one.height, one.pose.yaw) for one in poses], float).reshape(
+        -1, 4
+    )
+
+
+def _known(values: Floats) -> Floats:
+    return values[~np.isnan(values)]
+
+
+def _mean(values: Floats | Bools) -> float:
+    return float(values.mean()) if len(values) else math.nan
+
+
+def _percentile(values: Floats, share: float) -> float:
+    return float(np.percentile(known, share)) if len(known := _known(values)) else math.nan
