@@ -23,6 +23,7 @@ _FIELD_RANGE = (1e-6, 3e-3)
 _LOWEST_RAIL = 80e-6
 _FROZEN_SECONDS = 2.0
 _FASTEST_SPIN = 12.0
+_WIDEST_GYRO = 35.0
 _FASTEST_DRIVE = 5.0
 _HARDEST_KNOCK = 20 * GRAVITY
 _DISTRUST_SECONDS = 60.0
@@ -57,7 +58,9 @@ class FieldCheck:
         if abs(strength / scale - 1) < 1e-6 or abs(strength * 1e4 - 1) < 1e-6:
             cause = "the field is normalised: usable as a compass, unfit for a magnetic map"
             self._ledger.note(Role.MAG, "normalised", cause, "set mag_topic to the raw field")
-            return None  # DIRECTION
+            return MagneticField(
+                stamp, np.array(turn(*field)) * (EARTH_FIELD / strength), direction_only=True
+            )
         if not _FIELD_RANGE[0] < strength < _FIELD_RANGE[1]:
             self._name_unit(strength)
             return None
@@ -110,10 +113,12 @@ class ImuCheck:
         if not (0 < strength < _HARDEST_KNOCK and speed < math.inf):
             self._ledger.drop(Role.IMU, "nan", "values are NaN, all zeros or beyond any sensor's range")
             return None
-        if not (self._feels_gravity(force, strength) and self._spins_plausibly(speed, stamp)):
+        if not (
+            self._feels_gravity(force, strength) and self._spins_plausibly(spin, speed, odometry_spin, stamp)
+        ):
             return None
         self._without_z = self._without_z + 1 if sent.z == 0 else 0
-        if self._without_z >= _SETTLED and speed:
+        if self._without_z >= _SETTLED and abs(spin[2]) < speed / 2:
             self._ledger.note(Role.IMU, "no z", "there is no z gyro, so the odometry's turning stands in")
             spin = spin[0], spin[1], odometry_spin
         return Imu(stamp, np.array(force), np.array(spin))
@@ -139,19 +144,20 @@ class ImuCheck:
                 self._ledger.note(Role.IMU, "mounting", "it is mounted on its side", remedy)
         return True
 
-    def _spins_plausibly(self, speed: float, stamp: float) -> bool:
-        self._too_fast = self._too_fast + 1 if speed > _FASTEST_SPIN else 0
+    def _spins_plausibly(self, spin: Vector, speed: float, odometry_spin: float, stamp: float) -> bool:
+        in_degrees = abs(odometry_spin) > 0.05 and 30 < spin[2] / odometry_spin < 100
+        self._too_fast = self._too_fast + 1 if in_degrees or speed > _FASTEST_SPIN else 0
         # Degrees show only in turns, and are just as wrong between them.
         if self._too_fast >= _SETTLED // 2:
             self._distrusted_until = stamp + _DISTRUST_SECONDS
         if 0 < self._distrusted_until - stamp <= _DISTRUST_SECONDS:
             self._ledger.drop(
-                Role.IMU, "degrees", "it turns faster than a robot can", "set gyro_unit to deg/s"
+                Role.IMU, "degrees", "it turns far faster than the robot", "set gyro_unit to deg/s"
             )
             return False
-        if self._too_fast:
-            self._ledger.drop(Role.IMU, "spike", f"the gyro exceeds {_FASTEST_SPIN:g} rad/s")
-        return not self._too_fast
+        if speed > _WIDEST_GYRO:
+            self._ledger.drop(Role.IMU, "spike", f"the gyro exceeds {_WIDEST_GYRO:g} rad/s")
+        return speed <= _WIDEST_GYRO
 
 
 class OdometryCheck:

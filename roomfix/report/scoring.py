@@ -158,7 +158,7 @@ def _scored_stamps(run: Run, truth: Run, settings: EvaluationSettings) -> Floats
         scored &= np.concatenate([[0], np.cumsum(steps)]) >= settings.skip_metres
     if not scored.any():
         raise InputError("nothing of the reference is left after skip_seconds and skip_metres")
-    return stamps[scored]
+    return np.compress(scored, stamps)
 
 
 def _score_poses(run: Run, truth: Sequence[ReferencePose], stamps: Floats) -> PoseScore:
