@@ -44,3 +44,8 @@ lint: install
 	$(RUN) ruff format --check
 	$(RUN) mypy
 	$(VENV)/bin/lint-imports
+
+demo: install
+	$(RUN) roomfix survey bags/survey --out $(OUT)/site
+	$(RUN) roomfix run $(OUT)/site --bag bags/run --speed 2 --out $(OUT)/live
+	$(RUN) roomfix evaluate $(OUT)/live bags/run --report $(OUT)/report.html

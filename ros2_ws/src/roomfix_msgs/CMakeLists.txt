@@ -9,6 +9,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/LaserReading.msg
   msg/Place.msg
   msg/Room.msg
+  msg/RoomPosition.msg
   msg/Sighting.msg
   DEPENDENCIES std_msgs
 )

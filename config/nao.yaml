@@ -1,0 +1,9 @@
+# Nao with naoqi_driver2. It has no magnetometer.
+/**:
+  ros__parameters:
+    image_topic: camera/front/image_raw
+    imu_topic: imu/torso
+    mag_topic: none
+    odom_topic: odom
+    # Read from the driver's source, not from a robot. `roomfix doctor` says if yours is otherwise.
+    acceleration_negated: true

@@ -1,0 +1,9 @@
+# Nao with naoqi_driver2, and an added magnetometer whose frame is in TF.
+/**:
+  ros__parameters:
+    image_topic: camera/front/image_raw
+    imu_topic: imu/torso
+    mag_topic: imu/mag
+    odom_topic: odom
+    # Read from the driver's source, not from a robot. `roomfix doctor` says if yours is otherwise.
+    acceleration_negated: true

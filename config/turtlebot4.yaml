@@ -1,0 +1,7 @@
+# TurtleBot4. It has no magnetometer.
+/**:
+  ros__parameters:
+    image_topic: oakd/rgb/preview/image_raw
+    imu_topic: imu
+    mag_topic: none
+    odom_topic: odom

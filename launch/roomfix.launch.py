@@ -1,0 +1,80 @@
+"""Starts a site's nodes: on a robot, or on a bag that no robot can hear."""
+
+import atexit
+import os
+from contextlib import ExitStack
+from pathlib import Path
+
+from launch import Action, LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.conditions import IfCondition
+from launch.substitutions import LaunchConfiguration
+from launch_ros.actions import Node
+from launch_ros.substitutions import FindPackageShare
+
+from roomfix.ros.isolation import free_domain, isolated
+
+OPTIONS = {
+    "robot": "A known robot, or a parameter file.",
+    "bag": "A bag whose sensor topics are played to the nodes, on this computer and an unused domain.",
+    "speed": "How fast the bag is played; 1 is as recorded.",
+    "out": "A folder to record poses and rooms into.",
+}
+
+
+def generate_launch_description() -> LaunchDescription:
+    return LaunchDescription(
+        [
+            DeclareLaunchArgument("site", description="The folder that `roomfix survey` made."),
+            *(
+                DeclareLaunchArgument(name, default_value="", description=text)
+                for name, text in OPTIONS.items()
+            ),
+            DeclareLaunchArgument("rviz", default_value="false", description="Show it all in RViz."),
+            DeclareLaunchArgument("namespace", default_value="", description="The robot's namespace."),
+            DeclareLaunchArgument(
+                "use_sim_time", default_value="false", description="Take the time from /clock."
+            ),
+            OpaqueFunction(function=_processes),
+        ]
+    )
+
+
+def _processes(context: LaunchContext) -> list[Action]:
+    given = context.launch_configurations
+    options = [f"--{name}={_expanded(given[name])}" for name in OPTIONS if given[name]]
+    simulated = bool(given["bag"]) or IfCondition(LaunchConfiguration("use_sim_time")).evaluate(context)
+    environment = None
+    if simulated:
+        options.append("--use-sim-time")
+    if given["bag"]:
+        # The domain is picked here, so that RViz can join it.
+        claim = ExitStack()
+        atexit.register(claim.close)
+        domain = claim.enter_context(free_domain())
+        options.append(f"--domain={domain}")
+        environment = isolated(os.environ, domain)
+    common = {"namespace": given["namespace"] or None, "output": "screen"}
+    layout = Path(FindPackageShare("roomfix").perform(context), "config", "roomfix.rviz")
+    return [
+        Node(
+            package="roomfix",
+            executable="roomfix",
+            arguments=["run", *options, "--", _expanded(given["site"])],
+            **common,
+        ),
+        Node(
+            package="rviz2",
+            executable="rviz2",
+            arguments=["--display-config", str(layout)],
+            parameters=[{"use_sim_time": simulated}],
+            env=environment,
+            condition=IfCondition(LaunchConfiguration("rviz")),
+            **common,
+        ),
+    ]
+
+
+def _expanded(value: str) -> str:
+    """Shells leave the ~ in site:=~/home as it is."""
+    return os.path.expanduser(value)  # noqa: PTH111 - pathlib would rewrite what is no path

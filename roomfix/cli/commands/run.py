@@ -1,0 +1,104 @@
+"""`roomfix run`."""
+
+import os
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from roomfix.cli.console import progress, say
+from roomfix.cli.options import with_settings
+from roomfix.core.errors import SettingsError
+from roomfix.core.settings.localizer import LocalizerSettings
+from roomfix.core.settings.node import NodeSettings, OutputSettings
+from roomfix.core.settings.recognizer import RecognizerSettings
+from roomfix.core.settings.robot import RobotSettings
+from roomfix.ros.isolation import free_domain, isolated, usual_domain
+from roomfix.ros.programs import require_ros
+
+
+@with_settings
+def command(
+    site: Annotated[Path, typer.Argument(help="The folder that survey made.")],
+    robot: RobotSettings,
+    recognizer: RecognizerSettings,
+    localizer: LocalizerSettings,
+    output: OutputSettings,
+    node: NodeSettings,
+    ros_arguments: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[-- --ros-args ...]", help="ROS's own: remappings and so on."),
+    ] = None,
+    bag: Annotated[
+        Path | None, typer.Option(help="Play its sensor topics to the nodes, where no robot can hear them.")
+    ] = None,
+    speed: Annotated[float, typer.Option(help="How fast the bag is played; 1 is as recorded.")] = 1.0,
+    domain: Annotated[
+        int | None, typer.Option(min=0, max=232, help="The ROS domain to play on. Default: an unused one.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Record poses and rooms into this folder, in localize's files.")
+    ] = None,
+) -> None:
+    """Run the ROS 2 nodes on live topics, or on a bag."""
+    from roomfix.io.bag import Bag
+    from roomfix.io.runs import write_run
+    from roomfix.site.site import Site
+
+    _check(bag, speed, domain, ros_arguments or [])
+    opened, recording = Site.open(site), Bag(bag) if bag else None
+    require_ros()
+    from roomfix.ros.listener import Listener
+    from roomfix.ros.run import Playback, play, start_nodes, watch
+    from roomfix.ros.session import ros_session
+
+    groups = (robot, recognizer, localizer, output, node)
+    values = {name: value for group in groups for name, value in group.model_dump(exclude_unset=True).items()}
+    with ExitStack() as stack:
+        if recording:
+            values |= {"use_sim_time": True, "autostart": True}
+            stack.enter_context(_apart(domain))
+        session = stack.enter_context(ros_session(ros_arguments or []))
+        listener = session.add(Listener(say, recording=out is not None))
+        nodes = start_nodes(session, opened, values)
+        if recording:
+            name, estimates = (
+                recording.name,
+                play(session, nodes, listener, Playback(recording, speed, progress)),
+            )
+        else:
+            name, estimates = time.strftime("live-%Y%m%d-%H%M%S"), watch(session, listener)
+        stack.enter_context(closing(estimates))
+        if out:
+            write_run(out, name, estimates)
+            say(f"Recorded as {name} in {out}")
+        else:
+            deque(estimates, maxlen=0)
+
+
+def _check(bag: Path | None, speed: float, domain: int | None, ros_arguments: list[str]) -> None:
+    if not 0.01 <= speed <= 100:
+        raise SettingsError(f"--speed cannot be {speed:g}: it must be from 0.01 to 100")
+    if not bag and (speed != 1 or domain is not None):
+        raise SettingsError("--speed and --domain need --bag; live nodes are on ROS_DOMAIN_ID")
+    if domain == usual_domain():
+        raise SettingsError(
+            f"a robot may be listening on this shell's domain, {domain}: name another --domain"
+        )
+    if ros_arguments and ros_arguments[0] != "--ros-args":
+        raise SettingsError(f"unexpected argument {ros_arguments[0]}; a bag is given with --bag")
+
+
+@contextmanager
+def _apart(domain: int | None) -> Iterator[None]:
+    with ExitStack() as claim:
+        domain = claim.enter_context(free_domain()) if domain is None else domain
+        environment = isolated(os.environ, domain)
+        os.environ.clear()
+        os.environ.update(environment)
+        say(f"Playing on this computer only, with ROS_DOMAIN_ID={domain}")
+        yield

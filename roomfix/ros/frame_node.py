@@ -1,0 +1,42 @@
+"""A node whose work on camera frames is slow, and so is done in a worker."""
+
+import time
+
+from roomfix.core.readings import Reading
+from roomfix.ros.diagnostics import Health
+from roomfix.ros.node import SensorNode
+from roomfix.ros.worker import FrameWorker
+
+
+class FrameNode(SensorNode):
+    """Subclasses get the readings in `process`, on the worker's thread."""
+
+    verdict = Health("no frame yet", fine=False)
+    """What the last frame gave, for /diagnostics."""
+
+    def process(self, reading: Reading) -> None:
+        raise NotImplementedError
+
+    def start(self) -> None:
+        super().start()
+        self._worker = FrameWorker(self.process)
+
+    def stop(self) -> None:
+        super().stop()
+        self._worker.close()
+
+    def receive(self, reading: Reading) -> None:
+        self._worker.offer(reading)
+
+    def tick(self) -> None:
+        self._worker.check()
+
+    def catch_up(self) -> None:
+        super().catch_up()
+        while not self._worker.idle:
+            self._worker.check()
+            time.sleep(0.01)
+
+    def health(self) -> Health:
+        frames = {"frames judged": self._worker.frames_handled, "frames skipped": self._worker.frames_skipped}
+        return self.verdict._replace(figures={**self.verdict.figures, **frames})

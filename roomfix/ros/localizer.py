@@ -1,0 +1,93 @@
+"""The `localizer` node: from sightings, odometry, the IMU and the magnetometer to room and pose."""
+
+from typing import Any
+
+from roomfix_msgs.msg import Sighting
+from std_srvs.srv import Empty
+
+from roomfix.core.readings import Odometry, Restart
+from roomfix.core.results import UNKNOWN, Estimate, Status
+from roomfix.core.settings.localizer import LocalizerSettings
+from roomfix.core.settings.node import OutputSettings
+from roomfix.core.settings.robot import RobotSettings
+from roomfix.io.fields import Message
+from roomfix.io.roles import Role
+from roomfix.ros.diagnostics import Health
+from roomfix.ros.inbox import Source
+from roomfix.ros.messages import sighting_from
+from roomfix.ros.node import TF_ROLES, SensorNode
+from roomfix.ros.outputs import Outputs
+from roomfix.ros.topics import Topic
+from roomfix.ros.views import Views
+
+
+class LocalizerNode(SensorNode):
+    NAME = "localizer"
+    GROUPS = (RobotSettings, LocalizerSettings, OutputSettings)
+    roles = (*TF_ROLES, Role.ODOM, Role.IMU, Role.MAG, Role.INITIAL_POSE)
+
+    def load(self) -> None:
+        site, output = self.open_site(), self.settings(OutputSettings)
+        self._rooms = site.rooms
+        self._localizer = site.localizer(self.settings(LocalizerSettings))
+        self._timeout = output.sensor_timeout
+        self._outputs = Outputs(self, output, self.settings(RobotSettings).base_frame)
+        self._views = Views(self, site, output.map_frame)
+
+    def other_sources(self) -> dict[Role, Source]:
+        return {Role.IMAGE: Source(lambda: [Topic("sighting", Sighting)], self._sighting)}
+
+    def start(self) -> None:
+        super().start()
+        self._search_anew()
+        self._service = self.create_service(Empty, "reinitialize_global_localization", self._reinitialize)
+
+    def stop(self) -> None:
+        self.destroy_service(self._service)
+        super().stop()
+        self._views.withdraw_map()
+        if self._estimate.fix or self._estimate.room != UNKNOWN:
+            self._forget(Status.LOST)
+
+    def receive(self, reading: Any) -> None:
+        if isinstance(reading, Odometry):
+            self._outputs.follow(reading)
+        if isinstance(reading, Restart):
+            self._forget(Status.SEARCHING)
+        if estimate := self._localizer.feed(reading):
+            self._publish(estimate)
+        self._outputs.keep_transform_alive(reading.stamp)
+
+    def tick(self) -> None:
+        knows_something = self._estimate.fix or self._estimate.room != UNKNOWN
+        if knows_something and self.now() - self._estimated_at > self._timeout:
+            self._forget(Status.LOST)
+        self._views.publish(self._estimate, self._localizer.hypotheses)
+
+    def health(self) -> Health:
+        status, room = self._estimate.status, self._estimate.room
+        return Health(f"{status.value}, in {room}", fine=self._estimate.fix is not None)
+
+    def _sighting(self, message: Message) -> list[Any]:
+        if tuple(message.rooms) != self._rooms:
+            remedy = "give both nodes the same site"
+            self.intake.ledger.hear(Role.IMAGE, self.now())
+            self.intake.ledger.drop(Role.IMAGE, "site", "the recognizer knows other rooms", remedy)
+            return []
+        return self.on_own_clock(Role.IMAGE, sighting_from(message))
+
+    def _reinitialize(self, request: Any, response: Any) -> Any:
+        self._search_anew()
+        return response
+
+    def _search_anew(self) -> None:
+        self._localizer.reset()
+        self._forget(Status.SEARCHING)
+
+    def _forget(self, status: Status) -> None:
+        self._publish(Estimate(self.intake.clock.now(self.now()), status, UNKNOWN, 0.0))
+
+    def _publish(self, estimate: Estimate) -> None:
+        self._estimate, self._estimated_at = estimate, self.now()
+        self._outputs.publish(estimate)
+        self._views.extend_path(estimate)

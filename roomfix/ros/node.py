@@ -1,0 +1,110 @@
+"""What every roomfix node does: it hears sensors through the intake, and reports on /diagnostics."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.clock import Clock, ClockType
+from rclpy.qos import ReliabilityPolicy
+
+from roomfix.core.readings import Reading, Restart
+from roomfix.core.settings.robot import RobotSettings
+from roomfix.io.clock import LEADERS
+from roomfix.io.fields import Message
+from roomfix.io.intake import Intake
+from roomfix.io.roles import Role
+from roomfix.ros.diagnostics import Diagnostics, Health
+from roomfix.ros.inbox import Inbox, Source
+from roomfix.ros.managed import ManagedNode
+from roomfix.ros.topics import CAMERA_OF, Topic, topics_of
+
+TF_ROLES = (Role.TF_STATIC, Role.TF)
+_TICK = 0.5
+_REPORT_PERIOD = 1.0
+
+
+class SensorNode(ManagedNode):
+    """Subclasses set `roles` in `load`, and get the readings in `receive`."""
+
+    roles: tuple[Role, ...] = ()
+    """In the order in which they are read: TF first, then the leading clock; a camera before its info."""
+
+    def __init__(self, given: Mapping[str, Any] | None = None, name: str = "") -> None:
+        super().__init__(given, name)
+        self._report_publisher = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        # Not on the node's clock, which stands still until simulated time arrives.
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self.create_timer(_TICK, self._tick, clock=steady)
+        self.create_timer(_REPORT_PERIOD, self._report, clock=steady)
+
+    def receive(self, reading: Any) -> None:
+        raise NotImplementedError
+
+    def health(self) -> Health:
+        raise NotImplementedError
+
+    def other_sources(self) -> dict[Role, Source]:
+        """Other nodes' results, by the role of the sensor that they come from."""
+        return {}
+
+    def tick(self) -> None:
+        """Called twice a second while the node is active."""
+
+    def start(self) -> None:
+        self._robot = self.settings(RobotSettings)
+        self.intake = Intake(self._robot)
+        heard = [role for role in self.roles if topics_of(role, self._robot)]
+        self._sources = {role: self._source(role) for role in heard} | self.other_sources()
+        self._diagnostics = Diagnostics(self, self.intake, self._sources)
+        self._inbox = Inbox(self, list(self._sources.values()), self.receive)
+
+    def stop(self) -> None:
+        self._inbox.close()
+
+    def catch_up(self) -> None:
+        """Returns when all that has arrived is dealt with."""
+        self._inbox.read()
+
+    def now(self) -> float:
+        return float(self.get_clock().now().nanoseconds * 1e-9)
+
+    def on_own_clock(self, role: Role, result: Any) -> list[Any]:
+        """Another node's result, after a Restart if time began anew. That node may follow another clock."""
+        clock, now = self.intake.clock, self.now()
+        self.intake.ledger.hear(role, now)
+        stamp = clock.align(role, result.stamp, now)
+        restarted, clock.restarted = clock.restarted, False
+        restart = [Restart(clock.now(now))] if restarted else []
+        return restart if stamp is None else [*restart, dataclasses.replace(result, stamp=stamp)]
+
+    def _source(self, role: Role) -> Source:
+        source = Source(
+            partial(self._topics, role), partial(self._take, role), latched=role is Role.TF_STATIC
+        )
+        if role in LEADERS or role in CAMERA_OF:
+            # It suits every driver, where a reliable start would make ROS warn of some.
+            source.expected = ReliabilityPolicy.BEST_EFFORT
+        if role in CAMERA_OF.values():
+            source.depth = 1
+        return source
+
+    def _topics(self, role: Role) -> list[Topic]:
+        camera = self._sources.get(CAMERA_OF[role]) if role in CAMERA_OF else None
+        return topics_of(role, self._robot, camera.topic if camera else None)
+
+    def _take(self, role: Role, message: Message) -> list[Reading]:
+        return self.intake.take(role, message, self.now())
+
+    def _tick(self) -> None:
+        if self.active:
+            self._inbox.read()
+            self._inbox.follow_publishers()
+            self.tick()
+
+    def _report(self) -> None:
+        if self.active:
+            self._report_publisher.publish(self._diagnostics.report(self.health(), self.now()))

@@ -1,0 +1,90 @@
+"""Plays a bag's sensor topics, under the names that the nodes listen to."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from rclpy.duration import Duration
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.serialization import deserialize_message
+from rosgraph_msgs.msg import Clock
+from tf2_msgs.msg import TFMessage
+
+from roomfix.core.errors import InputError
+from roomfix.core.progress import Progress, silently
+from roomfix.core.settings.robot import RobotSettings
+from roomfix.io.bag import Bag, deserialize
+from roomfix.io.clock import LEADERS
+from roomfix.io.fields import frame_name
+from roomfix.io.recording import describe_topics
+from roomfix.io.roles import Role, find_topics
+from roomfix.ros.messages import time_message
+from roomfix.ros.topics import topics_of
+
+_CLOCK_PERIOD = 0.05
+_LONGEST_PAUSE = 1.0
+_LONGEST_CATCH_UP = 0.1
+_DEPTH = 200
+
+
+class Player(Node):
+    def __init__(self, bag: Bag, robot: RobotSettings, listeners: Mapping[Role, int], map_frame: str) -> None:
+        """`listeners` says which roles to play, and how many subscribers to wait for on each."""
+        super().__init__("player", start_parameter_services=False)
+        self._bag, self._map_frame = bag, map_frame
+        self._clock_publisher = self.create_publisher(Clock, "/clock", 1)
+        self._outputs: dict[str, Any] = {}
+        self._awaited: list[tuple[Any, int]] = []
+        found = find_topics(bag.topics, robot, listeners)
+        if not found.keys() & set(LEADERS):
+            raise InputError(f"{bag.path} has no sensor that this site can use: {describe_topics(bag.path)}")
+        for role, recorded in found.items():
+            fitting = [topic for topic in topics_of(role, robot) if topic.type_name == recorded.type]
+            if not fitting:
+                raise InputError(f"{bag.path}: live nodes take no {recorded.type} on {recorded.name}")
+            durability = (
+                DurabilityPolicy.TRANSIENT_LOCAL if role is Role.TF_STATIC else DurabilityPolicy.VOLATILE
+            )
+            quality = QoSProfile(depth=_DEPTH, durability=durability)
+            self._outputs[recorded.name] = self.create_publisher(fitting[0].type, fitting[0].name, quality)
+            self._awaited.append((self._outputs[recorded.name], listeners[role]))
+
+    def is_heard(self) -> bool:
+        return all(self._reliable_readers(publisher) >= count for publisher, count in self._awaited)
+
+    def play(self, speed: float, stopped: Callable[[], bool], progress: Progress = silently) -> None:
+        """Returns when all is delivered, or when `stopped`. On a busy computer it slows down."""
+        total = sum(self._bag.topics[name].count for name in self._outputs)
+        due, last_time, clock_time = time.monotonic(), math.inf, -math.inf
+        for topic, bag_time, data in progress(
+            self._bag.raw(self._outputs), f"Playing {self._bag.name}", total
+        ):
+            pause = min(max(bag_time - last_time, 0) / speed, _LONGEST_PAUSE)
+            due, last_time = max(due + pause, time.monotonic() - _LONGEST_CATCH_UP), bag_time
+            time.sleep(max(due - time.monotonic(), 0))
+            if stopped():
+                return
+            if abs(bag_time - clock_time) >= _CLOCK_PERIOD:
+                clock_time = bag_time
+                self._clock_publisher.publish(Clock(clock=time_message(bag_time)))
+            if deserialize(data, topic.type) is not None:
+                publisher = self._outputs[topic.name]
+                publisher.publish(self._without_map(data) if publisher.msg_type is TFMessage else bytes(data))
+        for publisher in self._outputs.values():
+            publisher.wait_for_all_acked(Duration(seconds=5))
+
+    def _reliable_readers(self, publisher: Any) -> int:
+        known = self.get_subscriptions_info_by_topic(publisher.topic)
+        reliable = sum(reader.qos_profile.reliability == ReliabilityPolicy.RELIABLE for reader in known)
+        return int(min(reliable, publisher.get_subscription_count()))
+
+    def _without_map(self, data: bytes) -> TFMessage:
+        """A recorded localizer's transform would compete with ours."""
+        transforms = deserialize_message(bytes(data), TFMessage).transforms
+        return TFMessage(
+            transforms=[t for t in transforms if frame_name(t.header.frame_id) != self._map_frame]
+        )

@@ -1,0 +1,35 @@
+"""The `positioner` node: from two laser heads' readings to x and y in a rectangular room."""
+
+from roomfix_msgs.msg import LaserReading, RoomPosition
+
+from roomfix.core.errors import SettingsError
+from roomfix.core.settings.laser import LaserSettings
+from roomfix.laser.position import Positioner
+from roomfix.ros.laser_messages import READINGS, reading_from
+from roomfix.ros.managed import ManagedNode
+from roomfix.ros.messages import header
+
+
+class PositionerNode(ManagedNode):
+    NAME = "positioner"
+    GROUPS = (LaserSettings,)
+
+    def load(self) -> None:
+        self._size = self.settings(LaserSettings).room_size
+        if not self._size:
+            raise SettingsError("give the room's size: --ros-args -p room_size:=[X,Y]")
+        self._positions = self.output(RoomPosition, "laser/position")
+
+    def start(self) -> None:
+        self._positioner = Positioner(self._size)
+        self._readings = self.create_subscription(LaserReading, READINGS, self._hear, 100)
+
+    def stop(self) -> None:
+        self.destroy_subscription(self._readings)
+
+    def _hear(self, message: LaserReading) -> None:
+        if at := self._positioner.feed(reading_from(message)):
+            numbers = {
+                name: float(getattr(at, name)) for name in ("x", "y", "yaw", "x_variance", "y_variance")
+            }
+            self._positions.publish(RoomPosition(header=header(at.stamp, "room"), cause=at.cause, **numbers))

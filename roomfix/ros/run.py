@@ -1,0 +1,71 @@
+"""All of a site's nodes in one process, on live topics or on a bag that is played to them."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Callable, Generator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from threading import Event
+from typing import Any
+
+from roomfix.core.progress import Progress
+from roomfix.core.results import Estimate
+from roomfix.core.settings.node import OutputSettings
+from roomfix.core.settings.robot import RobotSettings
+from roomfix.io.bag import Bag
+from roomfix.ros.listener import Listener
+from roomfix.ros.localizer import LocalizerNode
+from roomfix.ros.node import SensorNode
+from roomfix.ros.parameters import SITE
+from roomfix.ros.player import Player
+from roomfix.ros.recognizer import RecognizerNode
+from roomfix.ros.session import Session
+from roomfix.site.site import Site
+from roomfix.site.vision import has_recognizer
+
+Estimates = Generator[Estimate, None, None]
+
+_LAST_MESSAGES = 0.3
+"""Seconds for what the nodes said last to reach the listener."""
+
+
+@dataclass(frozen=True)
+class Playback:
+    bag: Bag
+    speed: float
+    progress: Progress
+
+
+def start_nodes(session: Session, site: Site, values: Mapping[str, Any]) -> list[SensorNode]:
+    """Those that the site has work for, in the order in which results flow: the localizer last."""
+    kinds = [*([RecognizerNode] if has_recognizer(site) else []), LocalizerNode]
+    return [session.add(kind({**values, SITE: str(site.path)})) for kind in kinds]
+
+
+def watch(session: Session, listener: Listener, until: Callable[[], bool] = lambda: False) -> Estimates:
+    """Runs the nodes, and yields what the listener records."""
+    while not (session.interrupted or until()):
+        session.spin(lambda: listener.has_estimate() or until())
+        yield from listener.estimates()
+
+
+def play(session: Session, nodes: Sequence[SensorNode], listener: Listener, how: Playback) -> Estimates:
+    """The same while a bag is played, until the nodes have dealt with its last message."""
+    listeners = Counter(role for node in nodes for role in node.roles)
+    robot, output = nodes[-1].settings(RobotSettings), nodes[-1].settings(OutputSettings)
+    player = session.add(Player(how.bag, robot, listeners, output.map_frame))
+    yield from watch(session, listener, player.is_heard)
+    stop = Event()
+    with ThreadPoolExecutor(1) as thread:
+        playing = thread.submit(player.play, how.speed, stop.is_set, how.progress)
+        try:
+            yield from watch(session, listener, playing.done)
+        finally:
+            stop.set()
+        playing.result()
+    for node in nodes:
+        node.catch_up()
+    end = time.monotonic() + _LAST_MESSAGES
+    yield from watch(session, listener, lambda: time.monotonic() > end)

@@ -1,0 +1,218 @@
+"""The localizer node as its neighbours see it, on a site without a camera."""
+
+import math
+import os
+
+import numpy as np
+import pytest
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from geometry_msgs.msg import PoseWithCovarianceStamped
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState, GetState
+from nav_msgs.msg import OccupancyGrid, Odometry
+from rclpy.parameter import Parameter
+from rclpy.qos import qos_profile_sensor_data
+from roomfix_msgs.msg import Room, Sighting
+from sensor_msgs.msg import MagneticField
+from std_msgs.msg import String
+from std_srvs.srv import Empty
+from tf2_msgs.msg import TFMessage
+
+from roomfix.core.errors import RoomfixError
+from roomfix.core.geometry import Pose2D
+from roomfix.core.settings.localizer import LocalizerSettings
+from roomfix.fusion.ground import Ground
+from roomfix.io.fields import stamp_of
+from roomfix.ros.localizer import LocalizerNode
+from roomfix.ros.managed import LATCHED
+from roomfix.ros.messages import header, pose_message
+from roomfix.site.site import Site
+
+IN_ODOM = Pose2D(1.0, 0.0, math.pi / 2)
+
+
+class StandingRobot:
+    """It publishes odometry, best-effort and with prefixed frames, as many drivers do."""
+
+    def __init__(self, ros, site, prefix=""):
+        self.ros = ros
+        self.stamp = 1000.0
+        self.start = Pose2D(*Site.open(site).part(Ground).positions[0], 0.0)
+        self.odometry = ros.node.create_publisher(Odometry, f"{prefix}odom", qos_profile_sensor_data)
+        self.initial = ros.node.create_publisher(PoseWithCovarianceStamped, f"{prefix}initialpose", 1)
+        self.transforms = ros.collect(TFMessage, "/tf")
+        self.rooms = ros.collect(Room, f"{prefix}room")
+        self.statuses = ros.collect(String, f"{prefix}status", latched=True)
+        self.timer = ros.node.create_timer(0.02, self.report)
+
+    @property
+    def status(self):
+        return self.statuses[-1].data if self.statuses else None
+
+    def report(self):
+        self.stamp += 0.05
+        odometry = Odometry(header=header(self.stamp, "tb1/odom"), child_frame_id="tb1/base_link")
+        odometry.pose.pose = pose_message(IN_ODOM)
+        self.odometry.publish(odometry)
+
+    def stand(self, seconds=1.0):
+        end = self.stamp + seconds
+        self.ros.wait(lambda: self.rooms and stamp_of(self.rooms[-1]) > end and self.stamp > end)
+
+    def be_placed(self):
+        self.ros.wait(lambda: self.initial.get_subscription_count() and len(self.rooms) > 3)
+        start = PoseWithCovarianceStamped(header=header(0, "map"))
+        start.pose.pose = pose_message(self.start)
+        self.initial.publish(start)
+        self.ros.wait(lambda: len(self.transforms) > 3)
+
+
+def localizer(ros, site, **values):
+    return ros.session.add(LocalizerNode({"site": str(site), **values}))
+
+
+def change(ros, transition):
+    return ros.call(ChangeState, "localizer/change_state", transition=Transition(id=transition)).success
+
+
+def test_map_to_odom_comes_only_with_a_pose_and_is_dated_ahead_while_standing(ros, field_site):
+    robot = StandingRobot(ros, field_site)
+    localizer(ros, field_site, transform_tolerance=10)
+    ros.wait(lambda: len(robot.rooms) > 10)
+    assert (robot.status, robot.transforms) == ("searching", [])
+    assert robot.rooms[-1].floor == Room.UNKNOWN_FLOOR
+
+    robot.be_placed()
+    robot.stand()
+    sent = [message.transforms[0] for message in robot.transforms]
+    assert {(t.header.frame_id, t.child_frame_id) for t in sent} == {("map", "tb1/odom")}
+    assert (np.diff([stamp_of(t) for t in sent]) > 0).all()
+    assert stamp_of(sent[-1]) - stamp_of(robot.rooms[-1]) == pytest.approx(10, abs=2)
+    shift, turn = sent[-1].transform.translation, sent[-1].transform.rotation
+    assert (shift.x, shift.y, shift.z) == pytest.approx((robot.start.x, robot.start.y + 1, 0), abs=0.02)
+    assert 2 * math.atan2(turn.z, turn.w) == pytest.approx(-math.pi / 2, abs=0.02)
+
+    ros.call(Empty, "reinitialize_global_localization")
+    robot.stand()
+    robot.transforms.clear()
+    robot.stand()
+    assert (robot.status, robot.transforms) == ("searching", [])
+
+
+def test_silent_sensors_make_it_lost(ros, field_site):
+    robot = StandingRobot(ros, field_site)
+    names = ros.collect(String, "room_name", latched=True)
+    localizer(ros, field_site, sensor_timeout=1)
+    robot.be_placed()
+    ros.wait(lambda: names[-1].data != "unknown")
+    robot.timer.cancel()
+    ros.wait(lambda: robot.status == "lost" and names[-1].data == "unknown")
+
+
+def test_time_running_backwards_starts_it_anew(ros, field_site):
+    robot = StandingRobot(ros, field_site)
+    localizer(ros, field_site)
+    robot.be_placed()
+    robot.stamp = 500.0
+    ros.wait(lambda: stamp_of(robot.rooms[-1]) < 900 and robot.status == "searching")
+
+
+def test_in_a_namespace_as_a_program_of_its_own(ros, field_site):
+    robot = StandingRobot(ros, field_site, prefix="/tb1/")
+    node = ros.start("roomfix_localizer", "--ros-args", "-r", "__ns:=/tb1", "-p", f"site:={field_site}")
+    robot.be_placed()
+    topics = ros.node.get_publisher_names_and_types_by_node("localizer", "/tb1")
+    topics += ros.node.get_subscriber_names_and_types_by_node("localizer", "/tb1")
+    outside = {name for name, _ in topics if not name.startswith("/tb1/")}
+    assert outside == {"/tf", "/tf_static", "/diagnostics", "/rosout", "/parameter_events"}
+    assert ros.finish(node, interrupt=True) == (0, "")
+
+
+def test_a_lifecycle_manager_can_take_it_through_every_state(ros, field_site):
+    robot = StandingRobot(ros, field_site)
+    node = localizer(ros, "nowhere", autostart=False)
+    assert not change(ros, Transition.TRANSITION_CONFIGURE)
+    assert not change(ros, Transition.TRANSITION_ACTIVATE)
+    assert node.set_parameters_atomically([Parameter("site", value=str(field_site))]).successful
+    for _ in range(2):
+        assert change(ros, Transition.TRANSITION_CONFIGURE)
+        assert "clean up" in node.set_parameters_atomically([Parameter("rate", value=5.0)]).reason
+        assert change(ros, Transition.TRANSITION_ACTIVATE)
+        robot.stand()
+        robot.transforms.clear()
+        robot.be_placed()
+        assert change(ros, Transition.TRANSITION_DEACTIVATE)
+        ros.wait(lambda: robot.status == "lost" and not robot.odometry.get_subscription_count())
+        assert change(ros, Transition.TRANSITION_CLEANUP)
+    assert not node.set_parameters_atomically([Parameter("method", value="guess")]).successful
+    assert change(ros, Transition.TRANSITION_UNCONFIGURED_SHUTDOWN)
+    assert ros.call(GetState, "localizer/get_state").current_state.label == "finalized"
+
+
+def test_parameters_are_described_and_come_from_the_robots_file(ros, field_site, tmp_path):
+    file = tmp_path / "mine.yaml"
+    file.write_text("/**:\n  ros__parameters:\n    rate: 5\n    mag_unit: gauss\n    use_sim_time: true\n")
+    node = localizer(ros, field_site, robot=str(file), mag_unit="microtesla")
+    values = [node.get_parameter(name).value for name in ("rate", "mag_unit", "use_sim_time")]
+    assert values == [5.0, "microtesla", True]
+    assert node.now() == 0
+    rate = node.describe_parameter("rate")
+    assert rate.description.startswith(LocalizerSettings.model_fields["rate"].description)
+    assert (rate.floating_point_range[0].from_value, rate.floating_point_range[0].to_value) == (1, 200)
+    assert "gauss" in node.describe_parameter("mag_unit").additional_constraints
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        ({"rate": 0}, "rate cannot be 0"),
+        ({"mag_topics": "mag"}, "the nearest is mag_topic"),
+        ({"imu_topic": "my imu"}, "no valid topic name"),
+        ({"site": ""}, "name a site"),
+    ],
+)
+def test_a_wrong_parameter_is_named(ros, field_site, values, cause):
+    with pytest.raises(RoomfixError, match=cause):
+        ros.session.add(LocalizerNode({"site": str(field_site), **values}))
+
+
+def test_a_program_that_cannot_start_says_why_in_one_line(ros):
+    status, text = ros.finish(ros.start("roomfix_localizer", "--ros-args", "-p", f"site:={os.devnull}"))
+    assert (status, text.count("\n")) == (1, 1)
+    assert "is no site" in text
+
+
+def test_faults_show_in_the_diagnostics(ros, field_site):
+    reports = ros.collect(DiagnosticArray, "/diagnostics")
+    fields = ros.node.create_publisher(MagneticField, "magnetic_field", 10)
+    sightings = ros.node.create_publisher(Sighting, "sighting", 10)
+
+    def publish():
+        field = MagneticField(header=header(ros.node.get_clock().now().nanoseconds / 1e9, "base_link"))
+        field.magnetic_field.x, field.magnetic_field.z = 20.0, -45.0
+        fields.publish(field)
+        sightings.publish(Sighting(header=field.header, rooms=["attic"], scores=[1.0]))
+
+    ros.node.create_timer(0.05, publish)
+    localizer(ros, field_site)
+    ros.wait(
+        lambda: reports and all(word in reports[-1].status[0].message for word in ("mag_unit", "same site"))
+    )
+    (status,) = reports[-1].status
+    assert status.level == DiagnosticStatus.WARN
+    assert {value.key: value.value for value in status.values}["mag"].startswith("/magnetic_field: ")
+
+
+def test_the_map_frees_the_driven_ground_and_gives_way_to_a_map_server(ros, field_site):
+    maps = ros.collect(OccupancyGrid, "map", latched=True)
+    localizer(ros, field_site)
+    ros.wait(lambda: maps)
+    info = maps[0].info
+    cells = np.reshape(maps[0].data, (info.height, info.width))
+    driven = Site.open(field_site).part(Ground).positions - (info.origin.position.x, info.origin.position.y)
+    columns, rows = (driven / info.resolution).astype(int).T
+    assert (cells[rows, columns] == 0).all()
+    assert (cells[0] == -1).all()
+
+    ros.node.create_publisher(OccupancyGrid, "map", LATCHED)
+    ros.wait(lambda: [info.node_name for info in ros.node.get_publishers_info_by_topic("map")] == ["test"])
