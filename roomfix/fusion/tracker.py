@@ -115,4 +115,5 @@ class Tracker:
         x, y, yaw, scale = bank.means[index, : SCALE + 1].tolist()
         pose = Pose2D(x, y, yaw).compose(Pose2D(since.x * scale, since.y * scale, since.yaw))
         floor = int(bank.floors[index])
-        return Fix(pose, bank.covariances[index, POSE, POSE].copy(), floor, self._maps.floors[floor], weight)
+        blur = np.diag([1, 1, 0]) * self._maps.motion.reference_error**2
+        return Fix(pose, bank.covariances[index, POSE, POSE] + blur, floor, self._maps.floors[floor], weight)

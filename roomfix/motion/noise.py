@@ -28,3 +28,5 @@ class MotionModel:
 
     odometry: MotionNoise = MotionNoise(1.0, 0.04, 0.008, 0.01, 0.03, 0.02, 0.015)
     steps: MotionNoise = MotionNoise(1.0, 0.3, 0.005, 0.1, 0.2, 0.1, 0.02)
+    reference_error: float = 0.0
+    """Metres, on each axis, by which the survey's own poses are off. No pose on this map is surer."""

@@ -4,7 +4,7 @@ import math
 
 from roomfix.core.readings import Imu
 
-WEINBERG_CONSTANT = 0.4
+WEINBERG_CONSTANT = 0.45
 """A person's, roughly. The survey fits a factor to it, and the filter refines that."""
 
 _SMOOTHING_S = 0.04
@@ -20,7 +20,7 @@ class Pedometer:
         self._stamp = -math.inf
         self._rough = self._smooth = self._baseline = 0.0
         self._peak = self._valley = 0.0
-        self._period = 0.55
+        self._usual_period, self._usual_swing = 0.55, 0.0
         self._owed = self._speed = 0.0
 
     def feed(self, imu: Imu) -> float:
@@ -48,12 +48,17 @@ class Pedometer:
             return
         period = self._stamp - self.last_step
         if period >= _STEP_PERIOD_S[0]:
-            if period <= _STEP_PERIOD_S[1]:
-                self._period = (self._period + period) / 2
-                self.steps_in_a_row += 1
-            else:
-                self.steps_in_a_row = 1
-            self._owed += WEINBERG_CONSTANT * (self._peak - min(self._valley, bounce)) ** 0.25
-            self._speed = self._owed / self._period
+            self.steps_in_a_row = self.steps_in_a_row + 1 if period <= _STEP_PERIOD_S[1] else 1
+            self._owed += self._length(self._peak - min(self._valley, bounce), period)
+            self._speed = self._owed / self._usual_period
             self.last_step = self._stamp
         self._peak = self._valley = 0.0
+
+    def _length(self, swing: float, period: float) -> float:
+        """A bounce far weaker or quicker than this walker's usual one is a shuffle, and counts for little."""
+        usual = self._usual_swing or swing
+        self._usual_swing = usual = usual + (0.3 if swing > usual else 0.05) * (swing - usual)
+        if period <= _STEP_PERIOD_S[1]:
+            self._usual_period += 0.1 * min(swing / usual, 1) ** 2 * (period - self._usual_period)
+        share = min(period / self._usual_period, 1) ** 2 / (1 + (usual / swing / 3) ** 4)
+        return WEINBERG_CONSTANT * math.pow(swing, 0.25) * share

@@ -1,7 +1,9 @@
 """Measures dead reckoning against the reference: the step length, and how quickly each source goes wrong."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,78 +13,100 @@ from roomfix.core.track import Track, as_complex, travelled
 from roomfix.motion.noise import MotionModel, MotionNoise
 from roomfix.motion.odometer import Source
 from roomfix.survey.drive import Drive
+from roomfix.survey.path import WAYPOINT_WORTH_M
 
 _LEG_M = 2.0
 _FEWEST_LEGS = 8
 _MARGIN = 1.2
 """The robot that asks may be worse than the one that surveyed."""
+_DENSE_REFERENCE_ERROR_M = 0.02
 
 
 def fit_motion(drives: Sequence[Drive]) -> MotionModel:
     model = MotionModel()
-    wheeled = [
-        _legs(drive, drive.log.reckoned) for drive in drives if (drive.log.sources == Source.ODOMETRY).any()
-    ]
-    walked = [_legs(drive, drive.log.walked) for drive in drives]
+    wheeled = [drive for drive in drives if (drive.log.sources == Source.ODOMETRY).any()]
+    odometry = _fit([_Legs.of(drive, drive.log.reckoned) for drive in wheeled], model.odometry)
     return MotionModel(
         # Another robot's wheels owe nothing to this one's scale.
-        odometry=replace(_fit(wheeled, model.odometry), scale=1.0, scale_sigma=model.odometry.scale_sigma),
-        steps=_fit(walked, model.steps),
+        odometry=replace(odometry, scale=1.0, scale_sigma=model.odometry.scale_sigma),
+        steps=_fit([_Legs.of(drive, drive.log.walked) for drive in drives], model.steps),
+        reference_error=waypoint_error(drives),
     )
 
 
 def waypoint_error(drives: Sequence[Drive]) -> float:
-    """Metres by which waypoints and the motion between them disagree."""
-    legs = [_legs(drive, drive.log.reckoned) for drive in drives if drive.path and drive.path.rough]
-    misses = [np.abs(_misses(some)) for some in legs if len(some) > 2]
-    return float(np.median(np.concatenate(misses))) if misses else 0.5
+    """Metres, on each axis, by which the reference's poses are off."""
+    rough = [_Legs.of(drive, drive.log.reckoned) for drive in drives if drive.path and drive.path.rough]
+    misses = [legs.misses for legs in rough if legs]
+    if not misses:
+        return 0.5 if rough else _DENSE_REFERENCE_ERROR_M
+    return float(np.sqrt(np.mean(np.abs(np.concatenate(misses)) ** 2) / 2 * WAYPOINT_WORTH_M))
 
 
-def _legs(drive: Drive, reckoned: Track) -> np.ndarray:
-    """For each leg: the true and the reckoned displacement in the robot's frame, and the error in the turn."""
-    if drive.path is None or not len(reckoned.stamps):
-        return np.empty((0, 3), complex)
-    reference, path = drive.log.reference, drive.path
-    ends = reference.stamps[np.unique(travelled(reference.poses) // _LEG_M, return_index=True)[1]]
-    true, own = path.track.at(ends), reckoned.at(ends)
-    legs = np.column_stack(
-        [
-            *(np.diff(as_complex(poses)) * np.exp(-1j * poses[:-1, 2]) for poses in (true, own)),
-            wrap(np.diff(true[:, 2] - own[:, 2])) * (np.nan if path.rough else 1),
-        ]
+@dataclass(frozen=True)
+class _Legs:
+    """One drive in pieces of a few metres. Displacements are complex, in the frame of the leg's start."""
+
+    true: np.ndarray
+    reckoned: np.ndarray
+    turn_errors: Floats
+    rough: bool
+
+    @classmethod
+    def of(cls, drive: Drive, reckoned: Track) -> _Legs | None:
+        """None where this source felt too little of the motion to be judged."""
+        path = drive.path
+        if path is None or not len(reckoned.stamps):
+            return None
+        given = drive.log.reference if path.rough else path.track
+        chosen = np.unique(travelled(given.poses) // _LEG_M, return_index=True)[1]
+        ends = given.stamps[chosen]
+        true, own = path.track.at(ends), reckoned.at(ends)
+        true[:, :2] = given.poses[chosen, :2]
+        true_legs, own_legs = (np.diff(as_complex(p)) * np.exp(-1j * p[:-1, 2]) for p in (true, own))
+        breaks = np.interp(ends, path.track.stamps, np.concatenate([[0], (~path.known).cumsum()]))
+        usable = (np.diff(breaks) == 0) & (np.abs(true_legs) > _LEG_M / 4)
+        usable &= np.abs(own_legs) > np.abs(true_legs) / 20
+        if usable.sum() < max(3, len(usable) / 2):
+            return None
+        return cls(
+            true_legs[usable], own_legs[usable], wrap(np.diff(true[:, 2] - own[:, 2]))[usable], path.rough
+        )
+
+    @property
+    def misses(self) -> np.ndarray:
+        """Along and across each leg, for one metre of it, once the drive's own scale is taken out."""
+        lengths = np.abs(self.true)
+        misses: np.ndarray = (self.true - _scale([self]) * self.reckoned) * self.true.conj() / lengths
+        # The waypoints at both ends have their share in a miss.
+        misses /= np.sqrt(lengths + 2 * WAYPOINT_WORTH_M * self.rough)
+        return misses
+
+
+def _scale(drives: Sequence[_Legs]) -> float:
+    return float(
+        sum(np.abs(legs.true).sum() for legs in drives) / sum(np.abs(legs.reckoned).sum() for legs in drives)
     )
-    broken = np.interp(ends, path.track.stamps, np.concatenate([[0], (~path.known).cumsum()]))
-    moved = (np.abs(legs[:, 1]) > np.abs(legs[:, 0]) / 10) & (np.abs(legs[:, 0]) > _LEG_M / 4)
-    usable: np.ndarray = legs[(np.diff(broken) == 0) & moved]
-    return usable if 2 * len(usable) > len(legs) else usable[:0]
 
 
-def _scale(legs: np.ndarray) -> float:
-    return float(np.abs(legs[:, 0]).sum() / np.abs(legs[:, 1]).sum())
-
-
-def _misses(legs: np.ndarray) -> np.ndarray:
-    """Along and across each leg, once the drive's own scale is taken out."""
-    misses: np.ndarray = (legs[:, 0] - _scale(legs) * legs[:, 1]) * np.exp(-1j * np.angle(legs[:, 0]))
-    return misses
-
-
-def _fit(drives: Sequence[np.ndarray], default: MotionNoise) -> MotionNoise:
-    if sum(map(len, drives)) < _FEWEST_LEGS:
+def _fit(measured: Sequence[_Legs | None], default: MotionNoise) -> MotionNoise:
+    drives = [legs for legs in measured if legs]
+    if sum(len(legs.true) for legs in drives) < _FEWEST_LEGS:
         return default
-    scale = _scale(np.concatenate(drives))
-    noise = replace(default, scale=scale, scale_sigma=0.12 * scale)
-    drives = [legs for legs in drives if len(legs) > 2]
-    if not drives:
-        return noise
-    roots = np.sqrt(np.abs(np.concatenate(drives)[:, 0]))
-    misses = np.concatenate([_misses(legs) for legs in drives]) / roots
-    turns = np.concatenate([(legs[:, 2] - legs[:, 2].mean()).real for legs in drives]) / roots
+    misses = np.concatenate([legs.misses for legs in drives])
+    turns = [
+        error
+        for legs in drives
+        if not legs.rough
+        for error in (legs.turn_errors - legs.turn_errors.mean()) / np.sqrt(np.abs(legs.true))
+    ]
     return replace(
-        noise,
+        default,
+        scale=_scale(drives),
+        scale_sigma=0.1 * _scale(drives),
         along=_spread(misses.real, default.along),
         across=_spread(misses.imag, default.across),
-        turn=_spread(turns[np.isfinite(turns)], default.turn),
+        turn=_spread(np.array(turns), default.turn),
     )
 
 

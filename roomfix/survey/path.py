@@ -5,11 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import solveh_banded
 
 from roomfix.core.arrays import Bools, Floats
 from roomfix.core.geometry import wrap
 from roomfix.core.track import Track, as_complex, travelled
 from roomfix.survey.log import Log
+
+WAYPOINT_WORTH_M = 8.0
+"""A waypoint is taken to be as far off as dead reckoning gets in this distance."""
 
 _DENSE_S = 1.0
 _DENSE_M = 1.0
@@ -49,12 +53,12 @@ def path_from_reference(log: Log) -> SurveyPath | None:
     reckoned_way = np.interp(reference.stamps, log.reckoned.stamps, travelled(log.reckoned.poses))
     # The robot did not get there by itself if it felt no motion worth the distance.
     possible &= close | (lengths < 3 * np.diff(reckoned_way) + _DENSE_M)
-    offsets = np.unwrap(reference.poses[:, 2] - reckoned[:, 2])
+    offsets: Floats = np.unwrap(reference.poses[:, 2] - reckoned[:, 2])
     if rough:
         offsets = _heading_offsets(legs * possible, reckoned_legs, reckoned_way, offsets)
 
     gaps = np.flatnonzero(durations > _DENSE_S)
-    ticks = [np.arange(*reference.stamps[gap : gap + 2], _TICK_S)[1:] for gap in gaps]
+    ticks = [np.arange(reference.stamps[gap], reference.stamps[gap + 1], _TICK_S)[1:] for gap in gaps]
     stamps = np.unique(np.concatenate([reference.stamps, *ticks]))
     between, offset = log.reckoned.at(stamps), np.interp(stamps, reference.stamps, offsets)
     strides = np.diff(as_complex(between)) * np.exp(1j * offset[:-1])
@@ -63,10 +67,21 @@ def path_from_reference(log: Log) -> SurveyPath | None:
     shape *= np.abs(legs[possible]).sum() / max(np.abs(np.diff(shape[anchors])[possible]).sum(), 1e-6)
     # What a leg misses its waypoint by is spread along the distance covered, so that standing stays standing.
     progress = travelled(between) + 1e-6 * (stamps - stamps[0])
-    positions = shape + np.interp(progress, progress[anchors], as_complex(reference.poses) - shape[anchors])
+    misses = as_complex(reference.poses) - shape[anchors]
+    if rough:
+        misses = _smoothed(misses, possible / (np.diff(progress[anchors]) + 0.1))
+    positions = shape + np.interp(progress, progress[anchors], misses)
     leg = np.searchsorted(reference.stamps, stamps[:-1], side="right") - 1
     track = Track(stamps, np.column_stack([positions.real, positions.imag, between[:, 2] + offset]))
     return SurveyPath(track, np.interp(stamps, reference.stamps, log.heights), possible[leg], rough)
+
+
+def _smoothed(misses: np.ndarray, stiffness: Floats) -> np.ndarray:
+    """Least squares between waypoints that each err a little and dead reckoning that errs with distance."""
+    ties = np.append(stiffness, 0) * WAYPOINT_WORTH_M
+    bands = np.array([1 + ties + np.roll(ties, 1), -ties])
+    smooth: np.ndarray = solveh_banded(bands, misses, lower=True)
+    return smooth
 
 
 def _heading_offsets(legs: np.ndarray, reckoned_legs: np.ndarray, way: Floats, stated: Floats) -> Floats:
