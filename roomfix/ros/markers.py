@@ -16,14 +16,18 @@ _COLOURS = {
     Status.COASTING: ColorRGBA(r=1.0, g=0.7, b=0.1, a=1.0),
     Status.LOST: ColorRGBA(r=1.0, g=0.2, b=0.2, a=1.0),
 }
-_MOST_HYPOTHESES = 30
+_HYPOTHESES = "hypotheses"
+_MOST_HYPOTHESES = 20
 _TEXT_OFFSET = 0.7  # metres beside and above the robot, so that no view hides the pose
 
 
 def localizer_markers(estimate: Estimate, hypotheses: Sequence[Fix], frame: str) -> MarkerArray:
     likeliest = hypotheses[:_MOST_HYPOTHESES]
-    markers = [Marker(action=Marker.DELETEALL), _room_name(estimate)]
+    markers = [_room_name(estimate)]
     markers += [_arrow(number, fix) for number, fix in enumerate(likeliest)]
+    # One by one, since DELETEALL would also wipe other nodes' markers on this topic.
+    gone = range(len(likeliest), _MOST_HYPOTHESES)
+    markers += [Marker(ns=_HYPOTHESES, id=number, action=Marker.DELETE) for number in gone]
     for marker in markers:
         marker.header = header(estimate.stamp, frame)
     return MarkerArray(markers=markers)
@@ -44,7 +48,7 @@ def _room_name(estimate: Estimate) -> Marker:
 
 def _arrow(number: int, fix: Fix) -> Marker:
     return Marker(
-        ns="hypotheses",
+        ns=_HYPOTHESES,
         id=number,
         type=Marker.ARROW,
         pose=pose_message(fix.pose, fix.height),
