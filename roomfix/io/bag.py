@@ -44,7 +44,10 @@ class Bag:
         self._files, self.topics, self.losses = _index(self.path, _fingerprint(self.path))
 
     def raw(self, names: Collection[str]) -> Iterator[tuple[Topic, float, bytes]]:
-        """Topic, the recorder's time in seconds, and CDR bytes, for each message of the named topics."""
+        """Topic, the recorder's time in seconds, and CDR bytes, for each message of the named topics.
+
+        The bytes of a message that cannot be unpacked are empty.
+        """
         for path in self._files:
             with _naming_damage(path), open_file(path) as file:
                 for name, _, time, data in file.storage.records(names):
@@ -52,7 +55,7 @@ class Bag:
                     if file.ros1:
                         data = _from_ros1(data, topic.type)
                     elif data[:4] == _ZSTD_MAGIC:
-                        data = zstd.decompress(data)
+                        data = _from_zstd(data)
                     yield topic, time // 10**9 + time % 10**9 * 1e-9, data
 
     def messages(self, names: Collection[str]) -> Iterator[tuple[Topic, float, Any]]:
@@ -77,6 +80,13 @@ def deserialize(data: bytes, type_name: str) -> Any:
         return None
 
 
+def _from_zstd(data: bytes) -> bytes:
+    try:
+        return zstd.decompress(data)
+    except zstd.ZstdError:
+        return b""
+
+
 def _from_ros1(data: bytes, type_name: str) -> bytes:
     try:
         return bytes(_types().ros1_to_cdr(data, type_name))
@@ -91,7 +101,8 @@ def _naming_damage(path: Path) -> Iterator[None]:
     except (RoomfixError, PermissionError):
         raise
     except Exception as error:  # Readers and decompressors each have their own kinds.
-        raise InputError(f"{path} is damaged: {error}") from error
+        why = "its records contradict its index" if isinstance(error, KeyError | AssertionError) else error
+        raise InputError(f"{path} is damaged: {why}") from error
 
 
 def _fingerprint(path: Path) -> frozenset[tuple[int, int, int]]:

@@ -67,5 +67,6 @@ class Ledger:
     def _count(self, kind: str, new: Finding) -> None:
         finding = self.findings.setdefault((new.role, kind), new)
         finding.count += 1
-        finding.serious |= new.serious
+        if new.serious and not finding.serious:
+            finding.serious, finding.cause, finding.remedy = True, new.cause, new.remedy
         finding.last_seen = self._now

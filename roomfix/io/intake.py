@@ -152,6 +152,8 @@ class Intake:
         if (stamp := self.clock.align(role, sent_at, received_at)) is None:
             return None
         camera = self._mounts.camera(role, frame, sent_at or stamp, self._fields_of_view.get(role))
+        if camera is None:
+            return None
         return PendingFrame(stamp, camera, partial(self._decode, role, message), role is Role.LASER_IMAGE)
 
     def _decode(self, role: Role, message: Message, short_side: int | None) -> Image:

@@ -17,7 +17,7 @@ from roomfix.io.roles import Role
 from roomfix.io.transforms import Transforms
 
 TF_WAIT = 0.5
-"""Seconds for which an IMU or magnetometer in an unknown frame is held back, while /tf_static may come."""
+"""Seconds for which a sensor in an unknown frame is held back, while /tf_static may come."""
 _REFRESH = 0.1
 _BASES = ("base_link", "base_footprint")
 _REMEDIES = {
@@ -90,18 +90,20 @@ class Mounts:
             known = self._known[role] = _Known(frame, stamp, version, turn)
         if known.turn:
             return known.turn
-        traffic = self._ledger.traffic[role]
-        if 0 <= traffic.last - traffic.first < self._wait:
-            self._ledger.drop(role, "waiting", f"waited for the transform of {frame}", serious=False)
+        if self._holds_back(role, frame):
             return None
         self._name_missing(role, frame)
         return Turn()
 
-    def camera(self, role: Role, frame: str, stamp: float, field_of_view: float | None) -> Camera:
+    def camera(self, role: Role, frame: str, stamp: float, field_of_view: float | None) -> Camera | None:
+        """None while it is too early to say."""
         settings = self._settings if role is Role.IMAGE else RobotSettings()
         field_of_view = math.radians(settings.camera_field_of_view) or field_of_view
         pose = self._pose(role, frame, stamp)
         described = settings.camera_yaw or settings.camera_pitch or settings.camera_height
+        # Once part of the tree has come, the rest is likely on its way: a head may be turned far aside.
+        if pose is None and self._transforms.version and not described and self._holds_back(role, frame):
+            return None
         if pose is None and role is Role.IMAGE and not described:
             self._name_missing(role, frame)
         if pose is None or frame in ("", self.base(frame)):
@@ -116,8 +118,20 @@ class Mounts:
         footprint = self.base(frame).removesuffix(_BASES[0]) + _BASES[1]
         on_floor = self._transforms.lookup(footprint, frame, stamp)
         upward = (pose if on_floor is None else on_floor)[2].tolist()
-        height = settings.camera_height or (upward[3] if upward[3] > 0 else None)
+        may_walk = (
+            on_floor is None and self._is_early(role) and self._transforms.moves(frame, self.base(frame))
+        )
+        height = settings.camera_height or (upward[3] if upward[3] > 0 and not may_walk else None)
         return Camera(mount, height, -math.asin(max(-1.0, min(1.0, upward[axis]))), field_of_view)
+
+    def _is_early(self, role: Role) -> bool:
+        traffic = self._ledger.traffic[role]
+        return 0 <= traffic.last - traffic.first < self._wait
+
+    def _holds_back(self, role: Role, frame: str) -> bool:
+        if early := self._is_early(role):
+            self._ledger.drop(role, "waiting", f"waited for the transform of {frame}", serious=False)
+        return early
 
     def _pose(self, role: Role, frame: str, stamp: float) -> Floats | None:
         base = self.base(frame)

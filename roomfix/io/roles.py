@@ -33,6 +33,10 @@ class Role(str, Enum):
         return f"{self.value}_topic"
 
     @property
+    def usual_names(self) -> tuple[str, ...]:
+        return _HABITS[self].names
+
+    @property
     def option(self) -> str:
         return f"--{self.setting.replace('_', '-')}"
 

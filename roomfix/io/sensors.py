@@ -100,7 +100,8 @@ class ImuCheck:
         self._force_scale = GRAVITY if settings.acceleration_unit == "g" else 1.0
         self._force_scale *= -1 if settings.acceleration_negated else 1
         self._spin_scale = math.radians(1) if settings.gyro_unit == "deg/s" else 1.0
-        self._count = self._too_fast = self._without_z = 0
+        self._count = self._too_fast = 0
+        self._has_z = False
         self._force = self._upward = 0.0
         self._distrusted_until = -math.inf
 
@@ -117,9 +118,10 @@ class ImuCheck:
             self._feels_gravity(force, strength) and self._spins_plausibly(spin, speed, odometry_spin, stamp)
         ):
             return None
-        self._without_z = self._without_z + 1 if sent.z == 0 else 0
-        if self._without_z >= _SETTLED and abs(spin[2]) < speed / 2:
-            self._ledger.note(Role.IMU, "no z", "there is no z gyro, so the odometry's turning stands in")
+        self._has_z = self._has_z or sent.z != 0
+        if not self._has_z and abs(spin[2]) < speed / 2:
+            cause = "there is no z gyro, so the odometry's turning stands in"
+            self._ledger.note(Role.IMU, "no z", cause, serious=self._count >= _SETTLED)
             spin = spin[0], spin[1], odometry_spin
         return Imu(stamp, np.array(force), np.array(spin))
 
@@ -131,7 +133,9 @@ class ImuCheck:
         if not GRAVITY / 3 < self._force < GRAVITY * 3:
             units = "set acceleration_unit to " + ("g" if self._force < GRAVITY else "m/s2")
             remedy = units if self._force > 0.7 else "set imu_topic to data that still holds gravity"
-            self._ledger.drop(Role.IMU, "unit", f"gravity measures {self._force:.2g} m/s2", remedy)
+            cause = f"gravity measures {self._force:.2g} m/s2"
+            # A first message may have caught a jolt.
+            self._ledger.drop(Role.IMU, "unit", cause, remedy, serious=self._count >= _SETTLED)
             return False
         if self._upward < self._force / 3 and self._count >= _SETTLED:
             if self._upward < -self._force / 2:

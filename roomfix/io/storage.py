@@ -109,6 +109,8 @@ def open_file(path: Path) -> Iterator[OpenFile]:
             yield OpenFile(_database(plain, stack))
         elif start.startswith((MCAP_MAGIC[:5], ROS1_MAGIC[:9])):
             raise InputError(f"{path} has a version of its format that roomfix cannot read")
+        elif not start and path.stat().st_size:
+            yield OpenFile(_Salvaged(lambda: iter(())))
         else:
             raise InputError(f"{path} is {'no MCAP, sqlite3 or ROS 1 bag' if start else 'empty'}")
 

@@ -77,6 +77,11 @@ class Transforms:
             frames.append(link.parent)
         return frames
 
+    def moves(self, frame: str, base: str) -> bool:
+        """Whether a moving link lies between a frame and a base above it."""
+        below_base = set(self.ancestry(frame)[:-1]) - set(self.ancestry(base))
+        return any(not self._links[name].static for name in below_base)
+
     def newest_motion(self, frame: str) -> float | None:
         """The last stamp of the moving link that is nearest above a frame."""
         links = (self._links[name] for name in self.ancestry(frame)[:-1])

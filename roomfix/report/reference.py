@@ -25,7 +25,7 @@ Each setting has one name, as a ROS parameter, in a parameter file and, with das
 ```
 
 ```
-roomfix doctor bags/run --robot turtlebot3 --mag-topic imu/mag --imu-rotation 0,0,0
+roomfix doctor my_bag --robot my_robot.yaml --mag-unit gauss --imu-rotation 0,0,90
 ```
 
 An option wins over the file, and a node's own section over `/**`. One file can hold all groups, and each

@@ -171,7 +171,7 @@ def _score_poses(run: Run, truth: Sequence[ReferencePose], stamps: Floats) -> Po
     return PoseScore(stamps, _table(truth)[-len(stamps) :], answers, newest(spreads[:, 1:4], spreads[:, 0]))
 
 
-def _score_rooms(run: Run, truth: Run, stamps: Floats) -> RoomScore | None:
+def _score_rooms(run: Run, truth: Run, stamps: Floats) -> RoomScore:
     def names(source: Run, lasting: float, otherwise: str) -> list[str]:
         rooms = [*(label.room for label in source.rooms or ()), otherwise]
         return [rooms[index] for index in _newest(_stamps(source.rooms or ()), stamps, lasting)]
@@ -179,7 +179,9 @@ def _score_rooms(run: Run, truth: Run, stamps: Floats) -> RoomScore | None:
     pairs = [
         pair for pair in zip(names(truth, math.inf, ""), names(run, STALE, UNKNOWN), strict=True) if pair[0]
     ]
-    return RoomScore(*zip(*pairs, strict=True)) if pairs else None
+    if not pairs:
+        raise InputError("no room label falls within the scored time: are the stamps in seconds?")
+    return RoomScore(*zip(*pairs, strict=True))
 
 
 def _newest(given: Floats, asked: Floats, lasting: float) -> Ints:

@@ -116,6 +116,7 @@ def test_stale_metadata_hides_no_message_and_a_missing_file_is_named(make, tmp_p
         ({"a.mcap": b""}, "is empty"),
         ({"a.db3": b"hello"}, "no MCAP, sqlite3 or ROS 1 bag"),
         ({"a.mcap": b"\x89MCAP0\r\n\x01"}, "before its first message"),
+        ({"a.mcap.zstd": b"\x28\xb5\x2f\xfd"}, "before its first message"),
         ({"a.mcap": b"\x89MCAP1\r\n"}, "version of its format"),
         ({"a.bag": b"", "b.bag": b""}, "several bags; name them: a.bag, b.bag"),
         ({"metadata.yaml": b"rosbag2_bagfile_information: {version: 99}"}, "version 99"),

@@ -93,6 +93,7 @@ def test_odometry_stands_in_for_a_missing_z_gyro(make):
         feed(intake, Role.ODOM, [make.odom(time, yaw=0.3 * time)])
         (reading,) = feed(intake, Role.IMU, [make.imu(time, spin=(0.01, 0.02, 0))])
     assert reading.angular_velocity == pytest.approx([0.01, 0.02, 0.3], abs=1e-4)
+    assert "no z gyro" in said(intake)
 
 
 @pytest.mark.parametrize(

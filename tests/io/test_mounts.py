@@ -81,6 +81,15 @@ def test_a_turning_head_gives_the_cameras_mount(make, frame):
     assert found == pytest.approx((0.05, 0, 0.5, 0.5, 0.2, 1.1), abs=1e-5)
 
 
+def test_a_heads_first_frames_claim_nothing_that_tf_has_not_said_yet(make):
+    intake = Intake()
+    intake.take(Role.TF_STATIC, make.tf(0, ("head", "lens", OPTICAL)), make.START)
+    assert intake.take(Role.IMAGE, make.image(0, "lens"), make.START) == []
+    intake.take(Role.TF, make.tf(0.1, ("base_link", "head", (0, 0, 0.2, 0, 0, 1))), make.START + 0.1)
+    (pending,) = intake.take(Role.IMAGE, make.image(0.1, "lens"), make.START + 0.1)
+    assert (pending.camera.mount.yaw, pending.camera.height) == (pytest.approx(1), None)
+
+
 def test_settings_describe_the_room_camera_and_not_the_laser_head(make):
     intake = Intake(RobotSettings(camera_height=0.4, camera_yaw=180, camera_field_of_view=90))
     (room,) = intake.take(Role.IMAGE, make.image(0), make.START)

@@ -82,6 +82,11 @@ def test_limits(run, limits, broken):
     assert broken in "".join(lines)
 
 
+def test_room_labels_in_milliseconds_are_refused():
+    with pytest.raises(InputError, match="in seconds"):
+        score(TRUTH, Run(TRUTH.poses, [RoomLabel(5000, "hall")]))
+
+
 def test_runs_on_other_clocks_are_refused():
     with pytest.raises(InputError, match="1000 s apart"):
         score(Run(path(range(500, 600))), TRUTH)
