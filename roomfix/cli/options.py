@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 import typer
 from pydantic.fields import FieldInfo
@@ -21,7 +21,8 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     An argument annotated with a group arrives filled: from the command line, else from the robot's file,
     else with the defaults. One annotated with `Parameters` receives that file.
     """
-    hints = get_type_hints(command, include_extras=True)
+    # On Python 3.10, get_type_hints would bury the Annotated of an argument that defaults to None.
+    hints = inspect.get_annotations(command, eval_str=True)
     groups = {name: hint for name, hint in hints.items() if is_group(hint)}
     whole_file = [name for name, hint in hints.items() if hint is Parameters]
     fields = {name: field for group in groups.values() for name, field in group.model_fields.items()}
