@@ -87,6 +87,8 @@ setup(
             "roomfix = roomfix.cli.main:main",
             "roomfix_localizer = roomfix.ros.programs:localizer",
             "roomfix_recognizer = roomfix.ros.programs:recognizer",
+            "roomfix_ranger = roomfix.ros.programs:ranger",
+            "roomfix_positioner = roomfix.ros.programs:positioner",
         ]
     },
 )

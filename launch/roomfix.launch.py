@@ -16,6 +16,10 @@ from roomfix.ros.isolation import free_domain, isolated
 
 OPTIONS = {
     "robot": "A known robot, or a parameter file.",
+    "laser": "The folder that `roomfix calibrate laser` made, to start a ranger.",
+    "laser2": "The same for a second head.",
+    "room_size": "X,Y in metres: the rectangular room in which two heads give the position.",
+    "walls": "A map_server map of each floor, whose walls the heads measure the pose against.",
     "bag": "A bag whose sensor topics are played to the nodes, on this computer and an unused domain.",
     "speed": "How fast the bag is played; 1 is as recorded.",
     "out": "A folder to record poses and rooms into.",
@@ -42,7 +46,7 @@ def generate_launch_description() -> LaunchDescription:
 
 def _processes(context: LaunchContext) -> list[Action]:
     given = context.launch_configurations
-    options = [f"--{name}={_expanded(given[name])}" for name in OPTIONS if given[name]]
+    options = [f"--{name.replace('_', '-')}={_expanded(given[name])}" for name in OPTIONS if given[name]]
     simulated = bool(given["bag"]) or IfCondition(LaunchConfiguration("use_sim_time")).evaluate(context)
     environment = None
     if simulated:

@@ -77,6 +77,10 @@ class Intake:
         elif role is Role.IMU:
             self._mounts.imu_frame = frame_name(message.header.frame_id)
 
+    def base_frame(self, sensor_frame: str) -> str:
+        """The frame that this sensor's readings are turned into."""
+        return self._mounts.base(sensor_frame)
+
     def findings(self, since: float = -math.inf) -> list[Finding]:
         """What was wrong with the messages, or with those received from `since` on."""
         return [finding for finding in list(self.ledger.findings.values()) if finding.last_seen >= since]

@@ -26,7 +26,9 @@ _METHOD = (
 )
 
 
-def evaluation_page(scores: Mapping[str, Score], broken: Sequence[str] = ()) -> str:
+def evaluation_page(
+    scores: Mapping[str, Score], broken: Sequence[str] = (), further: Sequence[Section] = ()
+) -> str:
     """`scores` by the run's name; `broken` are the limits not kept."""
     together = pooled(list(scores.values()))
     tables = [Table(("Measure", "Value"), [(one.name, one.text) for one in measures(together)])]
@@ -45,6 +47,7 @@ def evaluation_page(scores: Mapping[str, Score], broken: Sequence[str] = ()) -> 
         sections.append(Section("Other paths", f"Only the {MAX_DRAWN_RUNS} worst of {len(paths)} are drawn."))
     if together.rooms:
         sections.append(_rooms(together.rooms))
+    sections += further
     return render(f"roomfix: {next(iter(scores)) if len(scores) == 1 else f'{len(scores)} runs'}", sections)
 
 

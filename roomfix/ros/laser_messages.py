@@ -66,7 +66,7 @@ def range_message(reading: RangeReading, calibration: LaserCalibration, frame: s
 
 
 def costmap_message(reading: RangeReading, calibration: LaserCalibration, frame: str) -> Range:
-    """Nav2's range layer drops infinities, and clears at exactly `max_range`. Not for a head that cannot see."""
+    """Nav2's range layer drops infinities, and clears at exactly `max_range`. Not for a blind head."""
     message = range_message(reading, calibration, frame)
     message.range = min(max(message.range, message.min_range), message.max_range)
     return message

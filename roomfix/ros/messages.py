@@ -48,8 +48,8 @@ def fix_from(message: geometry.PoseWithCovariance, floor: int) -> Fix:
     return Fix(pose, np.reshape(message.covariance, (6, 6))[_PLANAR], floor, position.z)
 
 
-def transform_message(pose: Pose2D, stamp: float, parent: str, child: str) -> TFMessage:
-    shift = geometry.Vector3(x=float(pose.x), y=float(pose.y))
+def transform_message(pose: Pose2D, stamp: float, parent: str, child: str, height: float = 0.0) -> TFMessage:
+    shift = geometry.Vector3(x=float(pose.x), y=float(pose.y), z=float(height))
     transform = geometry.Transform(translation=shift, rotation=orientation(pose.yaw))
     stamped = geometry.TransformStamped(
         header=header(stamp, parent), child_frame_id=child, transform=transform

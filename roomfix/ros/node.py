@@ -47,6 +47,9 @@ class SensorNode(ManagedNode):
     def health(self) -> Health:
         raise NotImplementedError
 
+    def robot(self) -> RobotSettings:
+        return self.settings(RobotSettings)
+
     def other_sources(self) -> dict[Role, Source]:
         """Other nodes' results, by the role of the sensor that they come from."""
         return {}
@@ -55,7 +58,7 @@ class SensorNode(ManagedNode):
         """Called twice a second while the node is active."""
 
     def start(self) -> None:
-        self._robot = self.settings(RobotSettings)
+        self._robot = self.robot()
         self.intake = Intake(self._robot)
         heard = [role for role in self.roles if topics_of(role, self._robot)]
         self._sources = {role: self._source(role) for role in heard} | self.other_sources()
@@ -82,9 +85,7 @@ class SensorNode(ManagedNode):
         return restart if stamp is None else [*restart, dataclasses.replace(result, stamp=stamp)]
 
     def _source(self, role: Role) -> Source:
-        source = Source(
-            partial(self._topics, role), partial(self._take, role), latched=role is Role.TF_STATIC
-        )
+        source = Source(partial(self._topics, role), partial(self.take, role), latched=role is Role.TF_STATIC)
         if role in LEADERS or role in CAMERA_OF:
             # It suits every driver, where a reliable start would make ROS warn of some.
             source.expected = ReliabilityPolicy.BEST_EFFORT
@@ -96,7 +97,7 @@ class SensorNode(ManagedNode):
         camera = self._sources.get(CAMERA_OF[role]) if role in CAMERA_OF else None
         return topics_of(role, self._robot, camera.topic if camera else None)
 
-    def _take(self, role: Role, message: Message) -> list[Reading]:
+    def take(self, role: Role, message: Message) -> list[Reading]:
         return self.intake.take(role, message, self.now())
 
     def _tick(self) -> None:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from rclpy.duration import Duration
@@ -32,17 +33,24 @@ _DEPTH = 200
 
 
 class Player(Node):
-    def __init__(self, bag: Bag, robot: RobotSettings, listeners: Mapping[Role, int], map_frame: str) -> None:
-        """`listeners` says which roles to play, and how many subscribers to wait for on each."""
+    def __init__(
+        self, bag: Bag, listeners: Sequence[tuple[RobotSettings, Sequence[Role]]], map_frame: str
+    ) -> None:
+        """`listeners` has each node's settings and the roles that it hears. Only those are played."""
         super().__init__("player", start_parameter_services=False)
         self._bag, self._map_frame = bag, map_frame
         self._clock_publisher = self.create_publisher(Clock, "/clock", 1)
         self._outputs: dict[str, Any] = {}
         self._awaited: list[tuple[Any, int]] = []
-        found = find_topics(bag.topics, robot, listeners)
-        if not found.keys() & set(LEADERS):
+        heard = [
+            (robot, *pair)
+            for robot, roles in listeners
+            for pair in find_topics(bag.topics, robot, roles).items()
+        ]
+        if not any(role in LEADERS for _, role, _ in heard):
             raise InputError(f"{bag.path} has no sensor that this site can use: {describe_topics(bag.path)}")
-        for role, recorded in found.items():
+        counts = Counter(recorded for _, _, recorded in heard)
+        for recorded, (robot, role) in {recorded: (robot, role) for robot, role, recorded in heard}.items():
             fitting = [topic for topic in topics_of(role, robot) if topic.type_name == recorded.type]
             if not fitting:
                 raise InputError(f"{bag.path}: live nodes take no {recorded.type} on {recorded.name}")
@@ -51,7 +59,7 @@ class Player(Node):
             )
             quality = QoSProfile(depth=_DEPTH, durability=durability)
             self._outputs[recorded.name] = self.create_publisher(fitting[0].type, fitting[0].name, quality)
-            self._awaited.append((self._outputs[recorded.name], listeners[role]))
+            self._awaited.append((self._outputs[recorded.name], counts[recorded]))
 
     def is_heard(self) -> bool:
         return all(self._reliable_readers(publisher) >= count for publisher, count in self._awaited)

@@ -16,6 +16,14 @@ def recognizer() -> int:
     return _run("recognizer", "RecognizerNode")
 
 
+def ranger() -> int:
+    return _run("ranger", "RangerNode")
+
+
+def positioner() -> int:
+    return _run("positioner", "PositionerNode")
+
+
 def require_ros() -> None:
     if not find_spec("rclpy"):
         raise RoomfixError("the live nodes need ROS 2: source it, or run `make install` in roomfix's folder")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-from collections import Counter
 from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -12,16 +11,21 @@ from typing import Any
 
 from roomfix.core.progress import Progress
 from roomfix.core.results import Estimate
+from roomfix.core.settings.groups import fill
+from roomfix.core.settings.laser import LaserSettings
 from roomfix.core.settings.node import OutputSettings
-from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.bag import Bag
+from roomfix.laser.calibration import LaserCalibration
 from roomfix.ros.listener import Listener
 from roomfix.ros.localizer import LocalizerNode
 from roomfix.ros.node import SensorNode
 from roomfix.ros.parameters import SITE
 from roomfix.ros.player import Player
+from roomfix.ros.positioner import PositionerNode
+from roomfix.ros.ranger import RangerNode
 from roomfix.ros.recognizer import RecognizerNode
 from roomfix.ros.session import Session
+from roomfix.site.laser import calibration_folders
 from roomfix.site.site import Site
 from roomfix.site.vision import has_recognizer
 
@@ -40,8 +44,18 @@ class Playback:
 
 def start_nodes(session: Session, site: Site, values: Mapping[str, Any]) -> list[SensorNode]:
     """Those that the site has work for, in the order in which results flow: the localizer last."""
-    kinds = [*([RecognizerNode] if has_recognizer(site) else []), LocalizerNode]
-    return [session.add(kind({**values, SITE: str(site.path)})) for kind in kinds]
+    values, lasers = {**values, SITE: str(site.path)}, fill(LaserSettings, values)
+    if lasers.room_size:
+        session.add(PositionerNode(values))
+    nodes: list[SensorNode] = [
+        session.add(RangerNode({**values, "laser_head": head}, head.replace("laser", RangerNode.NAME)))
+        for head in calibration_folders(lasers, site)
+    ]
+    if has_recognizer(site):
+        nodes.append(session.add(RecognizerNode(values)))
+    if not site.has(LaserCalibration):
+        nodes.append(session.add(LocalizerNode(values)))
+    return nodes
 
 
 def watch(session: Session, listener: Listener, until: Callable[[], bool] = lambda: False) -> Estimates:
@@ -53,9 +67,8 @@ def watch(session: Session, listener: Listener, until: Callable[[], bool] = lamb
 
 def play(session: Session, nodes: Sequence[SensorNode], listener: Listener, how: Playback) -> Estimates:
     """The same while a bag is played, until the nodes have dealt with its last message."""
-    listeners = Counter(role for node in nodes for role in node.roles)
-    robot, output = nodes[-1].settings(RobotSettings), nodes[-1].settings(OutputSettings)
-    player = session.add(Player(how.bag, robot, listeners, output.map_frame))
+    listeners = [(node.robot(), node.roles) for node in nodes]
+    player = session.add(Player(how.bag, listeners, nodes[-1].settings(OutputSettings).map_frame))
     yield from watch(session, listener, player.is_heard)
     stop = Event()
     with ThreadPoolExecutor(1) as thread:

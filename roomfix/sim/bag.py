@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 
 from roomfix.core.progress import Progress, silently
 from roomfix.sim.drivers import Drivers
+from roomfix.sim.laser_robot import MountedHead
 from roomfix.sim.messages import TYPES, nanoseconds
 from roomfix.sim.publisher import Publisher
 from roomfix.sim.recording import Recording
@@ -42,13 +44,16 @@ def write_bag(
     drivers: Drivers | None = None,
     reference: bool = True,
     progress: Progress = silently,
+    lasers: Sequence[MountedHead] = (),
 ) -> None:
     """`path` must not exist. With `reference`, the bag also holds the true poses and room names."""
     drivers = drivers or Drivers()
     writer = Writer(path, version=8, storage_plugin=StoragePlugin.MCAP)
     writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
     connections: dict[str, Connection] = {}
-    seconds = groupby(Publisher(recording, drivers).everything(reference), lambda sent: int(sent.time))
+    seconds = groupby(
+        Publisher(recording, drivers, lasers).everything(reference), lambda sent: int(sent.time)
+    )
     with writer:
         for _, second in progress(seconds, f"Simulating {path.name}", int(recording.truth.seconds) + 1):
             for time, topic, message in second:

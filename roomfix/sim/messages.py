@@ -70,12 +70,18 @@ def transforms(*links: tuple[Any, str, SixAxes]) -> Any:
     return _new("tf2_msgs/TFMessage", [stamped(*link) for link in links])
 
 
+def jpeg(head: Any, file: bytes) -> Any:
+    return _new(
+        "sensor_msgs/CompressedImage", head, "rgb8; jpeg compressed bgr8", np.frombuffer(file, np.uint8)
+    )
+
+
 def image(head: Any, picture: Image, encoding: str) -> Any:
     rows, columns = picture.shape[:2]
     if encoding == "jpeg":
         options = [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
         _, data = cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), options)
-        return _new("sensor_msgs/CompressedImage", head, "rgb8; jpeg compressed bgr8", data.ravel())
+        return jpeg(head, data.tobytes())
     if encoding == "nv21":
         planar = cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_YV12)
         data, step = np.r_[planar[:rows].ravel(), planar[rows:].reshape(2, -1).T.ravel()], columns

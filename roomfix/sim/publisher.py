@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from roomfix.core.geometry import turned
 from roomfix.core.readings import Imu, MagneticField, PendingFrame, Reading, ReferencePose, RoomLabel
 from roomfix.sim import messages, sensors
 from roomfix.sim.drivers import Drivers
+from roomfix.sim.laser_robot import MountedHead
 from roomfix.sim.messages import SixAxes
 from roomfix.sim.recording import Recording
 from roomfix.sim.truth import START, attitudes
@@ -29,7 +30,8 @@ class Sent(NamedTuple):
 
 
 class Publisher:
-    def __init__(self, recording: Recording, drivers: Drivers) -> None:
+    def __init__(self, recording: Recording, drivers: Drivers, lasers: Sequence[MountedHead] = ()) -> None:
+        self._lasers = lasers
         self._recording = recording
         self._robot = recording.robot
         self._drivers = drivers
@@ -38,7 +40,7 @@ class Publisher:
     def everything(self, reference: bool) -> Iterator[Sent]:
         kinds = [Imu, MagneticField, PendingFrame, *([RoomLabel, ReferencePose] if reference else [])]
         streams = [self._mounts(), self._head(), self._odometry(), *map(self._readings, kinds)]
-        return heapq.merge(*streams, key=lambda sent: sent.time)
+        return heapq.merge(*streams, *map(self._laser_frames, self._lasers), key=lambda sent: sent.time)
 
     def _header(self, stamp: float, frame: str) -> Any:
         return messages.header(stamp, self._drivers.frame(frame))
@@ -65,7 +67,16 @@ class Publisher:
             links.append(self._link(START, drivers.head_frame, drivers.optical_frame, optical))
             if not robot.camera.head_turn:
                 links.append(self._on_base(START, drivers.head_frame, self._head_pose(0.0)))
+        for laser in self._lasers:
+            (x, y, yaw), (roll, pitch, quarter_turn) = laser.mount, _OPTICAL_ANGLES
+            pose = x, y, laser.height - robot.base_height, roll, pitch, yaw + quarter_turn
+            links.append(self._on_base(START, f"{laser.name}_optical_frame", pose))
         yield Sent(START, "tf_static", messages.transforms(*links))
+
+    def _laser_frames(self, laser: MountedHead) -> Iterator[Sent]:
+        for stamp, file in laser.frames(self._recording):
+            message = messages.jpeg(self._header(stamp, f"{laser.name}_optical_frame"), file)
+            yield Sent(stamp, f"{laser.name}/image/compressed", message)
 
     def _head_pose(self, yaw: float) -> SixAxes:
         camera = self._robot.camera

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from roomfix.core.errors import SettingsError
+from roomfix.core.geometry import Pose2D
 from roomfix.core.progress import Progress, silently
 from roomfix.core.settings.simulation import Output, SimulationSettings
 from roomfix.sim import routes
@@ -16,6 +17,8 @@ from roomfix.sim.bag import write_bag
 from roomfix.sim.building import Building
 from roomfix.sim.drivers import IMITATIONS, Drivers
 from roomfix.sim.floor_plan import write_map
+from roomfix.sim.laser_head import SimulatedHead
+from roomfix.sim.laser_robot import MountedHead, write_calibration_photos
 from roomfix.sim.layouts import LAYOUTS
 from roomfix.sim.output import check_own, own_folder
 from roomfix.sim.photos import write_photos
@@ -61,8 +64,15 @@ def _write(
     recording = record(building, _equipped(robot, settings), settings)
     drivers = replace(drivers, namespace=settings.topic_namespace, frame_prefix=settings.frame_prefix)
     _check_space(folder, recording, drivers)
-    write_bag(folder, recording, drivers, "reference" not in settings.leave_out, progress)
-    return f"a bag of {recording.truth.seconds:.0f} s"
+    reference, seconds = "reference" not in settings.leave_out, recording.truth.seconds
+    if output == "laser":
+        boxes = tuple((begin, begin + 2.0) for begin in range(10, int(seconds), 15))
+        laser = MountedHead(SimulatedHead.random(settings.run_seed), Pose2D(0.1), blocked=boxes)
+        write_calibration_photos(folder / "photos", laser.head)
+        write_bag(folder / "run", recording, drivers, reference, progress, [laser])
+        return f"photos that calibrate a laser head, and a bag of {seconds:.0f} s with that head"
+    write_bag(folder, recording, drivers, reference, progress)
+    return f"a bag of {seconds:.0f} s"
 
 
 def _check_space(folder: Path, recording: Recording, drivers: Drivers) -> None:

@@ -3,7 +3,6 @@
 import math
 import time
 from bisect import bisect_left
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 from types import SimpleNamespace
@@ -35,7 +34,9 @@ from roomfix.site.site import Site
 
 AFTER_THE_SEARCH = EvaluationSettings(skip_seconds=15)
 BOTH_NODES = (Role.TF_STATIC, Role.IMU, Role.MAG)
-LISTENERS = Counter([*BOTH_NODES, *BOTH_NODES, Role.TF, Role.ODOM, Role.IMAGE, Role.CAMERA_INFO])
+LISTENERS = [
+    (RobotSettings(), (*BOTH_NODES, *own)) for own in ((Role.TF, Role.ODOM), (Role.IMAGE, Role.CAMERA_INFO))
+]
 LEAD = 0.6
 """Seconds by which the bag may run ahead of the nodes. Frames are 0.5 s apart."""
 
@@ -56,7 +57,7 @@ def live(network, sample_site, sample_bags, tmp_path_factory):
             reports=ros.collect(DiagnosticArray, "/diagnostics"),
         )
         listener = ros.session.add(Listener(lambda line: None, recording=True))
-        player = ros.session.add(Player(Bag(sample_bags / "run"), RobotSettings(), LISTENERS, "map"))
+        player = ros.session.add(Player(Bag(sample_bags / "run"), LISTENERS, "map"))
         ros.wait(lambda: player.is_heard() and len({report.status[0].name for report in heard.reports}) == 2)
         stop, estimates = Event(), []
 

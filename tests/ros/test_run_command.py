@@ -2,6 +2,7 @@ import os
 import re
 
 import pytest
+from nav_msgs.msg import Odometry
 from std_msgs.msg import String
 from tf2_msgs.msg import TFMessage
 
@@ -42,9 +43,7 @@ def test_live_it_takes_ros_arguments_and_keeps_its_recording_on_ctrl_c(ros, fiel
 
 
 def test_only_sensors_are_played(ros, sample_bags):
-    ros.session.add(
-        Player(Bag(sample_bags / "run"), RobotSettings(), dict.fromkeys(LocalizerNode.roles, 0), "map")
-    )
+    ros.session.add(Player(Bag(sample_bags / "run"), [(RobotSettings(), LocalizerNode.roles)], "map"))
     played = {name for name, _ in ros.node.get_publisher_names_and_types_by_node("player", "/")}
     assert played - {"/rosout", "/parameter_events"} == {
         "/clock",
@@ -59,8 +58,9 @@ def test_only_sensors_are_played(ros, sample_bags):
 def test_recorded_transforms_from_the_map_frame_are_left_out(ros, sample_bags):
     """With the map's frame called odom, the bag's odom to base_link stands for another localizer's."""
     heard = ros.collect(TFMessage, "/tf")
+    ros.collect(Odometry, "odom")
     player = ros.session.add(
-        Player(Bag(sample_bags / "run"), RobotSettings(), {Role.TF: 1, Role.ODOM: 0}, "odom")
+        Player(Bag(sample_bags / "run"), [(RobotSettings(), [Role.TF, Role.ODOM])], "odom")
     )
     ros.wait(player.is_heard)
     countdown = iter(range(40, -1, -1))
@@ -72,7 +72,7 @@ def test_recorded_transforms_from_the_map_frame_are_left_out(ros, sample_bags):
 def test_a_bag_without_a_usable_sensor_is_refused(ros, sample_bags):
     robot = RobotSettings(odom_topic="none", imu_topic="none", mag_topic="none")
     with pytest.raises(InputError, match=r"no sensor that this site can use.*/camera/image_raw"):
-        Player(Bag(sample_bags / "run"), robot, dict.fromkeys(LocalizerNode.roles, 1), "map")
+        Player(Bag(sample_bags / "run"), [(robot, LocalizerNode.roles)], "map")
 
 
 @pytest.mark.parametrize(

@@ -28,17 +28,21 @@ def command(
 ) -> None:
     """Score poses and rooms against a reference. Beyond a limit, the exit status is 1."""
     from roomfix.io.output import replacing
-    from roomfix.io.runs import pair_runs, read_run
-    from roomfix.report.evaluation import evaluation_page
+    from roomfix.io.ranges import RANGES, read_ranges
+    from roomfix.io.runs import pair_runs, read_run, run_name
+    from roomfix.report.evaluation import MAX_DRAWN_RUNS, evaluation_page
+    from roomfix.report.laser import ranges_section
     from roomfix.report.scoring import pooled, score
     from roomfix.report.verdict import breaches, summary
 
     report = report or (estimate if estimate.is_dir() else estimate.parent) / "evaluation.html"
     if report.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--report must end in .html, and {report} does not")
-    scores = {}
+    scores, ranges = {}, []
     for name, (answered, reference) in progress(pair_runs(estimate, references).items(), "Scoring"):
         run, truth = read_run(answered), read_run(reference, robot)
+        if (ranged := answered.with_name(run_name(answered) + RANGES)).is_file():
+            ranges.append((name, ranged))
         try:
             scores[name] = score(run, truth, settings)
         except InputError as error:
@@ -49,8 +53,11 @@ def command(
     for name, result in shown:
         say(f"{name}\n{summary(result)}\n")
     broken = [f"{name}: {line}" for name, result in scores.items() for line in breaches(result, settings)]
+    drawn = [
+        ranges_section(name, rows) for name, path in ranges[:MAX_DRAWN_RUNS] if (rows := read_ranges(path))
+    ]
     with replacing(report) as file:
-        file.write(evaluation_page(scores, broken))
+        file.write(evaluation_page(scores, broken, drawn))
     say(f"Report: {report}")
     for line in broken:
         complain(line)

@@ -13,6 +13,7 @@ import typer
 from roomfix.cli.console import progress, say
 from roomfix.cli.options import with_settings
 from roomfix.core.errors import SettingsError
+from roomfix.core.settings.laser import LaserSettings, RangerSettings
 from roomfix.core.settings.localizer import LocalizerSettings
 from roomfix.core.settings.node import NodeSettings, OutputSettings
 from roomfix.core.settings.recognizer import RecognizerSettings
@@ -23,10 +24,12 @@ from roomfix.ros.programs import require_ros
 
 @with_settings
 def command(
-    site: Annotated[Path, typer.Argument(help="The folder that survey made.")],
+    site: Annotated[Path, typer.Argument(help="The folder that survey made, or a laser head's calibration.")],
     robot: RobotSettings,
     recognizer: RecognizerSettings,
     localizer: LocalizerSettings,
+    lasers: LaserSettings,
+    ranger: RangerSettings,
     output: OutputSettings,
     node: NodeSettings,
     ros_arguments: Annotated[
@@ -46,17 +49,26 @@ def command(
 ) -> None:
     """Run the ROS 2 nodes on live topics, or on a bag."""
     from roomfix.io.bag import Bag
+    from roomfix.io.ranges import check_laser_topic, range_log
     from roomfix.io.runs import write_run
+    from roomfix.laser.calibration import LaserCalibration
+    from roomfix.site.laser import calibration_folders
     from roomfix.site.site import Site
 
     _check(bag, speed, domain, ros_arguments or [])
     opened, recording = Site.open(site), Bag(bag) if bag else None
+    heads = calibration_folders(lasers, opened)
+    if bag:
+        for head in heads:
+            check_laser_topic(bag, lasers.robot_for(head, robot), head)
+    name = recording.name if recording else time.strftime("live-%Y%m%d-%H%M%S")
     require_ros()
+    from roomfix.ros.laser_listener import LaserListener
     from roomfix.ros.listener import Listener
     from roomfix.ros.run import Playback, play, start_nodes, watch
     from roomfix.ros.session import ros_session
 
-    groups = (robot, recognizer, localizer, output, node)
+    groups = (robot, recognizer, localizer, lasers, ranger, output, node)
     values = {name: value for group in groups for name, value in group.model_dump(exclude_unset=True).items()}
     with ExitStack() as stack:
         if recording:
@@ -64,20 +76,21 @@ def command(
             stack.enter_context(_apart(domain))
         session = stack.enter_context(ros_session(ros_arguments or []))
         listener = session.add(Listener(say, recording=out is not None))
+        if heads:
+            record = stack.enter_context(range_log(out, name, lasers.room_size)) if out else None
+            session.add(LaserListener(say, record))
         nodes = start_nodes(session, opened, values)
         if recording:
-            name, estimates = (
-                recording.name,
-                play(session, nodes, listener, Playback(recording, speed, progress)),
-            )
+            estimates = play(session, nodes, listener, Playback(recording, speed, progress))
         else:
-            name, estimates = time.strftime("live-%Y%m%d-%H%M%S"), watch(session, listener)
+            estimates = watch(session, listener)
         stack.enter_context(closing(estimates))
-        if out:
+        if out and not opened.has(LaserCalibration):
             write_run(out, name, estimates)
-            say(f"Recorded as {name} in {out}")
         else:
             deque(estimates, maxlen=0)
+    if out:
+        say(f"Recorded as {name} in {out}")
 
 
 def _check(bag: Path | None, speed: float, domain: int | None, ros_arguments: list[str]) -> None:

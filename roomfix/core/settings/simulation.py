@@ -4,7 +4,7 @@ from typing import Literal
 
 from roomfix.core.settings.base import Settings, setting
 
-Output = Literal["survey", "run", "photos", "map"]
+Output = Literal["survey", "run", "photos", "map", "laser"]
 Sensor = Literal["camera", "imu", "magnetometer", "odometry", "reference"]
 Imitation = Literal[
     "wheeled",
@@ -23,7 +23,7 @@ _NAME = "[A-Za-z][A-Za-z0-9_]*"
 class SimulationSettings(Settings):
     outputs: tuple[Output, ...] = setting(
         ("survey", "run"),
-        "What to write, each as a folder: any of survey, run, photos and map.",
+        "What to write, each as a folder: any of survey, run, photos, map and laser.",
         min_length=1,
     )
 

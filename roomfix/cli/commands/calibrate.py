@@ -1,0 +1,54 @@
+"""`roomfix calibrate`: one subcommand for each sensor."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from roomfix.cli import console
+from roomfix.cli.options import with_settings
+from roomfix.core.settings.laser import LaserCalibrationSettings
+from roomfix.core.settings.robot import RobotSettings
+
+command = typer.Typer(no_args_is_help=True, help="Calibrate a sensor.")
+
+
+@command.command()
+@with_settings
+def laser(
+    table: Annotated[
+        Path,
+        typer.Argument(
+            help="A table with the columns file (a photo, a folder of them or a bag) and distance. "
+            "Optional: kind (wall or obstacle), and start and end (seconds into a bag)."
+        ),
+    ],
+    settings: LaserCalibrationSettings,
+    robot: RobotSettings,
+    out: Annotated[Path, typer.Option(help="The calibration's folder.")],
+) -> None:
+    """Calibrate a laser head from frames of a wall at four or more taped distances."""
+    from roomfix.io.laser_shots import frames_of, read_shots
+    from roomfix.report.laser import calibration_section, describe_calibration
+    from roomfix.report.page import render
+    from roomfix.site.laser import REPORT_FILE, check_calibration_target, write_calibration
+    from roomfix.survey.laser import calibrate_laser
+
+    check_calibration_target(out)
+    shots = read_shots(table)
+    taped = frames_of([shot for shot in shots if shot.is_station], robot)
+    examples = frames_of([shot for shot in shots if not shot.is_station], robot)
+    done = calibrate_laser(taped, examples, settings, console.progress)
+    section = calibration_section(done.calibration, done.stations, done.residuals)
+    made = {"settings": settings.model_dump(), "distances": [station.distance for station in done.stations]}
+    write_calibration(out, done.calibration, made, render("Laser head", [section]))
+
+    (residuals,) = section.tables
+    for row in (residuals.header, *residuals.rows):
+        console.say(
+            "  ".join(f"{cell:>{len(name)}}" for cell, name in zip(row, residuals.header, strict=True))
+        )
+    console.say(describe_calibration(done.calibration))
+    if done.examples:
+        console.say(f"The LBP-CNN also learnt from {done.examples} frames of your walls and obstacles.")
+    console.say(f"Wrote {out}, with a plot in {out / REPORT_FILE}")

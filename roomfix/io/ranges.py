@@ -1,0 +1,104 @@
+"""Laser heads' ranges: from a bag, and to and from CSV."""
+
+from __future__ import annotations
+
+import csv
+import math
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from roomfix.core.errors import InputError
+from roomfix.core.ranges import RangeReading
+from roomfix.core.readings import PendingFrame, Restart
+from roomfix.core.settings.robot import RobotSettings
+from roomfix.io.output import replacing
+from roomfix.io.recording import LaserFrame, describe_topics, kinds_in, read_readings
+from roomfix.io.rooms_csv import as_text
+from roomfix.io.tables import read_table
+from roomfix.laser.position import Positioner
+from roomfix.laser.ranger import Ranger
+
+RANGES, POSITIONS = ".ranges.csv", ".position.csv"
+
+
+class RangeRow(NamedTuple):
+    stamp: float
+    head: str
+    range: float
+    sigma: float
+    wall_angle: float
+    obstacle_probability: float
+    cause: str
+
+
+def check_laser_topic(bag: Path, robot: RobotSettings, head: str) -> None:
+    if LaserFrame not in kinds_in(bag, robot):
+        raise InputError(
+            f"{bag} has no images of the head {head} (see --{head}-image-topic); {describe_topics(bag)}"
+        )
+
+
+def ranges_in(bag: Path, robot: RobotSettings, ranger: Ranger) -> Iterator[RangeReading | Restart]:
+    ranger.reset()
+    for reading in read_readings(bag, robot, {LaserFrame}):
+        if isinstance(reading, PendingFrame):
+            yield ranger.see(reading)
+        elif isinstance(reading, Restart):
+            yield reading
+
+
+@contextmanager
+def range_log(
+    folder: Path, name: str, room_size: tuple[float, ...]
+) -> Iterator[Callable[[RangeReading], None]]:
+    """Yields what adds a reading to <name>.ranges.csv; in a room, also to .position.csv."""
+    with ExitStack() as files:
+
+        def table(ending: str, *header: str) -> Callable[..., object]:
+            writer = csv.writer(
+                files.enter_context(replacing(folder / f"{name}{ending}")), lineterminator="\n"
+            )
+            writer.writerow(header)
+            return lambda stamp, *cells: writer.writerow((f"{stamp:.6f}", *map(_cell, cells)))
+
+        write_range = table(RANGES, *RangeRow._fields)
+        if room_size:
+            positioner = Positioner(room_size)
+            write_position = table(POSITIONS, "stamp", "x", "y", "yaw", "x_sigma", "y_sigma", "cause")
+
+        def add(one: RangeReading) -> None:
+            sigma = math.sqrt(one.variance)
+            write_range(
+                one.stamp, one.head, one.range, sigma, one.wall_angle, one.obstacle_probability, one.cause
+            )
+            if room_size and (at := positioner.feed(one)):
+                write_position(
+                    at.stamp, at.x, at.y, at.yaw, math.sqrt(at.x_variance), math.sqrt(at.y_variance), at.cause
+                )
+
+        yield add
+
+
+def _cell(value: float | str) -> str:
+    """A spreadsheet would take -inf for a formula, so what is no finite number is left to the cause."""
+    if isinstance(value, str):
+        return as_text(value)
+    return f"{value:.4f}" if math.isfinite(value) else ""
+
+
+def read_ranges(path: Path) -> list[RangeRow]:
+    rows = read_table(path, dict.fromkeys(RangeRow._fields, ()), RangeRow._fields)
+    measures = "range", "sigma", "wall_angle", "obstacle_probability"
+    return [
+        RangeRow._make(
+            [
+                row.number("stamp"),
+                row.text("head"),
+                *(row.number(name) if row.text(name) else math.nan for name in measures),
+                row.text("cause"),
+            ]
+        )
+        for row in rows
+    ]

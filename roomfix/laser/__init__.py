@@ -1,0 +1,1 @@
+"""Range, obstacles and position from one camera that watches four laser spots."""

@@ -1,0 +1,49 @@
+"""A laser head's calibration on disk: a folder in a site's format, with that one part."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from roomfix.core.errors import SettingsError, SiteError
+from roomfix.core.settings.laser import HEADS, LaserSettings, RangerSettings
+from roomfix.laser.calibration import LaserCalibration
+from roomfix.laser.ranger import Ranger
+from roomfix.site.manifest import MANIFEST_FILE
+from roomfix.site.site import Site
+from roomfix.site.writer import files_to_replace, write_site
+
+REPORT_FILE = "report.html"
+
+
+def check_calibration_target(path: Path) -> None:
+    """Refuses a folder that holds anything but an earlier calibration."""
+    if files_to_replace(path) and not Site.open(path).has(LaserCalibration):
+        raise SiteError(f"{path} holds no laser calibration, and would be lost: name a new folder")
+
+
+def write_calibration(
+    path: Path, calibration: LaserCalibration, made: Mapping[str, Any], report: str
+) -> None:
+    check_calibration_target(path)
+    write_site(path, (), (), [calibration], made, {REPORT_FILE: report.encode()})
+
+
+def read_calibration(path: Path) -> LaserCalibration:
+    calibration = Site.open(path).part(LaserCalibration) if (path / MANIFEST_FILE).is_file() else None
+    if calibration is None:
+        raise SiteError(f"{path} is no laser calibration: make one with `roomfix calibrate laser`")
+    return calibration
+
+
+def calibration_folders(settings: LaserSettings, site: Site | None) -> dict[str, Path]:
+    """By head. A calibration may stand in for the site, on a robot that has nothing but laser heads."""
+    folders = {head: Path(getattr(settings, head)).expanduser() for head in HEADS if getattr(settings, head)}
+    if site and site.has(LaserCalibration):
+        folders = {HEADS[0]: site.path, **folders}
+    if settings.room_size and len(folders) < 2:
+        raise SettingsError("room_size needs two heads: give both laser and laser2")
+    return folders
+
+
+def open_ranger(folder: Path, head: str, lasers: LaserSettings, settings: RangerSettings | None) -> Ranger:
+    return Ranger(read_calibration(folder), settings, head, lasers.mount_of(head))
