@@ -3,6 +3,9 @@
 PYTHON ?= python3
 OUT ?= out/demo
 
+# pip is told not to compile, which is quicker: only what gets imported is compiled, and kept.
+unexport PYTHONDONTWRITEBYTECODE
+
 # The community ROS wheels must never meet a ROS distribution, so each has an environment of its own.
 ifdef ROS_DISTRO
   VENV := .venv-$(ROS_DISTRO)

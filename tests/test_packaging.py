@@ -37,8 +37,8 @@ def test_installed_from_a_wheel_it_surveys_and_localizes_without_ros_or_torch(so
     assert all(any(prefix.glob(f"**/share/roomfix/{name}")) for name in SHARED)
 
     packages = next(prefix.glob("**/roomfix/__init__.py")).parents[1]
-    for absent in ("rclpy", "torch"):
-        (packages / f"{absent}.py").write_text("raise ImportError('not installed')")
+    for absent in ("rclpy", "sklearn", "torch"):
+        (packages / f"{absent}.py").write_text(f"raise ModuleNotFoundError(name='{absent}')")
     elsewhere = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(packages)}}
     finding = "from roomfix.io.parameters import find_parameters; print(find_parameters('default'))"
     assert Path(run(sys.executable, "-c", finding, **elsewhere).strip()).is_relative_to(prefix)
@@ -47,6 +47,11 @@ def test_installed_from_a_wheel_it_surveys_and_localizes_without_ros_or_torch(so
     run(roomfix, "localize", "site", sample_bags / "run", "--out", "out", "--robot", "default", **elsewhere)
     limits = ["--skip-seconds", "20", "--max-mean-error", "0.25"]
     assert main(["evaluate", str(tmp_path / "out"), str(sample_bags / "run"), *limits]) == 0
+
+    with_camera = [roomfix, "survey", sample_bags / "survey", "--out", "site"]
+    refused = subprocess.run(with_camera, capture_output=True, text=True, check=False, **elsewhere)
+    assert (refused.returncode, refused.stderr.count("\n")) == (1, 1)
+    assert "pip install '.[survey]'" in refused.stderr
 
 
 @pytest.mark.skipif(not find_spec("colcon_ros"), reason="needs colcon")

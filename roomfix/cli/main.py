@@ -12,6 +12,7 @@ from roomfix.cli import commands, console
 from roomfix.core.errors import RoomfixError
 
 _INTERRUPTED = 130
+_SURVEY_EXTRA = ("onnx", "sklearn", "timm", "torch", "torchvision")
 
 
 def _show_version(asked: bool) -> None:
@@ -59,6 +60,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     except OSError as error:
         console.complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        return 1
+    except ModuleNotFoundError as error:
+        if error.name not in _SURVEY_EXTRA:
+            raise
+        console.complain(f"this needs {error.name}: in roomfix's folder, run pip install '.[survey]'")
         return 1
     except KeyboardInterrupt:
         return _INTERRUPTED

@@ -11,7 +11,7 @@ from tf2_msgs.msg import TFMessage
 
 from roomfix.core.errors import SettingsError
 from roomfix.core.settings.robot import NO_TOPIC, RobotSettings
-from roomfix.io.roles import _HABITS, Role
+from roomfix.io.roles import Role
 
 CAMERA_OF = {Role.CAMERA_INFO: Role.IMAGE, Role.LASER_CAMERA_INFO: Role.LASER_IMAGE}
 _COMPRESSED = "/compressed"
@@ -46,7 +46,7 @@ def topics_of(role: Role, settings: RobotSettings, camera: Topic | None = None) 
     elif role in CAMERA_OF:
         names = [_beside(image) for image in ([camera] if camera else topics_of(CAMERA_OF[role], settings))]
     else:
-        names = list(_HABITS[role].names)
+        names = list(role.usual_names)
     if role in _TYPES:
         return [Topic(name, _TYPES[role]) for name in names]
     return [topic for name in names for topic in _image_topics(name)]
