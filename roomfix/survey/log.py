@@ -28,6 +28,8 @@ class Log:
     """The `Source` behind each reckoned pose."""
     walked: Track
     """By steps alone, at the same stamps."""
+    gyro: Floats
+    """Reading x (stamp, rad/s about the vertical), with its bias left in."""
     field_stamps: Floats
     fields: Floats
     """Levelled, in µT."""
@@ -36,11 +38,13 @@ class Log:
     @classmethod
     def of(cls, name: str, readings: Iterable[Reading]) -> Log:
         odometer, labels = Odometer(), []
-        references, motions, fields = array("d"), array("d"), array("d")
+        references, motions, fields, gyro = array("d"), array("d"), array("d"), array("d")
         for reading in readings:
             stamp = reading.stamp
             if isinstance(reading, Imu | Odometry):
                 odometer.feed(reading)
+                if isinstance(reading, Imu):
+                    gyro.extend((stamp, odometer.level(reading.angular_velocity, stamp)[2]))
                 if not motions or stamp - motions[-8] >= _TICK_S:
                     motions.extend(
                         (stamp, *odometer.pose_at(stamp), *odometer.walked, odometer.source(stamp))
@@ -66,6 +70,7 @@ class Log:
             reckoned=Track.of(motion[:, 0], motion[:, 1:4]),
             sources=motion[:, 7].astype(int),
             walked=Track.of(motion[:, 0], motion[:, 4:7]),
+            gyro=np.array(gyro).reshape(-1, 2),
             field_stamps=field[:, 0],
             fields=field[:, 1:],
             labels=sorted(labels, key=lambda label: label.stamp),
