@@ -6,11 +6,13 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from roomfix.core.errors import InputError
+from roomfix.core.ranges import RangeReading
 from roomfix.core.readings import Imu, InitialPose, MagneticField, Odometry, PendingFrame, Reading, Restart
 from roomfix.core.results import Estimate
 from roomfix.core.settings.localizer import LocalizerSettings
 from roomfix.core.settings.recognizer import RecognizerSettings
 from roomfix.core.settings.robot import RobotSettings
+from roomfix.io.ranges import merged
 from roomfix.io.recording import describe_topics, kinds_in, read_readings
 from roomfix.site.site import Site
 from roomfix.site.vision import has_recognizer
@@ -34,10 +36,13 @@ class Replay:
         if not (kinds_in(bag, robot) & self._kinds) - {InitialPose}:
             raise InputError(f"{bag} has no sensor that this site can use; {describe_topics(bag)}")
 
-    def of_bag(self, bag: Path, robot: RobotSettings | None = None) -> Iterator[Estimate]:
-        return self.of_readings(read_readings(bag, robot or RobotSettings(), self._kinds))
+    def of_bag(
+        self, bag: Path, robot: RobotSettings | None = None, ranges: Iterable[RangeReading | Restart] = ()
+    ) -> Iterator[Estimate]:
+        readings = read_readings(bag, robot or RobotSettings(), self._kinds)
+        return self.of_readings(merged(readings, ranges) if ranges else readings)
 
-    def of_readings(self, readings: Iterable[Reading]) -> Iterator[Estimate]:
+    def of_readings(self, readings: Iterable[Reading | RangeReading]) -> Iterator[Estimate]:
         """One run: nothing carries over from the one before."""
         localizer, recognizer = self._localizer, self._recognizer
         localizer.reset()
@@ -47,7 +52,7 @@ class Replay:
             estimate = None
             if recognizer and isinstance(reading, Imu | MagneticField | Restart):
                 recognizer.feed(reading)
-            if isinstance(reading, Imu | MagneticField | Odometry | InitialPose | Restart):
+            if isinstance(reading, Imu | MagneticField | Odometry | InitialPose | RangeReading | Restart):
                 estimate = localizer.feed(reading)
             elif recognizer and isinstance(reading, PendingFrame) and not reading.laser:
                 try:

@@ -6,6 +6,7 @@ import numpy as np
 
 from roomfix.core.arrays import Floats
 from roomfix.core.geometry import Pose2D
+from roomfix.core.ranges import RangeReading
 from roomfix.core.readings import Imu, InitialPose, MagneticField, Odometry, Restart
 from roomfix.core.results import Estimate, Fix, Sighting, Status
 from roomfix.core.settings.localizer import LocalizerSettings
@@ -18,6 +19,10 @@ from roomfix.motion.odometer import HISTORY_S, Odometer
 _TOLD_COVARIANCE = np.diag([0.5, 0.5, 0.26]) ** 2
 """What RViz sends, for a start pose that states none."""
 _SAME_FLOOR_M = 1.5
+_STAMP_ERROR_S = 0.03
+"""How far a camera's stamp may be from its exposure."""
+_RANGE_AHEAD_S = 0.2
+"""A range newer than the newest motion by more than this cannot be placed."""
 
 
 class Localizer:
@@ -35,7 +40,7 @@ class Localizer:
         self._had_fix = False
 
     def feed(
-        self, reading: Imu | MagneticField | Odometry | InitialPose | Sighting | Restart
+        self, reading: Imu | MagneticField | Odometry | InitialPose | Sighting | RangeReading | Restart
     ) -> Estimate | None:
         """A new estimate, where one is due."""
         if isinstance(reading, Restart):
@@ -43,6 +48,9 @@ class Localizer:
             return None
         if isinstance(reading, InitialPose):
             self._start_at(reading)
+            return None
+        if isinstance(reading, RangeReading):
+            self._measure(reading)
             return None
         self._now = max(self._now, reading.stamp)
         if isinstance(reading, Imu | Odometry):
@@ -66,6 +74,12 @@ class Localizer:
             self._rooms.see(sighting)
             taken_at = self._odometer.pose_at(sighting.stamp)
             self._method.see(sighting, taken_at, taken_at.step_to(self._strider.pose))
+
+    def _measure(self, reading: RangeReading) -> None:
+        if reading.is_wall and -_RANGE_AHEAD_S < self._now - reading.stamp < HISTORY_S:
+            taken_at = self._odometer.pose_at(reading.stamp)
+            blur = self._odometer.pose_at(min(reading.stamp, self._now) - _STAMP_ERROR_S).step_to(taken_at)
+            self._method.measure(reading, self._strider.pose.step_to(taken_at), blur)
 
     def _start_at(self, start: InitialPose) -> None:
         if not self._maps.floors:

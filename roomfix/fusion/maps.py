@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from roomfix.fusion.ground import Ground
 from roomfix.fusion.view_update import ViewModel
+from roomfix.fusion.walls import WallMap
 from roomfix.magnetic.field_map import FieldMap
 from roomfix.magnetic.samples import FieldSamples
 from roomfix.motion.noise import MotionModel
@@ -18,5 +19,7 @@ class Maps:
     motion: MotionModel = MotionModel()
     field: FieldMap | None = None
     views: ViewModel | None = None
+    walls: tuple[WallMap, ...] = ()
+    """One for each floor, or none."""
     field_samples: Callable[[], FieldSamples | None] = lambda: None
     """Loaded on demand, since only the baselines match against them."""

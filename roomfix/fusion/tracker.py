@@ -6,6 +6,7 @@ import numpy as np
 
 from roomfix.core.arrays import Floats
 from roomfix.core.geometry import Pose2D
+from roomfix.core.ranges import RangeReading
 from roomfix.core.results import Fix, Sighting
 from roomfix.fusion.anywhere import Anywhere
 from roomfix.fusion.bank import Bank
@@ -17,6 +18,7 @@ from roomfix.fusion.mixture import around, narrowed, pooled, thinned, with_newco
 from roomfix.fusion.state import POSE, POSITION, SCALE
 from roomfix.fusion.strides import Stride
 from roomfix.fusion.view_update import Glance, look
+from roomfix.fusion.wall_update import measure_wall
 from roomfix.motion.odometer import Source
 
 _SUREST = 30.0
@@ -97,6 +99,11 @@ class Tracker:
         )
         self.bank = with_newcomers(self.bank, newcomers)
         self._settle()
+
+    def measure(self, reading: RangeReading, since: Pose2D, blur: Pose2D) -> None:
+        if self._maps.walls and len(self.bank):
+            measure_wall(self.bank, reading, self._maps.walls, since, blur)
+            self._settle()
 
     def _settle(self) -> None:
         bank = self.bank = thinned(self.bank)

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from roomfix.core.arrays import Ints
+from roomfix.core.arrays import Floats, Ints
 from roomfix.core.geometry import Pose2D
 from roomfix.core.ranges import RangeReading
 from roomfix.fusion.bank import Bank
@@ -24,27 +24,32 @@ _GATE = 11.8  # three standard deviations, in two dimensions
 _RECKONING_ERROR = 0.03  # of the way between the filters' pose and the reading's
 
 
-def measure_wall(bank: Bank, reading: RangeReading, since: Pose2D, walls: Sequence[WallMap]) -> None:
-    """`since` leads from the bank's pose to the reading's. `walls` has a map for each floor."""
-    if not reading.is_wall or reading.mount is None:
+def measure_wall(
+    bank: Bank, reading: RangeReading, walls: Sequence[WallMap], since: Pose2D, blur: Pose2D
+) -> None:
+    """`since` leads from the bank's pose to the reading's, and `blur` is the motion in a stamp's error."""
+    if reading.mount is None:
         return
-    sharp = np.flatnonzero(bank.variances[:, POSITION].max(axis=1, initial=0) < _VAGUEST_M**2)
+    sharp = np.flatnonzero(bank.variances[:, POSITION].max(axis=1) < _VAGUEST_M**2)
     chosen = sharp[np.argsort(-bank.odds[sharp])[:_LIKELIEST]]
-    slack = (_RECKONING_ERROR * since.distance_to(Pose2D())) ** 2
+    shift = _RECKONING_ERROR * since.distance_to(Pose2D()) + blur.distance_to(Pose2D())
+    slack = np.square([shift, shift, blur.yaw])
     for floor, wall_map in enumerate(walls):
         if len(here := chosen[bank.floors[chosen] == floor]):
             _update(bank, here, reading, since.compose(reading.mount), slack, wall_map)
 
 
 def _update(
-    bank: Bank, which: Ints, reading: RangeReading, mount: Pose2D, slack: float, walls: WallMap
+    bank: Bank, which: Ints, reading: RangeReading, mount: Pose2D, slack: Floats, walls: WallMap
 ) -> None:
     means, covariances = bank.means[which], bank.covariances[which]
     expected = walls.predict(means[:, POSE], mount, reading.range + 4 * _VAGUEST_M)
     residuals = np.array([reading.range, reading.wall_angle]) - expected.measures
     jacobians = np.zeros((len(which), 2, SIZE))
     jacobians[:, :, POSE] = expected.jacobians
-    variances = expected.variances + np.array([reading.variance + slack, reading.angle_variance])
+    variances = (
+        expected.variances + expected.jacobians**2 @ slack + (reading.variance, reading.angle_variance)
+    )
     noises = variances[:, :, None] * np.eye(2)
 
     # Something flat before a wall shortens a range, and nothing lengthens one. So a filter that finds its

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import csv
+import heapq
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import starmap
+from operator import attrgetter
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from roomfix.core.errors import InputError
 from roomfix.core.ranges import RangeReading
@@ -18,7 +21,9 @@ from roomfix.io.recording import LaserFrame, describe_topics, kinds_in, read_rea
 from roomfix.io.rooms_csv import as_text
 from roomfix.io.tables import read_table
 from roomfix.laser.position import Positioner
-from roomfix.laser.ranger import Ranger
+
+if TYPE_CHECKING:
+    from roomfix.laser.ranger import Ranger
 
 RANGES, POSITIONS = ".ranges.csv", ".position.csv"
 
@@ -40,13 +45,43 @@ def check_laser_topic(bag: Path, robot: RobotSettings, head: str) -> None:
         )
 
 
-def ranges_in(bag: Path, robot: RobotSettings, ranger: Ranger) -> Iterator[RangeReading | Restart]:
-    ranger.reset()
-    for reading in read_readings(bag, robot, {LaserFrame}):
-        if isinstance(reading, PendingFrame):
-            yield ranger.see(reading)
-        elif isinstance(reading, Restart):
+def ranges_in(
+    bag: Path, heads: Iterable[tuple[Ranger, RobotSettings]], record: Callable[[RangeReading], None]
+) -> Iterator[RangeReading | Restart]:
+    """What the heads read, in the order of the stamps. Each comes with the settings that name its camera."""
+
+    def of_head(ranger: Ranger, robot: RobotSettings) -> Iterator[RangeReading | Restart]:
+        ranger.reset()
+        for reading in read_readings(bag, robot, {LaserFrame}):
+            if isinstance(reading, PendingFrame):
+                yield ranger.see(reading)
+            elif isinstance(reading, Restart):
+                yield reading
+
+    for reading in merged(*starmap(of_head, heads)):
+        if isinstance(reading, RangeReading):
+            record(reading)
+        yield reading
+
+
+def merged(*passes: Iterable[Any]) -> Iterator[Any]:
+    """Several passes over one bag as one. Where time begins anew, they wait for each other."""
+    restarts: list[Restart] = []
+
+    def until_restart(readings: Iterator[Any]) -> Iterator[Any]:
+        for reading in readings:
+            if isinstance(reading, Restart):
+                restarts.append(reading)
+                return
             yield reading
+
+    streams = list(map(iter, passes))
+    while True:
+        yield from heapq.merge(*map(until_restart, streams), key=attrgetter("stamp"))
+        if not restarts:
+            return
+        yield restarts[0]
+        restarts.clear()
 
 
 @contextmanager

@@ -22,6 +22,7 @@ SECONDS = {"s": 1.0}
 
 _SEPARATORS = ",;\t| "
 _HEADER_WITHIN = 50  # rows
+_NOTES = ("note", "notes", "comment", "comments", "remark", "remarks")
 _NUMBER = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d{1,2})?)\s*([a-z]*)")
 
 
@@ -60,7 +61,9 @@ def read_table(path: Path, columns: Mapping[str, Sequence[str]], required: Seque
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text: save it as 'CSV UTF-8'") from None
-    names = {name: column for column, others in columns.items() for name in (column, *others)}
+    names = {
+        name.replace("_", " "): column for column, others in columns.items() for name in (column, *others)
+    }
     for separator in _SEPARATORS:
         lines = _lines(path, text, separator)
         for _, (where, cells) in zip(range(_HEADER_WITHIN), lines, strict=False):
@@ -87,12 +90,12 @@ def _lines(path: Path, text: str, separator: str) -> Iterator[tuple[str, list[st
 
 
 def _heading(cell: str, names: Mapping[str, str]) -> tuple[str, str]:
-    """The column that a header cell names, or nothing, and the unit after the name."""
+    """The column that a header cell names, and the unit after the name; else nothing, and its words."""
     words = re.findall(r"[^\W_]+", cell.casefold())
     if " ".join(words) in names:
         return names[" ".join(words)], ""
     name = " ".join(words[:-2] if words[-2:-1] == ["in"] else words[:-1])
-    return (names[name], words[-1]) if name in names else ("", "")
+    return (names[name], words[-1]) if name in names else ("", " ".join(words))
 
 
 def _row(where: str, cells: list[str], header: list[tuple[str, str]], separator: str) -> Row:
@@ -100,15 +103,8 @@ def _row(where: str, cells: list[str], header: list[tuple[str, str]], separator:
     if len(cells) > len(header):
         raise InputError(f"{where} has {len(cells)} cells under {len(header)} headings: {remedy}")
     # A column for notes would silently swallow the decimals of the one before it.
-    for ((column, _), whole), ((following, _), decimals) in pairwise(zip(header, cells, strict=False)):
-        if (
-            separator == ","
-            and column
-            and not following
-            and len(whole) == 1
-            and f"{whole}{decimals}".isdigit()
-            and decimals
-        ):
+    for (_, whole), ((_, following), decimals) in pairwise(zip(header, cells, strict=False)):
+        if separator == "," and following in _NOTES and whole.isdigit() and decimals.isdigit():
             raise InputError(f"{where}: {whole},{decimals} may be one number: {remedy}")
     named = {column: cell for (column, _), cell in zip(header, cells, strict=False) if column}
     return Row(where, named, dict(header))

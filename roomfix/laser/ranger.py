@@ -21,7 +21,7 @@ from roomfix.laser.tracks import Tracks, pixels_of
 
 # Four hits on one plane may still be a flat obstacle, so geometry is never sure of a wall: the LBP-CNN can
 # overrule it. And the LBP-CNN is never as sure as geometry that sees a step.
-_SUREST_WALL = -1.0
+_SUREST_WALL = -1.5
 _SUREST_NETWORK = 5.0
 _AGREEMENT = 0.1  # the share by which a regression may differ from triangulation
 

@@ -46,15 +46,15 @@ def check_stations(head: Head, stations: Sequence[Station]) -> None:
         sigma = np.hypot(TAPE_SIGMA, station.sigma * head.metres_per_pixel(depths).mean())
         return float(abs(depths.mean() - station.distance) / sigma)
 
-    worst = max(stations, key=misfit)
-    if misfit(worst) > 4:
-        raise InputError(
-            f"{worst.where}: {worst.distance:g} m does not fit the other distances, by which it would be "
-            f"about {head.triangulate(worst.pixels)[0].mean():.2f} m: check them all against the tape"
-        )
     for station in stations:
         if head.triangulate(station.pixels)[1].max() > 0.5 + 4 * station.sigma:
             raise InputError(
                 f"{station.where}: the spots at {station.distance:g} m are out of line with the others: "
                 "a laser or the camera moved in between, so fix them firmly and take the frames again"
             )
+    worst = max(stations, key=misfit)
+    if misfit(worst) > 4:
+        raise InputError(
+            f"{worst.where}: {worst.distance:g} m does not fit the other distances, by which it would be "
+            f"about {head.triangulate(worst.pixels)[0].mean():.2f} m: check them all against the tape"
+        )

@@ -23,6 +23,7 @@ SATURATED = 235
 # A lit surface of the laser's own colour cannot turn more so: there a spot shows by its white core alone.
 _OWN_COLOUR = 70
 _MOST_CANDIDATES = 48
+_LONGEST_STREAK = 10  # times its width
 _CENTRE_LEVEL = 0.4  # of the contrast; fainter light is mostly the surface's own pattern
 
 
@@ -125,7 +126,11 @@ def _measure(image: Image, colour: str, x: int, y: int, size: float, again: bool
     level = _CENTRE_LEVEL * contrast
     _, labels = cv2.connectedComponents((light > level).view(np.uint8))
     core = labels == labels[row + down, column + across]
-    if not _is_laser_light(patch, gain, core, colour):
+    # The opening also leaves slivers from the rim of a large sticker, whose middle has the same colour.
+    alike = (
+        np.abs(patch - patch[row + down, column + across].astype(np.int16)).max(axis=2) < _LEAST_CONTRAST / 2
+    )
+    if np.count_nonzero(alike & (light < level / 2)) > 8 or not _is_laser_light(patch, gain, core, colour):
         return None
     moments = cv2.moments(np.where(core, light - level, 0).astype(np.float32))
     centre = corner[0] + moments["m10"] / moments["m00"], corner[1] + moments["m01"] / moments["m00"]
@@ -133,6 +138,8 @@ def _measure(image: Image, colour: str, x: int, y: int, size: float, again: bool
     if max(np.abs(columns + corner[0] - x).max(), np.abs(rows + corner[1] - y).max()) == reach:
         # It runs out of the patch: a streak needs a larger one, and a line or an edge fits none.
         return _measure(image, colour, round(centre[0]), round(centre[1]), 2 * size, False) if again else None
+    if max(np.ptp(rows), np.ptp(columns)) ** 2 > _LONGEST_STREAK * len(rows):
+        return None
     return Spot(*centre, math.sqrt(len(rows) / math.pi), contrast, light, corner)
 
 

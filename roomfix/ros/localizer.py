@@ -1,8 +1,9 @@
 """The `localizer` node: from sightings, odometry, the IMU and the magnetometer to room and pose."""
 
+from dataclasses import replace
 from typing import Any
 
-from roomfix_msgs.msg import Sighting
+from roomfix_msgs.msg import LaserReading, Sighting
 from std_srvs.srv import Empty
 
 from roomfix.core.readings import Odometry, Restart
@@ -14,6 +15,7 @@ from roomfix.io.fields import Message
 from roomfix.io.roles import Role
 from roomfix.ros.diagnostics import Health
 from roomfix.ros.inbox import Source
+from roomfix.ros.laser_messages import READINGS, reading_from
 from roomfix.ros.messages import sighting_from
 from roomfix.ros.node import TF_ROLES, SensorNode
 from roomfix.ros.outputs import Outputs
@@ -35,7 +37,10 @@ class LocalizerNode(SensorNode):
         self._views = Views(self, site, output.map_frame)
 
     def other_sources(self) -> dict[Role, Source]:
-        return {Role.IMAGE: Source(lambda: [Topic("sighting", Sighting)], self._sighting)}
+        sources = {Role.IMAGE: Source(lambda: [Topic("sighting", Sighting)], self._sighting)}
+        if self.settings(LocalizerSettings).walls:
+            sources[Role.LASER_IMAGE] = Source(lambda: [Topic(READINGS, LaserReading)], self._range)
+        return sources
 
     def start(self) -> None:
         super().start()
@@ -75,6 +80,12 @@ class LocalizerNode(SensorNode):
             self.intake.ledger.drop(Role.IMAGE, "site", "the recognizer knows other rooms", remedy)
             return []
         return self.on_own_clock(Role.IMAGE, sighting_from(message))
+
+    def _range(self, message: Message) -> list[Any]:
+        """Several heads share the topic, so their stamps need not rise."""
+        reading, now = reading_from(message), self.now()
+        self.intake.ledger.hear(Role.LASER_IMAGE, now)
+        return [replace(reading, stamp=self.intake.clock.event(reading.stamp, now))]
 
     def _reinitialize(self, request: Any, response: Any) -> Any:
         self._search_anew()

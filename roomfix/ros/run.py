@@ -15,7 +15,6 @@ from roomfix.core.settings.groups import fill
 from roomfix.core.settings.laser import LaserSettings
 from roomfix.core.settings.node import OutputSettings
 from roomfix.io.bag import Bag
-from roomfix.laser.calibration import LaserCalibration
 from roomfix.ros.listener import Listener
 from roomfix.ros.localizer import LocalizerNode
 from roomfix.ros.node import SensorNode
@@ -25,7 +24,7 @@ from roomfix.ros.positioner import PositionerNode
 from roomfix.ros.ranger import RangerNode
 from roomfix.ros.recognizer import RecognizerNode
 from roomfix.ros.session import Session
-from roomfix.site.laser import calibration_folders
+from roomfix.site.laser import calibration_folders, is_calibration
 from roomfix.site.site import Site
 from roomfix.site.vision import has_recognizer
 
@@ -53,7 +52,7 @@ def start_nodes(session: Session, site: Site, values: Mapping[str, Any]) -> list
     ]
     if has_recognizer(site):
         nodes.append(session.add(RecognizerNode(values)))
-    if not site.has(LaserCalibration):
+    if not is_calibration(site):
         nodes.append(session.add(LocalizerNode(values)))
     return nodes
 

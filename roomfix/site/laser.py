@@ -1,23 +1,31 @@
 """A laser head's calibration on disk: a folder in a site's format, with that one part."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from roomfix.core.errors import SettingsError, SiteError
 from roomfix.core.settings.laser import HEADS, LaserSettings, RangerSettings
 from roomfix.laser.calibration import LaserCalibration
-from roomfix.laser.ranger import Ranger
 from roomfix.site.manifest import MANIFEST_FILE
 from roomfix.site.site import Site
 from roomfix.site.writer import files_to_replace, write_site
 
+if TYPE_CHECKING:
+    from roomfix.laser.ranger import Ranger
+
 REPORT_FILE = "report.html"
+
+
+def is_calibration(site: Site) -> bool:
+    return site.has(LaserCalibration)
 
 
 def check_calibration_target(path: Path) -> None:
     """Refuses a folder that holds anything but an earlier calibration."""
-    if files_to_replace(path) and not Site.open(path).has(LaserCalibration):
+    if files_to_replace(path) and not is_calibration(Site.open(path)):
         raise SiteError(f"{path} holds no laser calibration, and would be lost: name a new folder")
 
 
@@ -38,7 +46,7 @@ def read_calibration(path: Path) -> LaserCalibration:
 def calibration_folders(settings: LaserSettings, site: Site | None) -> dict[str, Path]:
     """By head. A calibration may stand in for the site, on a robot that has nothing but laser heads."""
     folders = {head: Path(getattr(settings, head)).expanduser() for head in HEADS if getattr(settings, head)}
-    if site and site.has(LaserCalibration):
+    if site and is_calibration(site):
         folders = {HEADS[0]: site.path, **folders}
     if settings.room_size and len(folders) < 2:
         raise SettingsError("room_size needs two heads: give both laser and laser2")
@@ -46,4 +54,6 @@ def calibration_folders(settings: LaserSettings, site: Site | None) -> dict[str,
 
 
 def open_ranger(folder: Path, head: str, lasers: LaserSettings, settings: RangerSettings | None) -> Ranger:
+    from roomfix.laser.ranger import Ranger
+
     return Ranger(read_calibration(folder), settings, head, lasers.mount_of(head))

@@ -59,4 +59,4 @@ class Site:
         from roomfix.fusion.localizer import Localizer
         from roomfix.site.maps import load_maps
 
-        return Localizer(load_maps(self), settings)
+        return Localizer(load_maps(self, settings.walls if settings else ()), settings)

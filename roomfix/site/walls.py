@@ -7,7 +7,6 @@ from typing import Literal
 
 import numpy as np
 import yaml
-from PIL import Image as Pillow
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from roomfix.core.errors import InputError
@@ -29,6 +28,8 @@ class _Description(BaseModel):
 
 
 def read_wall_map(path: Path) -> WallMap:
+    from PIL import Image as Pillow
+
     description = _describe(path)
     picture_path = path.parent / description.image
     try:

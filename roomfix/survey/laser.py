@@ -65,7 +65,7 @@ def calibrate_laser(
         own = [Example(spots, station.distance, False) for station in stations for spots in station.frames]
         extra = _examples(progress(examples, "Reading examples"), calibration)
         calibration = replace(
-            calibration, network=train_lbp(calibration, own + extra, settings.lbp_steps, progress)
+            calibration, network=train_lbp(calibration, own, extra, settings.lbp_steps, progress)
         )
     return Calibrated(calibration, stations, residuals(calibration, stations), len(extra))
 

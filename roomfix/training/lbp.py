@@ -18,19 +18,26 @@ from roomfix.training.lbp_network import LbpCnn
 
 _BATCH = 64
 _EXAMPLES_PER_STEP = 3
-_CLASS_WEIGHT = 0.05
+_CLASS_WEIGHT = 0.15
+_TAPED_SHARE, _SHOWN_SHARE = 0.1, 0.3
 
 
-def train_lbp(calibration: LaserCalibration, own: Sequence[Example], steps: int, progress: Progress) -> bytes:
-    """The network as ONNX. The same frames give the same network."""
+def train_lbp(
+    calibration: LaserCalibration,
+    taped: Sequence[Example],
+    shown: Sequence[Example],
+    steps: int,
+    progress: Progress,
+) -> bytes:
+    """The network as ONNX, from the frames at taped distances and those `shown` as examples."""
     count = _EXAMPLES_PER_STEP * steps
-    taped = [example for example in own if not example.obstacle and np.isfinite(example.range)]
     simulated = progress(islice(simulated_examples(calibration, taped), count), "Simulating the head", count)
     strips = Strips(calibration)
-    rows = [(strips.patterns(one.spots), one.range, one.obstacle) for one in chain(own, simulated)]
+    rows = [(strips.patterns(one.spots), one.range, one.obstacle) for one in chain(taped, shown, simulated)]
     patterns, ranges, obstacles = (torch.from_numpy(np.array(column)) for column in zip(*rows, strict=True))
-    # The owner's few frames are the only real ones: they fill an eighth of each batch.
-    chances = torch.cat([torch.full((len(own),), 1 / len(own)), torch.full((count,), 7 / count)])
+    # The owner's few frames are the only real ones, so they are drawn far more often than the rest.
+    groups = (len(taped), _TAPED_SHARE), (len(shown), _SHOWN_SHARE), (count, 1.0)
+    chances = torch.cat([torch.full((size,), share / size) for size, share in groups if size])
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
         channels, length = patterns[0].flatten(0, -2).shape

@@ -18,7 +18,7 @@ from roomfix.sim.laser_head import SimulatedHead
 from roomfix.sim.laser_scene import Scene, random_surface
 from roomfix.sim.laser_trials import taped_scene, trial
 
-_BEAMS_CAUGHT = [0.5, 0.12, 0.18, 0.12, 0.08]  # how often an obstacle catches none to all four
+_BEAMS_CAUGHT = [0.48, 0.1, 0.16, 0.1, 0.16]  # how often an obstacle catches none to all four
 _MARGIN = 32  # pixels rendered around the spots
 _PATIENCE = 300  # frames in a row without four spots
 

@@ -15,7 +15,8 @@ from roomfix.cli.main import main
 from roomfix.core.geometry import Pose2D
 from roomfix.core.ranges import RangeReading
 from roomfix.ros.laser_messages import reading_message
-from roomfix.ros.messages import header
+from roomfix.ros.managed import LATCHED
+from roomfix.ros.messages import header, transform_message
 from roomfix.ros.positioner import PositionerNode
 from roomfix.ros.ranger import RangerNode
 from roomfix.sim import layouts, routes
@@ -46,7 +47,10 @@ def calibration(tmp_path_factory):
 def test_the_ranger_publishes_by_rep_117_and_for_nav2_and_is_never_clear_when_blind(ros, calibration):
     camera = ros.node.create_publisher(CompressedImage, "laser/image/compressed", 1)
     ros.wait(lambda: ros.node.count_publishers("laser/image/compressed"))
-    node = ros.session.add(RangerNode({"laser": str(calibration), "laser_mount": [0.1, 0.0, 90.0]}))
+    node = ros.session.add(RangerNode({"laser": str(calibration)}))
+    mounting = transform_message(Pose2D(0.1, 0, math.pi / 2), 0.0, "base_link", "camera")
+    ros.node.create_publisher(TFMessage, "/tf_static", LATCHED).publish(mounting)
+    ros.wait(lambda: node.intake.transforms.version)
     topics = {
         "laser/range": Range,
         "laser/costmap_range": Range,

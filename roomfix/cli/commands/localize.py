@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -11,8 +12,11 @@ import typer
 
 from roomfix.cli.console import progress, say
 from roomfix.cli.options import with_settings
-from roomfix.core.errors import InputError
+from roomfix.core.errors import InputError, SettingsError
+from roomfix.core.ranges import RangeReading
+from roomfix.core.readings import Restart
 from roomfix.core.results import Estimate
+from roomfix.core.settings.laser import LaserSettings, RangerSettings
 from roomfix.core.settings.localizer import LocalizerSettings
 from roomfix.core.settings.recognizer import RecognizerSettings
 from roomfix.core.settings.robot import RobotSettings
@@ -20,34 +24,70 @@ from roomfix.core.settings.robot import RobotSettings
 
 @with_settings
 def command(
-    site: Annotated[Path, typer.Argument(help="A site made by `roomfix survey`.")],
+    site: Annotated[
+        Path, typer.Argument(help="A site made by `roomfix survey`, or a laser head's calibration.")
+    ],
     bags: Annotated[list[Path], typer.Argument(help="Recordings. Each is a run of its own.")],
     robot: RobotSettings,
     localizer: LocalizerSettings,
     recognizer: RecognizerSettings,
+    lasers: LaserSettings,
+    ranger: RangerSettings,
     out: Annotated[Path, typer.Option(help="The folder for <bag>.tum, <bag>.rooms.csv and the rest.")],
 ) -> None:
     """Find the room and the pose throughout each bag, as fast as the CPU allows."""
     from roomfix.io.bag import bag_name
+    from roomfix.io.ranges import check_laser_topic, range_log, ranges_in
     from roomfix.io.runs import write_run
     from roomfix.replay import Replay
+    from roomfix.site.laser import calibration_folders, is_calibration, open_ranger
     from roomfix.site.site import Site
 
-    replay = Replay(Site.open(site), localizer, recognizer)
+    opened = Site.open(site)
+    replay = None if is_calibration(opened) else Replay(opened, localizer, recognizer)
+    heads = {
+        head: (open_ranger(folder, head, lasers, ranger), lasers.robot_for(head, robot))
+        for head, folder in calibration_folders(lasers, opened).items()
+    }
+    if localizer.walls and not heads:
+        raise SettingsError("walls are measured by a laser head: name its calibration with --laser")
     named: dict[str, Path] = {}
     for bag in bags:
-        replay.check(bag, robot)
+        if replay:
+            replay.check(bag, robot)
+        for head, (_, settings) in heads.items():
+            check_laser_topic(bag, settings, head)
         if (other := named.setdefault(bag_name(bag), bag)) != bag:
             raise InputError(
                 f"{other} and {bag} would write the same files: localize them into separate folders"
             )
     for name, bag in progress(named.items(), "Bags"):
         statuses: Counter[str] = Counter()
-        write_run(out, name, _counted(progress(replay.of_bag(bag, robot), name), statuses, bag))
-        shares = (
-            f"{status} {100 * count / statuses.total():.0f} %" for status, count in statuses.most_common()
-        )
-        say(f"{name}: {', '.join(shares)}")
+        outcomes: Counter[str] = Counter()
+        with ExitStack() as files:
+            ranges: Iterable[RangeReading | Restart] = ()
+            if heads:
+                record = files.enter_context(range_log(out, name, lasers.room_size))
+                ranges = _tallied(ranges_in(bag, heads.values(), record), outcomes)
+            if replay:
+                write_run(
+                    out, name, _counted(progress(replay.of_bag(bag, robot, ranges), name), statuses, bag)
+                )
+            else:
+                deque(progress(ranges, name), maxlen=0)
+        for label, counts in ((name, statuses), (f"{name}, laser", outcomes)):
+            shares = [f"{what} {100 * count / counts.total():.0f} %" for what, count in counts.most_common()]
+            if shares:
+                say(f"{label}: {', '.join(shares)}")
+
+
+def _tallied(
+    ranges: Iterable[RangeReading | Restart], outcomes: Counter[str]
+) -> Iterator[RangeReading | Restart]:
+    for reading in ranges:
+        if isinstance(reading, RangeReading):
+            outcomes[reading.outcome] += 1
+        yield reading
 
 
 def _counted(estimates: Iterable[Estimate], statuses: Counter[str], bag: Path) -> Iterator[Estimate]:

@@ -51,8 +51,7 @@ def command(
     from roomfix.io.bag import Bag
     from roomfix.io.ranges import check_laser_topic, range_log
     from roomfix.io.runs import write_run
-    from roomfix.laser.calibration import LaserCalibration
-    from roomfix.site.laser import calibration_folders
+    from roomfix.site.laser import calibration_folders, is_calibration
     from roomfix.site.site import Site
 
     _check(bag, speed, domain, ros_arguments or [])
@@ -85,7 +84,7 @@ def command(
         else:
             estimates = watch(session, listener)
         stack.enter_context(closing(estimates))
-        if out and not opened.has(LaserCalibration):
+        if out and not is_calibration(opened):
             write_run(out, name, estimates)
         else:
             deque(estimates, maxlen=0)

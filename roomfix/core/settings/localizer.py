@@ -11,4 +11,9 @@ class LocalizerSettings(Settings):
         "How the pose is found: competing EKFs on the field map and the camera, "
         "the paper's mKNN with one EKF, or plain KNN.",
     )
+    walls: tuple[str, ...] = setting(
+        (),
+        "A map_server map of each floor, lowest first, in the site's frame. "
+        "A laser head's ranges to its walls then sharpen the tracker's pose.",
+    )
     rate: float = setting(20.0, "The most estimates in a second of sensor time.", "Hz", ge=1, le=200)
