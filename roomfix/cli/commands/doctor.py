@@ -10,6 +10,7 @@ import typer
 from roomfix.cli.console import progress, say
 from roomfix.cli.options import with_settings
 from roomfix.core.settings.robot import RobotSettings
+from roomfix.ros.programs import require_ros
 
 if TYPE_CHECKING:
     from roomfix.io.checkup import Checkup
@@ -17,15 +18,27 @@ if TYPE_CHECKING:
 
 @with_settings
 def command(
-    bag: Annotated[Path, typer.Argument(help="A recording of the robot.")], robot: RobotSettings
+    robot: RobotSettings,
+    bag: Annotated[Path | None, typer.Argument(help="A recording. Without one, it listens on ROS 2.")] = None,
+    seconds: Annotated[int, typer.Option(min=1, help="How long it listens.")] = 10,
 ) -> None:
-    """Check a bag: what it holds, what is wrong, and the setting that mends it. Exits 1 on a problem."""
+    """Check a robot's topics or a bag: what is wrong, and the setting that mends it. Exits 1 on a problem."""
     from roomfix.io.checkup import examine_bag
 
-    checkup = examine_bag(bag, robot, progress)
+    checkup = examine_bag(bag, robot, progress) if bag else _listen(robot, seconds)
     show(checkup)
     if checkup.problems:
         raise typer.Exit(1)
+
+
+def _listen(robot: RobotSettings, seconds: int) -> Checkup:
+    require_ros()
+    from roomfix.ros.doctor import examine_robot
+    from roomfix.ros.session import ros_session
+
+    say(f"Listening for {seconds} s\n")
+    with ros_session() as session:
+        return examine_robot(session, robot.model_dump(exclude_unset=True), seconds)
 
 
 def show(checkup: Checkup) -> None:
