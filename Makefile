@@ -39,6 +39,8 @@ $(VENV)/messages.done: $(VENV)/packages.done $(shell find $(MESSAGES) -type f)
 	  --cmake-args -Wno-dev -DBUILD_TESTING=OFF -DPython3_EXECUTABLE="$(CURDIR)/$(VENV)/bin/python"
 	@touch $@
 
+# A distribution's pytest plugins are made for its own, older pytest.
+test: export PYTEST_DISABLE_PLUGIN_AUTOLOAD = 1
 test: install
 	$(RUN) pytest
 
