@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from roomfix.fusion.ground import Ground
 from roomfix.magnetic.field_map import FieldMap
 from roomfix.report.page import Section, new_figure
+from roomfix.site.review import Review, Want
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -17,9 +18,25 @@ if TYPE_CHECKING:
 
 _PIXELS = 600
 _SHOWN_BELOW = 0.5
+_WANT_COLOURS = {Want.ONE_PASS: "#ffe28a", Want.ONE_WAY: "#ffc078", Want.LOOSE: "#ff8787"}
 
 
-def ground_section(ground: Ground, rooms: Sequence[str], heights: Sequence[float]) -> Section:
+class Mark(NamedTuple):
+    x: float
+    y: float
+    floor: int
+    text: str
+
+
+def plan_sections(
+    ground: Ground, review: Review, rooms: Sequence[str], heights: Sequence[float], marks: Sequence[Mark]
+) -> list[Section]:
+    return [_rooms_section(ground, rooms, heights, marks), _passes_section(ground, review, heights)]
+
+
+def _rooms_section(
+    ground: Ground, rooms: Sequence[str], heights: Sequence[float], marks: Sequence[Mark]
+) -> Section:
     figures = []
     for floor, figure, plan in plans(heights):
         here = ground.floors == floor
@@ -28,8 +45,33 @@ def ground_section(ground: Ground, rooms: Sequence[str], heights: Sequence[float
             plan.plot(*points.T, ".", markersize=2, color=f"C{room}" if room >= 0 else "grey")
             if room >= 0:
                 plan.annotate(rooms[room], tuple(np.median(points, axis=0)), ha="center", weight="bold")
+        for x, y, _, text in (mark for mark in marks if mark.floor == floor):
+            plan.plot(x, y, "k+", markersize=5)
+            plan.annotate(text, (x, y), (3, 3), textcoords="offset points", size=7)
         figures.append(figure)
-    return Section("Path", "Where the survey drove, coloured by room.", figures)
+    text = "Where the survey drove, coloured by room. Times count from the start of each bag."
+    return Section("Path and rooms", text, figures)
+
+
+def _passes_section(ground: Ground, review: Review, heights: Sequence[float]) -> Section:
+    figures = []
+    for floor, figure, plan in plans(heights):
+        plan.plot(*ground.positions[ground.floors == floor].T, ".", markersize=1, color="grey", label="path")
+        for want, colour in _WANT_COLOURS.items():
+            if len(points := review.wanted[(review.wanted_floors == floor) & (review.wants == want)]):
+                plan.plot(*points.T, "o", markersize=7, color=colour, zorder=1, label=want.reason)
+        for by_field, sensor, colour in ((True, "field", "tab:blue"), (False, "camera", "tab:green")):
+            loops = review.loops[(review.loop_floors == floor) & (review.loops_by_field == by_field)]
+            if len(loops):
+                ends = np.pad(loops, ((0, 0), (0, 1), (0, 0)), constant_values=np.nan).reshape(-1, 2)
+                plan.plot(*ends.T, ".-", markersize=3, linewidth=0.6, color=colour, label=f"loop by {sensor}")
+        figure.legend(loc="outside lower center", ncols=3, frameon=False)
+        figures.append(figure)
+    text = (
+        "Drive the highlighted stretches again, the other way round, and begin and end on a part that is not "
+        "highlighted. Red ones may be misplaced; on the others the robot finds itself less readily."
+    )
+    return Section("Loops closed, and where another pass is needed", text, figures)
 
 
 def field_section(field: FieldMap, heights: Sequence[float]) -> Section:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,16 +12,24 @@ from typing import Any
 from roomfix.core.errors import InputError
 from roomfix.core.progress import Progress, silently
 from roomfix.core.settings.survey import SurveySettings
+from roomfix.fusion.ground import Ground
+from roomfix.motion.noise import MotionModel
 from roomfix.report.page import Section
-from roomfix.report.site import field_section, ground_section
+from roomfix.report.site import field_section, plan_sections
 from roomfix.site.parts import Part
+from roomfix.site.review import PATH_FILE
 from roomfix.site.site import Site
 from roomfix.site.writer import write_site
 from roomfix.survey.drive import Drive
 from roomfix.survey.field.collect import collect_samples
 from roomfix.survey.field.fit import fit_field_map
-from roomfix.survey.ground import collect_ground
+from roomfix.survey.ground import collect_ground, path_as_tum, time_marks
 from roomfix.survey.motion import fit_motion, waypoint_error
+from roomfix.survey.review import describe_wants, review
+from roomfix.survey.solution import Solution
+from roomfix.survey.solve.build import Hints, solve_paths
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass
@@ -43,7 +52,10 @@ def survey(
     photo_folders: Sequence[Path] = (),
     settings: SurveySettings | None = None,
     progress: Progress = silently,
+    hints: Hints | None = None,
 ) -> Survey:
+    solution = solve_paths(drives, hints or Hints(), progress)
+    drives = solution.drives
     result = Survey(
         rooms=tuple(sorted({label.room for drive in drives for label in drive.log.labels if label.room})),
         floors=drives[0].floor_heights if drives else (),
@@ -52,17 +64,37 @@ def survey(
     # The ground is checked first, since that is quick and the camera's part is not.
     collect_ground(drives, ())
     has_field = _add_field(result, drives, progress)
-    has_camera = _add_camera(result, drives, photo_folders, settings or SurveySettings(), progress)
+    has_camera = add_camera(result, drives, photo_folders, settings or SurveySettings(), progress)
     if not (has_field or has_camera):
         raise InputError(
             "nothing to survey: no field readings along a path, and no pictures with a room or a pose"
         )
     if ground := collect_ground(drives, result.rooms):
-        result.parts += [ground, fit_motion(drives)]
-        heights = ", ".join(f"{height:g}" for height in result.floors)
-        result.summary.insert(0, f"Path: {ground.length:.0f} m, on floors at {heights} m")
-        result.sections.insert(0, ground_section(ground, result.rooms, result.floors))
+        _add_path(result, ground, solution)
     return result
+
+
+def _add_path(result: Survey, ground: Ground, solution: Solution) -> None:
+    found, motion = review(solution, result.floors), fit_motion(solution.drives)
+    if solution.outcomes:
+        # A solved path follows the odometry, so it cannot tell how noisy that is.
+        usual = MotionModel()
+        steps = replace(usual.steps, scale=motion.steps.scale, scale_sigma=motion.steps.scale_sigma)
+        motion = MotionModel(usual.odometry, steps, max(motion.reference_error, solution.error / 2**0.5))
+        result.made["solved"] = [
+            each.name for each in solution.outcomes if each.name not in solution.unplaced
+        ]
+        result.sections.insert(0, solution.section())
+    result.parts += [ground, motion, found]
+    result.files[PATH_FILE] = path_as_tum(solution.drives)
+    heights = ", ".join(f"{height:g}" for height in result.floors)
+    result.summary[:0] = [f"Path: {ground.length:.0f} m, on floors at {heights} m", *solution.summary]
+    result.summary += describe_wants(found)
+    result.sections[:0] = plan_sections(
+        ground, found, result.rooms, result.floors, time_marks(solution.drives)
+    )
+    for warning in solution.warnings:
+        logger.warning("%s", warning)
 
 
 def _add_field(result: Survey, drives: Sequence[Drive], progress: Progress) -> bool:
@@ -71,15 +103,16 @@ def _add_field(result: Survey, drives: Sequence[Drive], progress: Progress) -> b
         return False
     field_map = fit_field_map(samples, waypoint_error(drives), progress)
     result.parts += [samples, field_map]
+    spread = field_map.prior.variances.mean() ** 0.5
     result.summary.append(
-        f"Field: it changes over {field_map.grain:.1f} m, by {field_map.prior.variances.mean() ** 0.5:.1f} µT; "
+        f"Field: it changes over {field_map.grain:.1f} m, by {spread:.1f} µT; "
         f"passes differ by {field_map.prior.pass_error.mean():.1f} µT"
     )
     result.sections.append(field_section(field_map, result.floors))
     return True
 
 
-def _add_camera(
+def add_camera(
     result: Survey,
     drives: Sequence[Drive],
     photo_folders: Sequence[Path],

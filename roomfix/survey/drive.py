@@ -5,16 +5,19 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from roomfix.core.arrays import Floats, Ints
 from roomfix.core.geometry import Pose2D, wrap
-from roomfix.core.readings import Reading
+from roomfix.core.readings import PendingFrame, Reading
+from roomfix.core.track import travelled
 from roomfix.survey.log import Log
 from roomfix.survey.path import SurveyPath
 
 FLOOR_SPACING_M = 1.5
+_SHORTEST_DRIVE_M = 1.0
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,19 @@ class Drive:
     log: Log
     path: SurveyPath | None
     floor_heights: tuple[float, ...] = ()
+
+    @property
+    def is_solvable(self) -> bool:
+        """It has no path, but moved in a way that one can be solved from."""
+        return self.path is None and travelled(self.log.reckoned.poses).max(initial=0) >= _SHORTEST_DRIVE_M
+
+    @cached_property
+    def span(self) -> tuple[float, float]:
+        """Its first and last stamps."""
+        stamps = np.concatenate([self.log.reckoned.stamps, self.log.reference.stamps, self.log.field_stamps])
+        if not len(stamps):
+            stamps = np.array([frame.stamp for frame in self.readings((PendingFrame,))] or [0.0])
+        return float(stamps.min()), float(stamps.max())
 
     def pose_at(self, stamp: float) -> Pose2D | None:
         if self.path is None or not self.path.covers(np.array(stamp)):

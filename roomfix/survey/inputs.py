@@ -12,9 +12,10 @@ import numpy as np
 
 from roomfix.core.errors import InputError
 from roomfix.core.progress import Progress, silently
-from roomfix.core.readings import MagneticField, PendingFrame, ReferencePose, RoomLabel
+from roomfix.core.readings import MagneticField, PendingFrame, ReferencePose
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.bag import bag_name, is_bag
+from roomfix.io.drive_tables import Span, read_room_times
 from roomfix.io.recording import describe_topics, kinds_in, read_readings
 from roomfix.survey.drive import FLOOR_SPACING_M, Drive, on_floors
 from roomfix.survey.log import LOGGED_KINDS, Log
@@ -43,13 +44,36 @@ def read_drives(
     robot: RobotSettings,
     heights: Mapping[str, float] | None = None,
     progress: Progress = silently,
+    ignore_reference: bool = False,
+    room_table: Path | None = None,
 ) -> list[Drive]:
-    """`heights` puts a bag, by its name, on the floor of that height, whatever its reference says."""
+    """`heights` puts a bag, by its name, on the floor of that height, whatever its reference says.
+
+    The rooms of `room_table` take the place of the labels in the bags that it names.
+    """
     heights = heights or {}
     _check_heights(heights, [bag_name(bag) for bag in bags])
-    return on_floors(
-        [_read(bag, robot, heights.get(bag_name(bag))) for bag in progress(bags, "Reading bags")]
-    )
+    drives = [
+        _read(bag, robot, heights.get(bag_name(bag)), ignore_reference)
+        for bag in progress(bags, "Reading bags")
+    ]
+    for number, labels in (read_room_times(room_table, spans(drives)) if room_table else {}).items():
+        drives[number] = replace(drives[number], log=replace(drives[number].log, labels=labels))
+    for bag, drive in zip(bags, drives, strict=True):
+        if not (drive.path or drive.is_solvable):
+            lack = f"{bag} has no reference pose, and no odometry or steps that move"
+            if not (drive.has_camera and drive.log.labels):
+                raise InputError(
+                    f"{lack}: name a topic with --odom-topic or --reference-topic; {describe_topics(bag)}"
+                )
+            logger.warning("%s, so it adds rooms but no positions", lack)
+    return on_floors(drives)
+
+
+def spans(drives: Sequence[Drive]) -> list[Span]:
+    if not drives:
+        raise InputError("a table of times needs a bag among the inputs")
+    return [Span(drive.name, *drive.span) for drive in drives]
 
 
 def _check_heights(heights: Mapping[str, float], names: Sequence[str]) -> None:
@@ -61,20 +85,12 @@ def _check_heights(heights: Mapping[str, float], names: Sequence[str]) -> None:
         )
 
 
-def _read(bag: Path, robot: RobotSettings, height: float | None) -> Drive:
+def _read(bag: Path, robot: RobotSettings, height: float | None, ignore_reference: bool) -> Drive:
     kinds = kinds_in(bag, robot)
     if kinds.isdisjoint((PendingFrame, MagneticField)):
         raise InputError(f"{bag} has neither a camera nor a magnetometer; {describe_topics(bag)}")
-    if ReferencePose not in kinds and not kinds >= {PendingFrame, RoomLabel}:
-        raise InputError(
-            f"{bag} has no reference pose: name it with --reference-topic or --reference-frame; "
-            f"{describe_topics(bag)}"
-        )
     readings = partial(read_readings, bag, robot)
-    log = Log.of(str(bag), readings(LOGGED_KINDS))
+    log = Log.of(str(bag), readings(set(LOGGED_KINDS) - ({ReferencePose} if ignore_reference else set())))
     if height is not None:
         log = replace(log, heights=np.full_like(log.heights, height))
-    path = path_from_reference(log)
-    if path is None:
-        logger.warning("%s has no reference path, so it adds rooms but no positions", bag)
-    return Drive(bag_name(bag), readings, PendingFrame in kinds, log, path)
+    return Drive(bag_name(bag), readings, PendingFrame in kinds, log, path_from_reference(log))

@@ -27,18 +27,38 @@ def command(
         list[str] | None,
         typer.Option(metavar="BAG=METRES", help="The height of a bag's floor, where its reference has none."),
     ] = None,
+    ignore_reference: Annotated[
+        bool,
+        typer.Option(
+            "--ignore-reference", help="Solve the path from the drive, though there is a reference."
+        ),
+    ] = False,
+    rooms: Annotated[
+        Path | None,
+        typer.Option(metavar="TABLE", help="Room names, in the columns time and room. Optional: end, bag."),
+    ] = None,
+    known_points: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="TABLE", help="Points of a floor plan, in the columns time, x and y. Optional: bag."
+        ),
+    ] = None,
 ) -> None:
     """Build a site from recordings or photos, and a report beside it."""
+    from roomfix.io.drive_tables import read_known_points
     from roomfix.io.output import replacing
     from roomfix.report.page import Section, render
     from roomfix.site.writer import files_to_replace
     from roomfix.survey.build import survey
-    from roomfix.survey.inputs import read_drives, split_inputs
+    from roomfix.survey.inputs import read_drives, spans, split_inputs
+    from roomfix.survey.solve.build import Hints
 
     files_to_replace(out)
     bags, photo_folders = split_inputs(inputs)
-    drives = read_drives(bags, robot, dict(map(_height, floor or ())), progress)
-    result = survey(drives, photo_folders, settings, progress)
+    heights = dict(map(_height, floor or ()))
+    drives = read_drives(bags, robot, heights, progress, ignore_reference, rooms)
+    points = read_known_points(known_points, spans(drives)) if known_points else ()
+    result = survey(drives, photo_folders, settings, progress, Hints(heights, points))
     result.write(out)
     name = out.resolve().name
     report = out.resolve().with_name(f"{name}-survey.html")

@@ -1,0 +1,70 @@
+"""Finds where a survey needs another pass."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.ndimage import binary_opening
+from scipy.spatial import KDTree
+
+from roomfix.core.arrays import Floats, Ints
+from roomfix.core.track import travelled
+from roomfix.site.review import Review, Want
+from roomfix.survey.ground import stamps_along
+from roomfix.survey.solution import Solution
+
+SPACING_M = 0.5
+_SAME_PLACE_M = 1.0
+_ANOTHER_PASS_M = 2.5
+_LOOSE_M = 0.7
+_SHORTEST_STRETCH = 5  # points
+_NEIGHBOURS = 48
+
+
+def review(solution: Solution, heights: tuple[float, ...]) -> Review:
+    rows = [np.zeros((0, 6))]
+    for number, drive in enumerate(solution.drives):
+        if drive.path:
+            stamps = stamps_along(drive.path, SPACING_M)
+            poses = drive.path.track.at(stamps)
+            levels, way = np.array(heights)[drive.floors_at(stamps)], travelled(poses) + 1e6 * number
+            rows.append(
+                np.column_stack([poses[:, :2], levels, poses[:, 2], way, np.full(len(way), drive.has_camera)])
+            )
+    table = np.concatenate(rows)
+    points, (yaws, way, has_camera) = table[:, :3], table[:, 3:].T
+
+    distances, near = KDTree(points).query(points, _NEIGHBOURS, distance_upper_bound=_SAME_PLACE_M)
+    near = np.where(np.isfinite(distances), near, np.arange(len(points))[:, None])
+    lacking = {
+        Want.ONE_PASS: (np.abs(way[near] - way[:, None]) < _ANOTHER_PASS_M).all(axis=1),
+        Want.ONE_WAY: (np.cos(yaws[near] - yaws[:, None]) > -0.3).all(axis=1) & (has_camera > 0),
+    }
+    if len(solution.uncertainty):
+        nearest = KDTree(solution.uncertainty[:, :3]).query(points)[1]
+        lacking[Want.LOOSE] = solution.uncertainty[nearest, 3] > _LOOSE_M
+    wants = np.zeros(len(points), int)
+    for want, lacks in lacking.items():
+        wants[binary_opening(lacks, np.ones(_SHORTEST_STRETCH))] = want
+    return Review(
+        loops=solution.loops[..., :2],
+        loop_floors=_floors(solution.loops[:, 0, 2], heights),
+        loops_by_field=solution.loops_by_field,
+        wanted=points[wants > 0, :2],
+        wanted_floors=_floors(points[wants > 0, 2], heights),
+        wants=wants[wants > 0],
+        doubts=tuple(solution.doubts),
+    )
+
+
+def describe_wants(found: Review) -> list[str]:
+    stretches = [
+        f"{count * SPACING_M:.0f} m {want.reason}"
+        for want in reversed(Want)
+        if (count := (found.wants == want).sum())
+    ]
+    return [f"Another pass is needed: {', '.join(stretches)}"] * bool(stretches)
+
+
+def _floors(levels: Floats, heights: tuple[float, ...]) -> Ints:
+    floors: Ints = np.abs(np.subtract.outer(levels, heights)).argmin(axis=-1)
+    return floors

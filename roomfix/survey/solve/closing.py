@@ -1,0 +1,163 @@
+"""Decides which loops are true. The surest go first, and each one closed narrows what the next may claim."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from roomfix.core.arrays import Bools, Floats, Ints
+from roomfix.core.geometry import wrap
+from roomfix.survey.drive import FLOOR_SPACING_M
+from roomfix.survey.solve.claims import GATE, Claims
+from roomfix.survey.solve.graph import PoseGraph
+from roomfix.survey.solve.matches import Matches, runs
+
+_LEAST_EVIDENCE = 1.0
+_TIGHT_M = 0.7
+"""Within this, the graph's own gate is proof enough: a false loop could bend it no further."""
+_EVIDENCE_OF_A_LOOSE_LOOP = 3.0
+"""For each factor of e by which it is looser than that."""
+_EVIDENCE_OF_A_JOIN = 15.0
+_EVIDENCE_OF_A_CONTRADICTION = 25.0
+_RIVAL_SHARE = 0.4
+_JUDGED_TOGETHER = 120
+_JOIN_TRIALS = 40
+_NORTHS_DIFFER = 0.8  # rad
+_MISFIT_SIGMAS = 6.0
+
+
+class _Join(NamedTuple):
+    """The one way in which a group can be laid on another."""
+
+    support: float
+    loop: int
+    kept: int
+    moving: int
+    frame: Floats
+
+
+class Closing:
+    def __init__(self, graph: PoseGraph, matches: Matches) -> None:
+        self._graph, self._matches = graph, matches
+        found = [
+            some[run]
+            for some in (np.flatnonzero(matches.by_field), np.flatnonzero(~matches.by_field))
+            for run in runs(matches[some], graph.nodes)
+        ]
+        self._runs = [run for run in found if matches.evidence[run].sum() >= _LEAST_EVIDENCE]
+        self.loops = matches[np.array([_typical(run, matches) for run in self._runs], int)]
+        """One match that stands for each run."""
+        self.evidence: Floats = np.array([matches.evidence[run].sum() for run in self._runs])
+        self.closed: Bools = np.zeros(len(self._runs), bool)
+        self.refuted: Bools = self.closed.copy()
+        """The graph cannot be bent to fit them."""
+        self._dropped = self.closed.copy()
+
+    def run(self) -> None:
+        graph = self._graph
+        while True:
+            self._solve()
+            claims = Claims.of(self.loops, graph.poses, graph.likely_errors())
+            groups = graph.groups_of(self.loops.nodes)
+            within = groups[:, 0] == groups[:, 1]
+            too_far = within & (claims.surprises() > GATE)
+            self.refuted = ~self.closed & (self._dropped | self._on_two_floors() | too_far)
+            pending = ~self.closed & ~self.refuted
+            tight = pending & within & (claims.looseness() < _TIGHT_M)
+            before = self.closed.sum()
+            self.closed |= tight
+            self._close_loose(claims, np.flatnonzero(pending & within & ~tight))
+            if self.closed.sum() == before:
+                self._join(claims, np.flatnonzero(pending & ~within))
+            if self.closed.sum() == before:
+                return
+
+    def contradictions(self) -> Bools:
+        """Rooms may look alike, but a long stretch of field does not come twice on a floor."""
+        strong = self.loops.by_field & (self.evidence > _EVIDENCE_OF_A_CONTRADICTION)
+        return strong & self.refuted & ~self._on_two_floors()
+
+    def _on_two_floors(self) -> Bools:
+        apart: Bools = np.ptp(self._graph.heights[self.loops.nodes], axis=1) > FLOOR_SPACING_M / 2
+        return apart
+
+    def _solve(self) -> None:
+        """A loop most of whose matches the solution still misses is dropped for good."""
+        while True:
+            closed = np.flatnonzero(self.closed)
+            self._graph.matches = Matches.joined([self._matches[self._runs[loop]] for loop in closed])
+            self._graph.solve()
+            fits = self._graph.fits(self._graph.matches, _MISFIT_SIGMAS)
+            owners = closed.repeat([len(self._runs[loop]) for loop in closed])
+            misfits = np.bincount(owners, fits - 0.5, len(self.closed)) < 0
+            if not misfits.any():
+                return
+            self.closed, self._dropped = self.closed & ~misfits, self._dropped | misfits
+
+    def _close_loose(self, claims: Claims, loops: Ints) -> None:
+        looseness = claims[loops].looseness()
+        needed = _EVIDENCE_OF_A_LOOSE_LOOP * np.log(looseness / _TIGHT_M) + claims[loops].surprises() / 2
+        strong = self._unique_evidence(loops) > needed
+        if not strong.any():
+            return
+        # Looser ones wait: closing these will tighten them.
+        judged = np.flatnonzero(looseness < 2 * looseness[strong].min())
+        judged = judged[np.lexsort((-self.evidence[loops[judged]], ~strong[judged]))[:_JUDGED_TOGETHER]]
+        compatible = claims[loops[judged]].compatible()
+        self.closed[loops[judged[strong[judged] & _unrivalled(compatible, self.evidence[loops[judged]])]]] = (
+            True
+        )
+
+    def _join(self, claims: Claims, loops: Ints) -> None:
+        graph = self._graph
+        groups = np.sort(graph.groups_of(self.loops.nodes[loops]), axis=1)
+        offers = [
+            self._best_join(claims, loops[(groups == pair).all(axis=1)], *pair.tolist())
+            for pair in np.unique(groups, axis=0)
+        ]
+        moved: set[int] = set()
+        for offer in sorted(offers, key=lambda offer: -offer.support):
+            stale = moved & {offer.kept, offer.moving} or self._on_two_floors()[offer.loop]
+            if offer.support >= _EVIDENCE_OF_A_JOIN and not stale:
+                graph.move(offer.moving, offer.frame, offer.kept)
+                graph.share_height(self.loops.nodes[offer.loop])
+                self.closed[offer.loop] = True
+                moved.add(offer.moving)
+
+    def _best_join(self, claims: Claims, loops: Ints, kept: int, moving: int) -> _Join:
+        loops = loops[np.argsort(-self.evidence[loops])[:_JOIN_TRIALS]]
+        order = np.argsort(self._graph.groups_of(self.loops.nodes[loops]), axis=1)
+        claims = Claims(claims.ends[loops[:, None], order], claims.errors[loops[:, None], order])
+        trials = range(len(loops))
+        compatible = np.array([claims.given(trial).surprises() < GATE for trial in trials])
+        compatible &= compatible.T
+        norths = self._graph.north(kept) * self._graph.north(moving).conjugate()
+        turns = np.array([claims.frame(trial)[2] for trial in trials])
+        possible = (np.abs(wrap(turns - np.angle(norths))) < _NORTHS_DIFFER) | (norths == 0)
+        unrivalled = _unrivalled(compatible, self.evidence[loops] * possible)
+        support = compatible @ (self._unique_evidence(loops) * possible) * (unrivalled & possible)
+        best = int(((support + self.evidence[loops]) * (support > 0)).argmax())
+        return _Join(float(support[best]), int(loops[best]), kept, moving, claims.frame(best))
+
+    def _unique_evidence(self, loops: Ints) -> Floats:
+        """A place that is known to have a double proves little: each loop must beat the false ones there."""
+        impostors = np.flatnonzero(self.refuted)
+        way = self._graph.nodes.way[self.loops.nodes] + 1e9 * self.loops.by_field[:, None]
+        near = KDTree(way[impostors].reshape(-1, 1)).query_ball_point(way[loops].reshape(-1, 1), 6.0)
+        doubles = [self.evidence[impostors[np.array(some, int) // 2]].max(initial=0) for some in near]
+        unique: Floats = np.maximum(self.evidence[loops] - 1.5 * np.reshape(doubles, (-1, 2)).max(axis=1), 0)
+        return unique
+
+
+def _typical(run: Ints, matches: Matches) -> int:
+    """A good match near the run's middle."""
+    off_centre = np.abs(np.linspace(-1, 1, len(run)))
+    return int(run[(matches.sigmas[run, 0] * (1 + off_centre)).argmin()])
+
+
+def _unrivalled(compatible: Bools, evidence: Floats) -> Bools:
+    """Those that far more evidence sides with than with any loop that contradicts them."""
+    only_for = (compatible * evidence) @ ~compatible.T
+    return np.asarray((compatible | (only_for.transpose() < _RIVAL_SHARE * only_for)).all(axis=1))

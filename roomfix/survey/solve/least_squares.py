@@ -1,0 +1,93 @@
+"""Sparse, robust Gauss-Newton over one vector of unknowns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
+
+from roomfix.core.arrays import Floats, Ints
+
+_NUDGE = 1e-6
+_OUTLIER_SIGMAS = 2.5
+_SETTLED = 2e-3
+
+
+class Unknowns:
+    def __init__(self) -> None:
+        self.values: Floats = np.zeros(0)
+
+    def add(self, start: Floats) -> Ints:
+        """The columns of new unknowns, in the shape of their starting values."""
+        columns = len(self.values) + np.arange(start.size).reshape(start.shape)
+        self.values = np.append(self.values, start)
+        return columns
+
+
+@dataclass(frozen=True)
+class Factor:
+    """Many measurements of one kind."""
+
+    columns: Ints
+    """Measurement x k: the unknowns that each depends on."""
+    misses: Callable[[Floats], Sequence[Floats]]
+    """From those unknowns' values, k x measurement, to each component's error in standard deviations."""
+    robust: bool = False
+    """A measurement may be plain wrong, so its pull fades as it misses by more (Cauchy's loss)."""
+
+    def squared_misses(self, values: Floats) -> Floats:
+        squares: Floats = np.square(self.misses(values[self.columns.T])).sum(axis=0)
+        return squares
+
+    def cost(self, values: Floats) -> float:
+        squares, knee = self.squared_misses(values), _OUTLIER_SIGMAS**2
+        return float((knee * np.log1p(squares / knee) if self.robust else squares).sum())
+
+    def linearised(self, values: Floats) -> tuple[sparse.csr_matrix, Floats]:
+        own = values[self.columns.T]
+        misses = np.array(self.misses(own))
+        slopes = [
+            (self.misses(own + nudge[:, None]) - misses) / _NUDGE for nudge in np.eye(len(own)) * _NUDGE
+        ]
+        weights = (1 + self.robust * np.square(misses).sum(axis=0) / _OUTLIER_SIGMAS**2) ** -0.5
+        entries = np.stack(slopes, axis=-1) * weights[:, None]
+        columns = np.broadcast_to(self.columns, entries.shape)
+        starts = np.arange(misses.size + 1) * len(own)
+        design = sparse.csr_matrix((entries.ravel(), columns.ravel(), starts), (misses.size, len(values)))
+        return design, (misses * weights).ravel()
+
+
+def prior(columns: Ints, means: Floats | float, sigmas: Floats | float) -> Factor:
+    return Factor(columns.reshape(-1, 1), lambda values: [(values[0] - np.ravel(means)) / np.ravel(sigmas)])
+
+
+def minimise(factors: Sequence[Factor], values: Floats, most_steps: int = 12) -> Floats:
+    for _ in range(most_steps):
+        design, misses, normal = _linearised(factors, values)
+        step = normal.solve(design.T @ misses)
+        values = values - step
+        if np.abs(step).max() < _SETTLED:
+            break
+    return values
+
+
+def likely_errors(factors: Sequence[Factor], values: Floats, count: int) -> Floats:
+    """Unknown x draw, from the solution's distribution. They stand in for a covariance too large to hold."""
+    design, misses, normal = _linearised(factors, values)
+    noise = np.random.default_rng(0).standard_normal((len(misses), count), np.float32)
+    errors: Floats = normal.solve(design.T @ noise)
+    return errors
+
+
+def _linearised(factors: Sequence[Factor], values: Floats) -> tuple[sparse.csr_matrix, Floats, Any]:
+    designs, misses = zip(*(each.linearised(values) for each in factors if len(each.columns)), strict=True)
+    design = sparse.vstack(designs, format="csr")
+    design.eliminate_zeros()
+    # The ridge holds still whatever no measurement speaks of.
+    normal = (design.T @ design + 1e-8 * sparse.identity(len(values))).tocsc()
+    factorised = splu(normal, "COLAMD", diag_pivot_thresh=0, options={"SymmetricMode": True})
+    return design, np.concatenate(misses), factorised

@@ -1,0 +1,69 @@
+"""Moments at which the robot seems to have been in the same place, and the loops that runs of them make."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+from roomfix.core.arrays import Bools, Floats, Ints
+from roomfix.core.geometry import wrap
+from roomfix.survey.solve.nodes import Nodes, composed, steps_between
+
+_LINK_M = 2.5
+_LINK_SIGMAS = 2.5
+_LONGEST_LOOP_M = 20.0
+
+
+@dataclass(frozen=True)
+class Matches:
+    nodes: Ints
+    """Match x 2: a node of the earlier pass, and one of the later."""
+    offsets: Floats
+    """Match x 2 x 3: the pose that they share, as seen from each."""
+    sigmas: Floats
+    """Match x 2: metres and radians."""
+    evidence: Floats
+    """Roughly, the logarithm of the odds that it adds to its loop."""
+    by_field: Bools
+    """Else by the camera."""
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    def __getitem__(self, which: Ints | Bools) -> Matches:
+        return Matches(*(getattr(self, field.name)[which] for field in fields(self)))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Matches]) -> Matches:
+        none = cls(
+            np.zeros((0, 2), int), np.zeros((0, 2, 3)), np.zeros((0, 2)), np.zeros(0), np.zeros(0, bool)
+        )
+        names = [field.name for field in fields(cls)]
+        return cls(*(np.concatenate([getattr(part, name) for part in (none, *parts)]) for name in names))
+
+    def ends(self, poses: Floats) -> Floats:
+        """Match x 2 x 3: where the two passes put the shared pose, if the nodes have these poses."""
+        return composed(poses[self.nodes], self.offsets)
+
+
+def runs(matches: Matches, nodes: Nodes) -> list[Ints]:
+    """Groups the matches that follow each other on both passes as the odometry says they should."""
+    way, ends = nodes.way[matches.nodes], matches.ends(nodes.reckoned)
+    these, those = KDTree(way).query_pairs(_LINK_M, np.inf, output_type="ndarray").T
+    misses = np.diff(steps_between(ends[these], ends[those]), axis=1)[:, 0]
+    allowed = _LINK_SIGMAS * (matches.sigmas[these] + matches.sigmas[those]) / 2
+    linked = (np.hypot(*misses[:, :2].T) < allowed[:, 0]) & (np.abs(wrap(misses[:, 2])) < allowed[:, 1])
+    links = sparse.coo_matrix((linked[linked], (these[linked], those[linked])), (len(matches),) * 2)
+    labels = connected_components(links, directed=False)[1]
+    order = np.lexsort((way[:, 1], labels))
+    return [
+        part
+        for run in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
+        if len(run)
+        for part in np.array_split(run, int(np.ptp(way[run, 1]) / _LONGEST_LOOP_M) + 1)
+    ]

@@ -1,0 +1,43 @@
+"""Every match that the drives' sensors suggest."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from roomfix.core.progress import Progress
+from roomfix.survey.drive import Drive
+from roomfix.survey.field.collect import collect_samples
+from roomfix.survey.field.learn import measure_grain
+from roomfix.survey.solve.field_matches import POINTS_IN_A_GRAIN, Trail, field_matches
+from roomfix.survey.solve.graph import PoseGraph
+from roomfix.survey.solve.matches import Matches
+
+
+def find_matches(drives: Sequence[Drive], graph: PoseGraph, progress: Progress) -> Matches:
+    matches = Matches.joined([_by_field(drives, graph), _by_camera(drives, graph, progress)])
+    given = np.array([drive.path is not None for drive in drives])
+    return matches[np.flatnonzero(given[graph.nodes.drives[matches.nodes]].sum(axis=1) < 2)]
+
+
+def _by_field(drives: Sequence[Drive], graph: PoseGraph) -> Matches:
+    samples = collect_samples([graph.on_path(number, drive, 0.0) for number, drive in enumerate(drives)])
+    if samples is None:
+        return Matches.joined([])
+    readings = [
+        (drive.log.field_stamps, drive.log.fields - graph.hard_iron(at)) for at, drive in enumerate(drives)
+    ]
+    trail = Trail.along(graph.nodes, readings, measure_grain(samples) / POINTS_IN_A_GRAIN)
+    return field_matches(trail, graph.nodes)
+
+
+def _by_camera(drives: Sequence[Drive], graph: PoseGraph, progress: Progress) -> Matches:
+    if not any(drive.has_camera for drive in drives):
+        return Matches.joined([])
+    from roomfix.survey.solve.camera.optics import measure_optics
+    from roomfix.survey.solve.camera.revisits import view_matches
+    from roomfix.survey.solve.camera.sketches import sketch_drives
+
+    sketches = sketch_drives(drives, graph.nodes, progress)
+    return view_matches(sketches, measure_optics(sketches), graph.nodes, progress)
