@@ -53,4 +53,8 @@ lint: install
 demo: install
 	$(RUN) roomfix survey bags/survey --out $(OUT)/site
 	$(RUN) roomfix run $(OUT)/site --bag bags/run --speed 2 --out $(OUT)/live
-	$(RUN) roomfix evaluate $(OUT)/live bags/run --report $(OUT)/report.html
+	$(RUN) roomfix simulate $(OUT)/sim --outputs laser,map --run-seconds 40 --run-seed 2
+	$(RUN) roomfix calibrate laser $(OUT)/sim/laser/photos/distances.csv --out $(OUT)/laser --lbp-steps 1000
+	$(RUN) roomfix run $(OUT)/site --bag $(OUT)/sim/laser/ranging --speed 2 --out $(OUT)/live \
+	  --laser $(OUT)/laser --walls $(OUT)/sim/map/floor-0.yaml
+	$(RUN) roomfix evaluate $(OUT)/live bags/run $(OUT)/sim/laser/ranging --report $(OUT)/report.html

@@ -1,71 +1,80 @@
 """The localizer's error across the wall that a laser head faces: python benchmarks/laser_walls.py
 
-A simulated robot with a magnetometer and wheel odometry wanders through a surveyed flat, starting lost.
+A simulated wheeled robot wanders through a surveyed flat: with its magnetometer from an unknown start, and on
+odometry alone from a given one. Now and then a box stands before the head.
 """
 
 import tempfile
+from collections import defaultdict
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import typer
+from laser import calibrated
 
 from roomfix.cli.main import main as roomfix
 from roomfix.core.geometry import Pose2D
-from roomfix.io.ranges import read_ranges
-from roomfix.io.tum import read_tum
+from roomfix.core.readings import Imu, InitialPose, MagneticField, Odometry
+from roomfix.core.settings.localizer import LocalizerSettings
+from roomfix.core.settings.robot import RobotSettings
+from roomfix.io.ranges import merged, ranges_in
+from roomfix.laser.ranger import Ranger
+from roomfix.replay import Replay
 from roomfix.sim import layouts, routes
 from roomfix.sim.bag import write_bag
 from roomfix.sim.floor_plan import write_map
-from roomfix.sim.laser_head import SimulatedHead
-from roomfix.sim.laser_robot import MountedHead, write_calibration_photos
+from roomfix.sim.laser_robot import MountedHead
 from roomfix.sim.recording import Recording
 from roomfix.sim.robot import WHEELED
+from roomfix.sim.truth import START
+from roomfix.site.site import Site
 
 ROBOT = replace(WHEELED, camera=None)
+# The flats' walls lie on the centres of 5 cm cells, and anywhere within 6 cm ones.
+MAPS = {"no map": None, "5 cm map": 0.05, "6 cm map": 0.06}
 
 
-def run(*arguments):
-    assert roomfix(list(map(str, arguments))) == 0
-
-
-def errors_across(folder, truth):
+def errors_across(estimates, ranges, truth):
     """At each wall reading, the next pose's error along that wall's normal, and in all."""
-    poses = read_tum(folder / "run.tum")
-    stamps = np.array([pose.stamp for pose in poses])
-    errors = []
-    for row in read_ranges(folder / "run.ranges.csv"):
-        index = np.searchsorted(stamps, row.stamp, "right")
-        if np.isfinite(row.wall_angle) and index < len(poses) and stamps[index] - row.stamp < 0.2:
-            true = truth.pose_at(stamps[index])
-            normal = round((true.yaw + row.wall_angle) / (np.pi / 2)) % 2
-            errors.append(
-                (abs(poses[index].pose[normal] - true[normal]), true.distance_to(poses[index].pose))
-            )
-    return errors
+    placed = [estimate for estimate in estimates if estimate.fix]
+    stamps = np.array([estimate.stamp for estimate in placed])
+    for reading in ranges:
+        index = np.searchsorted(stamps, reading.stamp, "right")
+        if reading.is_wall and index < len(stamps) and stamps[index] - reading.stamp < 0.2:
+            true, pose = truth.pose_at(stamps[index]), placed[index].fix.pose
+            axis = round((true.yaw + reading.wall_angle) / (np.pi / 2)) % 2
+            yield abs(pose[axis] - true[axis]), true.distance_to(pose)
 
 
-def main(first_seed: int = 101, flats: int = 3, seconds: float = 120):
-    errors = {"without walls": [], "5 cm map": [], "6 cm map": []}
+def one_flat(folder, seed, seconds, lbp_steps):
+    building, (head, calibration) = layouts.flat(seed=seed), calibrated(seed, lbp_steps=lbp_steps)
+    write_bag(folder / "survey", Recording(building, routes.survey(building), ROBOT, seed))
+    assert roomfix(["survey", str(folder / "survey"), "--out", str(folder / "site")]) == 0
+    run = Recording(building, routes.wander(building, seconds, seed), ROBOT, seed + 1000)
+    boxes = tuple((begin, begin + 2) for begin in range(10, int(seconds), 15))
+    write_bag(folder / "run", run, lasers=[MountedHead(head, Pose2D(0.1), rate=5, blocked=boxes)])
+    ranges = list(ranges_in(folder / "run", [(Ranger(calibration), RobotSettings())], lambda reading: None))
+    start = InitialPose(START, run.truth.pose_at(START), np.diag([0.1, 0.1, 0.05]) ** 2)
+    sensors = {
+        "odometry alone": [start, *run.readings([Odometry])],
+        "with the field": list(run.readings([Odometry, Imu, MagneticField])),
+    }
+    for (sensed, readings), (mapped, resolution) in product(sensors.items(), MAPS.items()):
+        if resolution:
+            write_map(folder / "map.yaml", building, resolution=resolution)
+        settings = LocalizerSettings(walls=[str(folder / "map.yaml")] if resolution else [])
+        estimates = Replay(Site.open(folder / "site"), settings).of_readings(merged(readings, ranges))
+        yield f"{sensed}, {mapped}", list(errors_across(estimates, ranges, run.truth))
+
+
+def main(first_seed: int = 101, flats: int = 4, seconds: float = 120, lbp_steps: int = 2000):
+    errors = defaultdict(list)
     for seed in range(first_seed, first_seed + flats):
-        with tempfile.TemporaryDirectory() as scratch:
-            folder, building, head = Path(scratch), layouts.flat(seed=seed), SimulatedHead.random(seed)
-            write_bag(folder / "survey", Recording(building, routes.survey(building), ROBOT, seed))
-            recording = Recording(building, routes.wander(building, seconds, seed), ROBOT, seed + 1000)
-            boxes = tuple((begin, begin + 2) for begin in range(10, int(seconds), 15))
-            write_bag(
-                folder / "run", recording, lasers=[MountedHead(head, Pose2D(0.1), rate=5, blocked=boxes)]
-            )
-            run("survey", folder / "survey", "--out", folder / "site")
-            run("calibrate", "laser", write_calibration_photos(folder, head), "--out", folder / "laser")
-            # The flats' walls lie on the centres of 5 cm cells, and anywhere within 6 cm ones.
-            for name, resolution in zip(errors, (None, 0.05, 0.06), strict=True):
-                options = ["--laser", folder / "laser", "--out", folder / "out"]
-                if resolution:
-                    write_map(folder / "map.yaml", building, resolution=resolution)
-                    options += ["--walls", folder / "map.yaml"]
-                run("localize", folder / "site", folder / "run", *options)
-                errors[name] += errors_across(folder / "out", recording.truth)
+        with tempfile.TemporaryDirectory() as folder:
+            for name, found in one_flat(Path(folder), seed, seconds, lbp_steps):
+                errors[name] += found
     for name, found in errors.items():
         across, whole = 100 * np.array(found).T
         print(

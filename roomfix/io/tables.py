@@ -83,7 +83,7 @@ def _lines(path: Path, text: str, separator: str) -> Iterator[tuple[str, list[st
             cells = [cell.strip() for cell in row]
             while cells and not cells[-1]:
                 cells.pop()
-            if cells and not cells[0].startswith("#") and re.search(r"\w", "".join(cells)):
+            if cells and not cells[0].startswith("# ") and re.search(r"\w", "".join(cells)):
                 yield f"{path}, line {reader.line_num}", cells
     except csv.Error as error:
         raise InputError(f"{path}, line {reader.line_num}: {error}") from None

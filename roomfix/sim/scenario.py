@@ -69,7 +69,7 @@ def _write(
         boxes = tuple((begin, begin + 2.0) for begin in range(10, int(seconds), 15))
         laser = MountedHead(SimulatedHead.random(settings.run_seed), Pose2D(0.1), blocked=boxes)
         write_calibration_photos(folder / "photos", laser.head)
-        write_bag(folder / "run", recording, drivers, reference, progress, [laser])
+        write_bag(folder / "ranging", recording, drivers, reference, progress, [laser])
         return f"photos that calibrate a laser head, and a bag of {seconds:.0f} s with that head"
     write_bag(folder, recording, drivers, reference, progress)
     return f"a bag of {seconds:.0f} s"

@@ -23,6 +23,12 @@ def is_calibration(site: Site) -> bool:
     return site.has(LaserCalibration)
 
 
+def check_no_calibration(path: Path) -> None:
+    """Refuses a survey's target that holds a calibration, or anything else but an earlier site."""
+    if files_to_replace(path) and is_calibration(Site.open(path)):
+        raise SiteError(f"{path} holds a laser calibration, which would be lost: name a new folder")
+
+
 def check_calibration_target(path: Path) -> None:
     """Refuses a folder that holds anything but an earlier calibration."""
     if files_to_replace(path) and not is_calibration(Site.open(path)):

@@ -75,15 +75,15 @@ def test_stretches_of_a_bag_with_a_red_lamp_in_view(calibrate, head, frame, tmp_
 def test_the_owners_examples_teach_the_network_a_flat_obstacle(calibrate, head, table, frame, tmp_path):
     rng = np.random.default_rng(0)
     (tmp_path / "coat").mkdir()
-    for number, distance in enumerate(np.linspace(1.5, 2.5, 20)):
+    for number, distance in enumerate(np.linspace(0.8, 1.6, 20)):
         scene = Scene((Panel(distance, OBSTACLES["dark cloth"]),))
         (tmp_path / "coat" / f"{number}.jpg").write_bytes(photograph(head, scene, rng))
     text = table.read_text().replace("(m)", "(m),kind") + "coat,,Obstacle\n"
-    status, said = calibrate(text, "--lbp-steps", "200")
+    status, said = calibrate(text, "--lbp-steps", "400")
     assert (status, "also learnt from 20 frames" in said) == (0, True)
     ranger = Ranger(read_calibration(tmp_path / "out"))
-    assert ranger.see(frame(Scene((Panel(2.03, OBSTACLES["dark cloth"]),)))).is_obstacle
-    assert ranger.see(frame(Scene((Panel(2.03, WALLS["plaster"]),)))).is_wall
+    assert ranger.see(frame(Scene((Panel(1.23, OBSTACLES["dark cloth"]),)))).is_obstacle
+    assert ranger.see(frame(Scene((Panel(1.23, WALLS["plaster"]),)))).is_wall
 
 
 @pytest.mark.parametrize(
@@ -124,6 +124,11 @@ def test_a_site_is_not_overwritten(calibrate, table, tmp_path):
     status, said = calibrate(table.read_text())
     assert (status, "holds no laser calibration" in said) == (1, True)
     assert (tmp_path / "out" / "notes.txt").read_bytes() == b"kept"
+
+
+def test_a_survey_does_not_overwrite_a_calibration(calibration_folder, sample_bags, capsys):
+    assert main(["survey", str(sample_bags / "survey"), "--out", str(calibration_folder)]) == 1
+    assert "holds a laser calibration" in capsys.readouterr().err
 
 
 def test_a_damaged_calibration_is_refused(calibration_folder, tmp_path):

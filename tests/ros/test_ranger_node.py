@@ -5,6 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PoseWithCovarianceStamped
+from nav_msgs.msg import Odometry
 from roomfix_msgs.msg import LaserReading, RoomPosition
 from sensor_msgs.msg import CompressedImage, Image, Range
 from std_msgs.msg import Bool
@@ -14,19 +16,23 @@ from visualization_msgs.msg import MarkerArray
 from roomfix.cli.main import main
 from roomfix.core.geometry import Pose2D
 from roomfix.core.ranges import RangeReading
+from roomfix.core.results import Fix
 from roomfix.ros.laser_messages import reading_message
+from roomfix.ros.localizer import LocalizerNode
 from roomfix.ros.managed import LATCHED
-from roomfix.ros.messages import header, transform_message
+from roomfix.ros.messages import fix_message, header, transform_message
 from roomfix.ros.positioner import PositionerNode
 from roomfix.ros.ranger import RangerNode
 from roomfix.sim import layouts, routes
 from roomfix.sim.bag import write_bag
+from roomfix.sim.floor_plan import write_map
 from roomfix.sim.laser_camera import photograph
 from roomfix.sim.laser_head import SimulatedHead
 from roomfix.sim.laser_robot import MountedHead, write_calibration_photos
 from roomfix.sim.laser_scene import OBSTACLES, WALLS, Panel, Scene
 from roomfix.sim.recording import Recording
 from roomfix.sim.robot import WHEELED
+from roomfix.site.writer import write_site
 
 HEAD = SimulatedHead.random(2)
 BOX = Panel(0.8, OBSTACLES["cardboard"], outline=np.array([(-1, 0.03), (1, 0.03), (1, 1), (-1, 1)]))
@@ -124,3 +130,30 @@ def test_run_plays_a_bag_to_two_heads_without_a_site(ros, calibration, tmp_path)
 def test_a_ranger_without_a_calibration_says_so(ros):
     status, text = ros.finish(ros.start("roomfix_ranger"))
     assert (status, "laser:=FOLDER" in text, "Traceback" in text) == (1, True, False)
+
+
+def test_the_live_localizer_measures_against_the_walls(ros, tmp_path):
+    write_site(tmp_path / "site", [], [0.0], [], {})
+    building = layouts.flat(rooms=1)
+    write_map(tmp_path / "map.yaml", building)
+    kinds = {"odom": Odometry, "initialpose": PoseWithCovarianceStamped, "laser/reading": LaserReading}
+    odometry, start, readings = (ros.node.create_publisher(kind, topic, 10) for topic, kind in kinds.items())
+    poses = ros.collect(PoseWithCovarianceStamped, "pose")
+    node = ros.session.add(
+        LocalizerNode({"site": str(tmp_path / "site"), "walls": [str(tmp_path / "map.yaml")]})
+    )
+    wall_ahead = RangeReading(
+        0.0, "laser", building.rooms[0].east - 2.1, 1e-5, 0.0, 1e-3, 0.0, mount=Pose2D(0.1)
+    )
+    told = fix_message(Fix(Pose2D(2.15, 2), np.diag([0.1, 0.1, 0.05]) ** 2, 0, 0.0))
+
+    def sense():
+        odometry.publish(Odometry(header=header(node.now(), "odom"), child_frame_id="base_link"))
+        if poses:
+            readings.publish(reading_message(replace(wall_ahead, stamp=node.now()), "any"))
+        else:
+            start.publish(PoseWithCovarianceStamped(header=header(node.now(), "map"), pose=told))
+
+    ros.node.create_timer(0.05, sense)
+    ros.wait(lambda: poses and abs(poses[-1].pose.pose.position.x - 2) < 0.01)
+    assert poses[0].pose.pose.position.x == pytest.approx(2.15)

@@ -48,12 +48,12 @@ def command(
     from roomfix.io.drive_tables import read_known_points
     from roomfix.io.output import replacing
     from roomfix.report.page import Section, render
-    from roomfix.site.writer import files_to_replace
+    from roomfix.site.laser import check_no_calibration
     from roomfix.survey.build import survey
     from roomfix.survey.inputs import read_drives, spans, split_inputs
     from roomfix.survey.solve.build import Hints
 
-    files_to_replace(out)
+    check_no_calibration(out)
     bags, photo_folders = split_inputs(inputs)
     heights = dict(map(_height, floor or ()))
     drives = read_drives(bags, robot, heights, progress, ignore_reference, rooms)
