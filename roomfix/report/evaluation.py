@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from roomfix.core.arrays import Bools, Floats
+from roomfix.report.confusion import confusion_figure
 from roomfix.report.page import Section, Table, new_figure, render
 from roomfix.report.scoring import OTHER_FLOOR, STALE, PoseScore, RoomScore, Score, pooled
 from roomfix.report.verdict import measures
@@ -130,19 +131,4 @@ def _rooms(rooms: RoomScore) -> Section:
         [[100 * pairs[true, said] / totals[true] for said in said_names] for true in true_names]
     )
     text = "Each row shows, in percent, what was answered while the robot was in that room."
-    return Section("Rooms", text, [_confusion(shares, true_names, said_names)], [table])
-
-
-def _confusion(shares: Floats, true_names: Sequence[str], said_names: Sequence[str]) -> Figure:
-    figure = new_figure(min(9, 3 + 0.5 * len(said_names)), min(9, 2.2 + 0.5 * len(true_names)))
-    axes, size = figure.subplots(), 9 if len(said_names) <= 20 else 6
-    axes.imshow(shares, cmap="Blues", vmin=0, vmax=100)
-    axes.set_xticks(
-        range(len(said_names)), [name[:24] for name in said_names], rotation=45, ha="right", size=size
-    )
-    axes.set_yticks(range(len(true_names)), [name[:24] for name in true_names], size=size)
-    axes.set(xlabel="answered", ylabel="true room")
-    for row, column in zip(*np.nonzero(shares >= 0.5), strict=True):
-        color = "white" if shares[row, column] > 55 else "black"
-        axes.text(column, row, f"{shares[row, column]:.0f}", ha="center", va="center", color=color, size=size)
-    return figure
+    return Section("Rooms", text, [confusion_figure(shares, true_names, said_names)], [table])

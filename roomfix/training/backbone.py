@@ -1,4 +1,4 @@
-"""Pretrained timm networks, cut down to their last two stages' activations."""
+"""Pretrained timm networks, cut down to their last three stages' activations."""
 
 from __future__ import annotations
 
@@ -13,6 +13,9 @@ import torch
 from torch import nn
 
 from roomfix.core.errors import SettingsError
+from roomfix.vision.encoder import Lens
+
+_WIDEST = 3.0
 
 
 class Backbone(nn.Module):
@@ -20,16 +23,26 @@ class Backbone(nn.Module):
         """For pictures `aspect` times as wide as high, with about the area of a square of `side` pixels."""
         super().__init__()
         self.body = _pretrained(name, weights)
+        aspect = min(max(aspect, 1 / _WIDEST), _WIDEST)
         stride = self.body.feature_info.reduction()[-1]
-        self.height = stride * max(2, round(side / math.sqrt(aspect) / stride))
-        self.width = stride * max(2, round(side * math.sqrt(aspect) / stride))
+        height = stride * max(2, round(side / math.sqrt(aspect) / stride))
+        width = stride * max(2, round(side * math.sqrt(aspect) / stride))
         if hasattr(getattr(self.body, "model", None), "set_input_size"):
-            self.body.model.set_input_size(img_size=(self.height, self.width))
+            self.body.model.set_input_size(img_size=(height, width))
+        config = self.body.pretrained_cfg
+        self.lens = Lens(width, height, tuple(config["mean"]), tuple(config["std"]))
         self.eval()
 
-    def forward(self, image: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        middle, last = self.body(image)
-        return middle, last
+    def forward(self, image: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        return tuple(self.body(image))
+
+    def split(self) -> tuple[nn.Module, nn.Module]:
+        """All but the last stage, and the last."""
+        if not hasattr(self.body, "return_layers"):
+            raise SettingsError("fine_tune: this backbone's last stage cannot be trained alone; use whole")
+        cut = list(self.body).index(list(self.body.return_layers)[-2]) + 1
+        layers = list(self.body.values())
+        return nn.Sequential(*layers[:cut]), nn.Sequential(*layers[cut:])
 
     def to_onnx(self) -> bytes:
         file = io.BytesIO()
@@ -37,10 +50,10 @@ class Backbone(nn.Module):
             warnings.simplefilter("ignore")
             torch.onnx.export(
                 self,
-                (torch.zeros(1, 3, self.height, self.width),),
+                (torch.zeros(1, 3, self.lens.height, self.lens.width),),
                 file,  # type: ignore[arg-type]
                 input_names=["image"],
-                output_names=["middle", "last"],
+                output_names=["early", "middle", "last"],
                 opset_version=17,
                 dynamo=False,
             )
@@ -55,7 +68,11 @@ def _pretrained(name: str, weights: Path | None) -> Any:
     overlay = {"file": str(weights)} if weights else None
     try:
         return timm.create_model(
-            name, pretrained=True, pretrained_cfg_overlay=overlay, features_only=True, out_indices=(-2, -1)
+            name,
+            pretrained=True,
+            pretrained_cfg_overlay=overlay,
+            features_only=True,
+            out_indices=(-3, -2, -1),
         )
     except Exception as error:  # The hub, safetensors and torch each raise kinds of their own.
         cause = next(iter(str(error).splitlines()), type(error).__name__)

@@ -4,37 +4,42 @@ from __future__ import annotations
 
 import logging
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 
-from roomfix.core.arrays import Floats, Image
+import onnx
+
+from roomfix.core.arrays import Floats
 from roomfix.core.inference import import_runtime
-from roomfix.vision.encoder import as_input
+from roomfix.training.condition import equalize, round_weights
 
 
 class _Samples:
-    def __init__(self, images: Iterable[Image]) -> None:
-        self._inputs = ({"image": as_input(image)} for image in images)
+    def __init__(self, inputs: Sequence[Floats]) -> None:
+        self._inputs = ({"image": planes} for planes in inputs)
 
     def get_next(self) -> dict[str, Floats] | None:
         return next(self._inputs, None)
 
 
-def quantized(model: bytes, images: Iterable[Image]) -> bytes:
-    """`images` set each layer's range."""
+def quantized(model: bytes, inputs: Sequence[Floats]) -> bytes:
+    """`inputs` set each layer's range."""
     import_runtime()
     from onnxruntime import quantization
 
+    conditioned = onnx.load_from_string(model)
+    equalize(conditioned, inputs)
+    round_weights(conditioned, inputs)
     with tempfile.TemporaryDirectory() as scratch:
         source, target = Path(scratch, "float.onnx"), Path(scratch, "int8.onnx")
-        source.write_bytes(model)
+        onnx.save(conditioned, source)
         # The quantizer gives advice through the root logger.
         logging.disable(logging.WARNING)
         try:
             quantization.quantize_static(
                 source,
                 target,
-                _Samples(images),
+                _Samples(inputs),
                 per_channel=True,
                 # Weights of 7 bits: with 8, sums overflow on x86 without VNNI, and a site runs on any robot.
                 reduce_range=True,

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
 from functools import cache
 from typing import Any
 
@@ -10,43 +11,60 @@ import numpy as np
 
 from roomfix.core.arrays import Floats
 
+GRID = (2, 3)
+
 
 @dataclass(frozen=True)
 class Features:
     """Of one picture, or of many along the leading axes."""
 
+    fine: Floats
+    """... x channels: the last stage but two, which knows materials and colours."""
+    coarse: Floats
+    """... x channels: the last stage but one. Like `fine` a root mean square, in which small things count."""
     grid: Floats
-    """... x rows x columns x channels: the last stage but one, which knows textures and where they are."""
+    """... x rows x columns x channels: the same stage's averages, which know where things are."""
     summary: Floats
     """... x channels: the last stage's average, which knows what kind of place it is."""
 
-    def __getitem__(self, index: Any) -> Features:
-        return Features(self.grid[index], self.summary[index])
+    @classmethod
+    def of(cls, early: Floats, middle: Floats, last: Floats) -> Features:
+        """From three stages' activations, each channels x height x width."""
+        return cls(_strength(early), _strength(middle), _pooled(middle), last.mean(axis=(1, 2)))
 
     @classmethod
-    def stack(cls, items: list[Features]) -> Features:
-        return cls(np.stack([item.grid for item in items]), np.stack([item.summary for item in items]))
+    def combine(cls, how: Callable[[list[Floats]], Floats], items: Sequence[Features]) -> Features:
+        """`how` is the like of `np.stack`."""
+        return cls(*(how([getattr(item, field.name) for item in items]) for field in fields(cls)))
+
+    def __getitem__(self, index: Any) -> Features:
+        return Features(self.fine[index], self.coarse[index], self.grid[index], self.summary[index])
 
 
-def pooled(activations: Floats, rows: int, columns: int) -> Floats:
-    """Channels x height x width, averaged to rows x columns x channels."""
+def _strength(activations: Floats) -> Floats:
+    strength: Floats = np.sqrt(np.einsum("chw,chw->c", activations, activations) / activations[0].size)
+    return strength
+
+
+def _pooled(activations: Floats) -> Floats:
     channels, height, width = activations.shape
-    cells: Floats = _cell_weights(rows, columns, height, width) @ activations.reshape(channels, -1).T
-    return cells.reshape(rows, columns, channels)
+    cells: Floats = _cell_weights(height, width) @ activations.reshape(channels, -1).T
+    return cells.reshape(*GRID, channels)
 
 
 @cache
-def _cell_weights(rows: int, columns: int, height: int, width: int) -> Floats:
+def _cell_weights(height: int, width: int) -> Floats:
     def shares(cells: int, size: int) -> Floats:
         # Soft edges, so that a slight turn of the camera changes the features only slightly.
         distance = (np.arange(size) + 0.5) * cells / size - (np.arange(cells)[:, None] + 0.5)
         weights: Floats = np.exp(-0.5 * (distance / 0.4) ** 2)
         return weights / weights.sum(axis=1, keepdims=True)
 
-    return np.kron(shares(rows, height), shares(columns, width)).astype(np.float32)
+    return np.kron(shares(GRID[0], height), shares(GRID[1], width)).astype(np.float32)
 
 
 def unit(vectors: Floats) -> Floats:
     """Scaled to length one along the last axis."""
     length: Floats = np.sqrt(np.einsum("...i,...i", vectors, vectors))[..., None]
-    return vectors / np.maximum(length, 1e-12)
+    scaled: Floats = vectors / np.maximum(length, 1e-12)
+    return scaled

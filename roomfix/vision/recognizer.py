@@ -10,7 +10,7 @@ from roomfix.core.readings import Frame, Imu, MagneticField, Restart
 from roomfix.core.results import UNKNOWN, Sighting
 from roomfix.core.settings.recognizer import RecognizerSettings
 from roomfix.motion.compass import Compass
-from roomfix.vision.encoder import Encoder, Network, fitted
+from roomfix.vision.encoder import Encoder, Network
 from roomfix.vision.places import PlaceIndex
 from roomfix.vision.quality import flaw
 from roomfix.vision.rooms import RoomModel
@@ -26,7 +26,7 @@ class Recognizer:
         settings: RecognizerSettings | None = None,
     ) -> None:
         self.rooms = tuple(rooms)
-        self.short_side = min(network.width, network.height)
+        self.short_side = network.lens.short_side
         """A frame need not be decoded any larger."""
         self._settings = settings or RecognizerSettings()
         self._encoder = Encoder(network, self._settings.threads)
@@ -43,7 +43,7 @@ class Recognizer:
     def see(self, frame: Frame) -> Sighting:
         """An unfamiliar view is `unknown`, but keeps its scores and places; a useless one has neither."""
         heading = self._heading(frame)
-        image = fitted(frame.image, *self._encoder.size)
+        image = self._encoder.lens.fit(frame.image)
         if flaw(image):
             return Sighting(frame.stamp, UNKNOWN, 0.0, np.empty(0))
         features = self._encoder(image)

@@ -6,9 +6,10 @@ import dataclasses
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from roomfix.core.arrays import Bools, Floats, Ints
 from roomfix.core.readings import Camera
@@ -21,10 +22,10 @@ class Views:
 
     PART: ClassVar[str] = "views"
 
-    grids: Floats
-    """views x copies x rows x columns x channels, in float16. Copy 0 is the picture itself."""
-    summaries: Floats
-    """views x copies x channels, in float16."""
+    features: Features
+    """views x copies, in float16. Copy 0 is the picture itself."""
+    mirrors: Features
+    """More copies, with left and right exchanged: much as a corridor looks from its other end."""
     warps: Floats
     """views x copies x (zoom, right, down, roll): how each copy was aimed."""
     rooms: Ints
@@ -39,26 +40,35 @@ class Views:
     drives: Ints
     """Which recording; -1 for a photo."""
     stamps: Floats
+    folds: Ints
+    """Neighbouring views share one, so that validation leaves them out together."""
+    names: NDArray[np.str_]
 
     def __len__(self) -> int:
         return len(self.rooms)
 
     def __getitem__(self, rows: Ints | Bools) -> Views:
+        if rows.dtype == bool and rows.all():
+            return self
         return Views(*(getattr(self, field.name)[rows] for field in dataclasses.fields(self)))
 
     @classmethod
     def join(cls, parts: Sequence[Views]) -> Views:
-        names = [field.name for field in dataclasses.fields(cls)]
-        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
-
-    @property
-    def features(self) -> Features:
-        return Features(self.grids, self.summaries)
+        columns = ([getattr(part, field.name) for part in parts] for field in dataclasses.fields(cls))
+        return cls(*map(_joined, columns))
 
     @property
     def placed(self) -> Bools:
         known: Bools = np.isfinite(self.poses[:, 0])
         return known
+
+
+def _joined(column: list[Any]) -> Any:
+    return (
+        Features.combine(np.concatenate, column)
+        if isinstance(column[0], Features)
+        else np.concatenate(column)
+    )
 
 
 def camera_row(camera: Camera) -> list[float]:

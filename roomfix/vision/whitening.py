@@ -10,7 +10,9 @@ from roomfix.core.arrays import Floats
 from roomfix.vision.features import unit
 
 _MOST_SAMPLES = 2400
-_COMPONENTS = 768
+_MOST_COMPONENTS = 2048
+_REDUCED_COMPONENTS = 768
+_SHRINKAGE = 0.5
 
 
 @dataclass(frozen=True)
@@ -20,28 +22,37 @@ class Whitening:
 
     def __call__(self, vectors: Floats) -> Floats:
         """Descriptors of length one, so that their product is a cosine."""
-        return unit((vectors - self.mean) @ self.projection)
+        rows = (vectors - self.mean).reshape(-1, len(self.mean))
+        return unit(rows @ self.projection).reshape(*vectors.shape[:-1], -1)
 
     @classmethod
     def fit(cls, vectors: Floats, size: int = 256) -> Whitening:
         """`vectors` is views x copies x components. With one copy this is plain, shrunk PCA whitening."""
-        views, copies, _ = vectors.shape
-        rows = vectors.reshape(views * copies, -1)
-        mean = rows.mean(axis=0)
-        sample = rows[np.random.default_rng(0).permutation(len(rows))[:_MOST_SAMPLES]] - mean
-        variances, mixes = _leading(sample @ sample.T, _COMPONENTS)
-        basis = sample.T @ (mixes / np.sqrt(variances + 1e-6))
-        reduced = (rows @ basis - mean @ basis).reshape(views, copies, -1)
-        centres = reduced.mean(axis=1)
-        nuisance = (reduced - centres[:, None]).reshape(len(rows), -1) if copies > 1 else centres
-        variances, axes = np.linalg.eigh(nuisance.T @ nuisance / len(nuisance))
-        calm = axes / np.sqrt(np.abs(variances) + 0.5 * variances.mean() + 1e-12)
-        spread = centres @ calm
-        variances, axes = _leading(spread.T @ spread, min(size, views))
-        flatten = (variances + variances.mean() + 1e-12) ** -0.25
-        return cls(mean, (basis @ (calm @ axes * flatten)).astype(np.float32))
+        from scipy import linalg
+
+        views, copies, components = vectors.shape
+        if components > _MOST_COMPONENTS:
+            basis = principal_axes(vectors.reshape(-1, components), _REDUCED_COMPONENTS)
+            reduced = cls.fit((vectors.reshape(-1, components) @ basis).reshape(views, copies, -1), size)
+            return cls(vectors.mean(axis=(0, 1)), basis @ reduced.projection)
+        centres = vectors.mean(axis=1)
+        mean = centres.mean(axis=0)
+        nuisance = (vectors - (centres[:, None] if copies > 1 else mean)).reshape(-1, components)
+        scatter = nuisance.T @ nuisance / len(nuisance)
+        scatter.flat[:: components + 1] += _SHRINKAGE * scatter.trace() / components + 1e-12
+        root = linalg.cholesky(scatter, lower=True)
+        spread = linalg.solve_triangular(root, (centres - mean).T, lower=True).T
+        axes = principal_axes(spread, size)
+        variances = np.square(spread @ axes).sum(axis=0)
+        axes *= (variances + variances.mean() + 1e-12) ** -0.25
+        return cls(mean, linalg.solve_triangular(root, axes, lower=True, trans="T").astype(np.float32))
 
 
-def _leading(matrix: Floats, count: int) -> tuple[Floats, Floats]:
-    values, vectors = np.linalg.eigh(matrix)
-    return np.abs(values[::-1][:count]), vectors[:, ::-1][:, :count]
+def principal_axes(rows: Floats, count: int) -> Floats:
+    """Components x at most `count`: the directions in which `rows` vary most."""
+    sample = rows[np.random.default_rng(0).permutation(len(rows))[:_MOST_SAMPLES]].astype(np.float32)
+    sample -= sample.mean(axis=0)
+    few = len(sample) <= sample.shape[1]
+    vectors = np.linalg.eigh(sample @ sample.T if few else sample.T @ sample)[1][:, ::-1]
+    vectors = np.ascontiguousarray(vectors[:, : min(count, max(len(sample) - 1, 1))])
+    return np.ascontiguousarray(unit(vectors.T @ sample).T) if few else vectors

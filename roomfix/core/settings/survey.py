@@ -6,7 +6,11 @@ from roomfix.core.settings.base import Settings, setting
 
 
 class SurveySettings(Settings):
-    backbone: str = setting("resnet50.a1_in1k", "The pretrained network, by its name in timm.")
+    backbone: str = setting(
+        "auto",
+        "The pretrained network, by its name in timm. auto is ResNet-50 with ImageNet's weights, "
+        "or with CLIP's where rooms are known by their kind and those validate better.",
+    )
     backbone_file: str = setting("", "A file with the backbone's weights, in place of the download.")
     image_side: int = setting(
         208, "The network sees about as many pixels as a square of this side.", "px", ge=64, le=640
@@ -17,7 +21,7 @@ class SurveySettings(Settings):
         "or in random styles through another camera.",
     )
     copies: int = setting(
-        0, "Augmented copies of each view. 0 makes 4 to 15: the fewer the views, the more.", ge=0, le=64
+        0, "Augmented copies of each view. 0 makes 5 to 15: the fewer the views, the more.", ge=0, le=64
     )
     fine_tune: Literal["none", "quick", "whole"] = setting(
         "none", "What is trained on the copies: nothing, the last stage used, or the whole network."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,18 +10,30 @@ from typing import Any
 
 import numpy as np
 
+from roomfix.core.errors import InputError, SettingsError
 from roomfix.core.progress import Progress, silently
+from roomfix.core.results import UNKNOWN
 from roomfix.core.settings.survey import SurveySettings
 from roomfix.report.page import Section
+from roomfix.report.rooms import contact_sheet, room_sections
 from roomfix.site.parts import Part
 from roomfix.site.site import Site
 from roomfix.survey.drive import Drive
 from roomfix.survey.vision.encoding import Copier, encode
-from roomfix.survey.vision.shots import Shots, evenly
-from roomfix.vision.encoder import Network, fitted
+from roomfix.survey.vision.merge import Outdated, merge
+from roomfix.survey.vision.shots import Sample, Shots, evenly
+from roomfix.survey.vision.validation import Validation, fit_rooms
+from roomfix.vision.encoder import Network
 from roomfix.vision.places import PlaceIndex
-from roomfix.vision.rooms import RoomModel, describe
+from roomfix.vision.rooms import RoomModel
 from roomfix.vision.views import Views
+
+log = logging.getLogger(__name__)
+
+PLACE_BACKBONE = "resnet50.a1_in1k"
+KIND_BACKBONE = "resnet50_clip.openai"
+"""Better at kinds of room, but more upset by another camera."""
+_SAMPLE = 128
 
 
 @dataclass(frozen=True)
@@ -30,8 +43,83 @@ class VisionSurvey:
     parts: list[Part]
     summary: list[str]
     sections: list[Section]
+    """They show pictures, so they belong beside the site and not in it."""
     made: dict[str, Any]
     """For the site's manifest."""
+
+
+@dataclass(frozen=True)
+class _Fit:
+    network: Network
+    copier: Copier
+    views: Views
+    note: str
+    model: RoomModel | None
+    validation: Validation | None
+
+    @property
+    def by_kind(self) -> bool:
+        """Whether unseen views were known by their kind rather than as places, and not all of them."""
+        if self.validation is None or self.views.placed.any():
+            return False
+        return self.validation.shares["kind SVM"] > 0.5 and bool(self.validation.wrong[:, 0].any())
+
+
+@dataclass(frozen=True)
+class _Surveyor:
+    shots: Shots
+    sample: Sample
+    rooms: tuple[str, ...]
+    settings: SurveySettings
+    progress: Progress
+
+    def anew(self) -> _Fit:
+        if self.settings.backbone != "auto":
+            return self._with_backbone(self.settings.backbone)
+        first = self._with_backbone(PLACE_BACKBONE)
+        if not first.by_kind or self.settings.backbone_file:
+            return first
+        try:
+            second = self._with_backbone(KIND_BACKBONE)
+        except SettingsError as error:
+            log.warning("keeping %s: %s", PLACE_BACKBONE, error)
+            return first
+        return min(first, second, key=lambda fit: fit.validation.loss if fit.validation else np.inf)
+
+    def adding_to(
+        self, network: Network, earlier: Views, earlier_rooms: Sequence[str], outdated: Outdated | None
+    ) -> _Fit:
+        copies, mirrors = earlier.warps.shape[1] - 1, earlier.mirrors.summary.shape[1]
+        settings = self.settings
+        copier = Copier.of(
+            self.sample, network.lens, settings.augmentation, copies, mirrors, settings.survey_seed
+        )
+        new = self._encode(network, copier)
+        return self._fit(network, copier, *merge(earlier, earlier_rooms, new, self.rooms, outdated))
+
+    def _with_backbone(self, name: str) -> _Fit:
+        from roomfix.survey.vision.network import make_network
+
+        settings = self.settings
+        network, note = make_network(name, self.shots, self.sample, self.rooms, settings, self.progress)
+        copies = settings.copies or min(max(5000 // len(self.shots), 5), 15)
+        mirrors = copies // 4 if settings.augmentation == "style" else 0
+        copier = Copier.of(
+            self.sample, network.lens, settings.augmentation, copies - mirrors, mirrors, settings.survey_seed
+        )
+        return self._fit(network, copier, self._encode(network, copier), note)
+
+    def _encode(self, network: Network, copier: Copier) -> Views:
+        return encode(
+            self.progress(self.shots, "Encoding views", len(self.shots)), network, copier, self.rooms
+        )
+
+    def _fit(self, network: Network, copier: Copier, views: Views, note: str) -> _Fit:
+        named = views[views.rooms >= 0]
+        fitted = (
+            fit_rooms(named, len(self.rooms), network.tuned, self.progress) if len(named) else (None, None)
+        )
+        return _Fit(network, copier, views, note, *fitted)
 
 
 def survey_vision(
@@ -40,41 +128,58 @@ def survey_vision(
     settings: SurveySettings,
     progress: Progress = silently,
     earlier: Site | None = None,
+    outdated: Outdated | None = None,
 ) -> VisionSurvey | None:
-    """None where no picture has a room or a pose."""
-    from sklearn.svm import LinearSVC
-
-    from roomfix.training.backbone import Backbone
-    from roomfix.training.quantize import quantized
-
+    """None where no picture has a room or a pose. An `earlier` site keeps its network and its other views."""
     shots = Shots(drives, photo_folders, settings.most_views)
     if not shots:
         return None
-    labels = {label.room for drive in drives for label in drive.log.labels}
-    rooms = tuple(sorted(room for room in labels | {shot.room for shot in shots.listed} if room))
-    chosen = set(evenly(range(len(shots)), 16))
-    sample = [load(settings.image_side).image for at, (_, load) in enumerate(shots) if at in chosen]
-    aspect = float(np.median([image.shape[1] / image.shape[0] for image in sample]))
-    weights = Path(settings.backbone_file) if settings.backbone_file else None
-    backbone = Backbone(settings.backbone, weights, aspect, settings.image_side)
-    sample = [fitted(image, backbone.width, backbone.height) for image in sample]
-    copier = Copier(settings.augmentation, settings.copies or 4, settings.survey_seed, sample)
-    model = quantized(backbone.to_onnx(), [copier(image, 0)[at % 2][0] for at, image in enumerate(sample)])
-    network = Network(model, backbone.width, backbone.height, settings.backbone)
-    views = encode(shots, network, copier, rooms, progress)
-    parts: list[Part] = [network, views]
-    named = views[views.rooms >= 0]
-    if len(named):
-        vectors = describe(named.features)
-        rows, truth = vectors.reshape(-1, vectors.shape[-1]), named.rooms.repeat(vectors.shape[1])
-        slopes, offsets = np.zeros((len(rooms), rows.shape[1]), np.float32), np.full(len(rooms), -20.0)
-        for room in np.unique(truth):
-            offsets[room] = 0.0
-            if (truth != room).any():
-                svm = LinearSVC(C=1.0, tol=0.1, dual=True).fit(rows, truth == room)
-                slopes[room], offsets[room] = 4 * svm.coef_[0], 4 * svm.intercept_[0]
-        parts.append(RoomModel(slopes, offsets))
-    if views.placed.any():
-        parts.append(PlaceIndex.fit(views[views.placed]))
-    summary = [f"Camera: {len(views)} views of {len(rooms)} rooms, {views.placed.sum()} of them with a pose"]
-    return VisionSurvey(rooms, views, parts, summary, [], settings.model_dump())
+    names = {label.room for drive in drives for label in drive.log.labels} | {s.room for s in shots.listed}
+    rooms = tuple(sorted(room for room in names.union(earlier.rooms if earlier else ()) if room))
+    if UNKNOWN in rooms:
+        raise InputError(f'no room may be called "{UNKNOWN}": that is the answer for a view of none of them')
+    network, known = (earlier.part(Network), earlier.part(Views)) if earlier else (None, None)
+    if earlier and network:
+        # New views must be copied as the site's own were.
+        settings = SurveySettings.model_validate(earlier.manifest.made.get("camera", {}))
+    surveyor = _Surveyor(shots, shots.sample(_SAMPLE, settings.image_side), rooms, settings, progress)
+    if earlier and network and known:
+        fit = surveyor.adding_to(network, known, earlier.rooms, outdated)
+    else:
+        fit = surveyor.anew()
+    parts: list[Part] = [fit.network, fit.views, *([fit.model] if fit.model else [])]
+    if fit.views.placed.any():
+        parts.append(PlaceIndex.fit(fit.views[fit.views.placed]))
+    for index in set(range(len(rooms))) - set(fit.views.rooms.tolist()):
+        log.warning("%s has no usable picture, so the camera will never name it", rooms[index])
+    made = settings.model_dump() | {
+        "backbone": fit.network.backbone,
+        "backbone_file": Path(settings.backbone_file).name,
+    }
+    return VisionSurvey(rooms, fit.views, parts, _summary(fit), _sections(fit, surveyor), made)
+
+
+def _summary(fit: _Fit) -> list[str]:
+    views = fit.views
+    rooms = len(set(views.rooms.tolist()) - {-1})
+    lines = [
+        f"Camera: {len(views)} views of {rooms} rooms, {views.placed.sum()} of them with a pose",
+        fit.note,
+    ]
+    if fit.validation and rooms > 1:
+        shares = ", ".join(f"{judge} {share:.0%}" for judge, share in fit.validation.shares.items())
+        lines.append(f"Rooms: {fit.validation.wrong[:, 0].mean():.1%} wrong on blocks left out; by {shares}")
+    return lines
+
+
+def _sections(fit: _Fit, surveyor: _Surveyor) -> list[Section]:
+    sections = []
+    if fit.model and fit.validation:
+        named, held = fit.views[fit.views.rooms >= 0], fit.validation
+        descriptors = fit.model.judges.describer(named.features[:, 0])
+        sections += room_sections(surveyor.rooms, named, descriptors, held.views, held.probabilities[:, 0])
+    if fit.copier.count:
+        shown = {at: surveyor.sample[at][1].image for at in evenly(range(len(surveyor.sample)), 6)}
+        rows = [[copy for copy, _ in fit.copier(fit.network.lens.fit(shown[at]), at)] for at in shown]
+        sections.append(contact_sheet(rows))
+    return sections

@@ -15,12 +15,11 @@ import numpy as np
 
 from roomfix.core.arrays import Image
 from roomfix.core.errors import InputError
-from roomfix.core.progress import Item, Progress
-from roomfix.survey.vision.shots import Load, Shot, Shots
+from roomfix.core.progress import Item
+from roomfix.survey.vision.shots import Load, Sample, Shot, usable
 from roomfix.training.styles import Augmentation, Warp, augment
-from roomfix.vision.encoder import Encoder, Network, fitted
+from roomfix.vision.encoder import Encoder, Lens, Network
 from roomfix.vision.features import Features
-from roomfix.vision.quality import flaw
 from roomfix.vision.views import Views, camera_row
 
 log = logging.getLogger(__name__)
@@ -34,39 +33,55 @@ class Copier:
 
     kind: Augmentation
     count: int
+    mirrors: int
     seed: int
     lenders: Sequence[Image]
     """Pictures of the network's size, which lend their spectra."""
 
+    @classmethod
+    def of(
+        cls, sample: Sample, lens: Lens, kind: Augmentation, count: int, mirrors: int, seed: int
+    ) -> Copier:
+        return cls(kind, count, mirrors, seed, [lens.fit(frame.image) for _, frame in sample])
+
     def __call__(self, image: Image, number: int) -> list[tuple[Image, Warp]]:
-        """The picture itself, then its copies."""
+        """The picture itself, its copies, and last the mirrored ones."""
+        if self.kind == "none":
+            return [(image, Warp())]
         random = np.random.default_rng([self.seed, number])
-        lenders = random.integers(len(self.lenders), size=self.count)
-        return [(image, Warp()), *(augment(image, self.lenders[at], self.kind, random) for at in lenders)]
+
+        def with_copies(source: Image, count: int) -> list[tuple[Image, Warp]]:
+            lenders = random.integers(len(self.lenders), size=count)
+            return [
+                (source, Warp()),
+                *(augment(source, self.lenders[at], self.kind, random) for at in lenders),
+            ]
+
+        upright = with_copies(image, self.count)
+        return upright + with_copies(image[:, ::-1].copy(), self.mirrors - 1) if self.mirrors else upright
 
 
-def encode(shots: Shots, network: Network, copier: Copier, rooms: Sequence[str], progress: Progress) -> Views:
+def encode(
+    shots: Iterable[tuple[Shot, Load]], network: Network, copier: Copier, rooms: Sequence[str]
+) -> Views:
     """A shot that is unreadable or shows nothing is named and left out."""
     encoder = Encoder(network)
 
     def view(job: tuple[int, tuple[Shot, Load]]) -> Views | None:
         number, (shot, load) = job
         try:
-            frame = load(min(encoder.size))
+            frame = usable(shot, load, network.lens.short_side)
         except InputError as error:
-            log.warning("skipped %s", error if shot.drive < 0 else f"{shot.name}: {error}")
+            log.warning("skipped: %s", error)
             return None
-        image = fitted(frame.image, *encoder.size)
-        if cause := flaw(image):
-            log.warning("skipped %s: it is %s", shot.name, cause)
-            return None
-        images, warps = zip(*copier(image, number), strict=True)
-        features = Features.stack([encoder(copy) for copy in images])
+        images, warps = zip(*copier(network.lens.fit(frame.image), number), strict=True)
+        features = Features.combine(lambda rows: np.array([rows], np.float16), list(map(encoder, images)))
+        upright = len(images) - copier.mirrors
         heading = shot.heading if frame.heading is None else frame.heading
         return Views(
-            grids=features.grid[None].astype(np.float16),
-            summaries=features.summary[None].astype(np.float16),
-            warps=np.array([warps], np.float32),
+            features=features[:, :upright],
+            mirrors=features[:, upright:],
+            warps=np.array([warps[:upright]], np.float32),
             rooms=np.array([rooms.index(shot.room) if shot.room else -1]),
             poses=np.array([shot.pose or [math.nan] * 3]),
             floors=np.array([shot.floor]),
@@ -74,10 +89,14 @@ def encode(shots: Shots, network: Network, copier: Copier, rooms: Sequence[str],
             headings=np.array([math.nan if heading is None else heading]),
             drives=np.array([shot.drive]),
             stamps=np.array([shot.stamp]),
+            folds=np.array([shot.fold]),
+            names=np.array([shot.name]),
         )
 
-    done = progress(in_parallel(view, enumerate(shots)), "Encoding views", len(shots))
-    return Views.join([one for one in done if one is not None])
+    views = [one for one in in_parallel(view, enumerate(shots)) if one is not None]
+    if not views:
+        raise InputError("the survey has no usable pictures")
+    return Views.join(views)
 
 
 def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

@@ -2,22 +2,29 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+from roomfix.core.errors import InputError
 from roomfix.core.geometry import Pose2D, wrap
 from roomfix.core.readings import Camera, Frame, Imu, MagneticField, PendingFrame
 from roomfix.io.photos import photos_by_room, read_photo
 from roomfix.motion.compass import Compass
 from roomfix.survey.drive import Drive
+from roomfix.vision.encoder import halved
+from roomfix.vision.quality import flaw
 
 KEY_DISTANCE_M = 0.2
 KEY_TURN = math.radians(10)
 KEY_INTERVAL_S = 0.45
 """Between key frames where the drive has no poses."""
+_FOLDS = 4
+_LONGEST_BLOCK = 12
 
 
 class Shot(NamedTuple):
@@ -31,10 +38,24 @@ class Shot(NamedTuple):
     floor: int = 0
     camera: Camera = Camera()
     heading: float | None = None
+    fold: int = 0
 
 
 Load = Callable[[int], Frame]
 """Decodes a shot, perhaps shrunk as far as the given short side."""
+Sample = list[tuple[Shot, Frame]]
+
+
+def usable(shot: Shot, load: Load, short_side: int) -> Frame:
+    """The shot's picture, under twice as large as asked, or an InputError that names the shot."""
+    try:
+        frame = load(short_side)
+    except InputError as error:
+        raise error if shot.drive < 0 else InputError(f"{shot.name}: {error}") from None
+    image = halved(frame.image, short_side, short_side)
+    if cause := flaw(image):
+        raise InputError(f"{shot.name} is {cause}")
+    return dataclasses.replace(frame, image=image)
 
 
 class Shots:
@@ -42,22 +63,36 @@ class Shots:
 
     def __init__(self, drives: Sequence[Drive], photo_folders: Sequence[Path], most_frames: int) -> None:
         self._drives = [(index, drive) for index, drive in enumerate(drives) if drive.has_camera]
-        self._photos = [
-            (Shot(str(path), room), partial(read_photo, path))
+        self._photos: list[tuple[Shot, Load]] = [
+            (Shot(str(path.relative_to(folder)), room), partial(read_photo, path))
             for folder in photo_folders
             for room, paths in photos_by_room(folder).items()
             for path in paths
         ]
         frames = [shot for shot, _ in self._key_frames()]
         self._kept = _thinned(frames, most_frames)
-        self.listed = [shot for shot, _ in self._photos] + [frames[index] for index in sorted(self._kept)]
+        self.listed = _folded([shot for shot, _ in self._photos] + [frames[at] for at in sorted(self._kept)])
 
     def __len__(self) -> int:
         return len(self.listed)
 
     def __iter__(self) -> Iterator[tuple[Shot, Load]]:
-        yield from self._photos
-        yield from (item for index, item in enumerate(self._key_frames()) if index in self._kept)
+        frames = (item for index, item in enumerate(self._key_frames()) if index in self._kept)
+        for shot, (_, load) in zip(self.listed, chain(self._photos, frames), strict=False):
+            yield shot, load
+
+    def sample(self, count: int, short_side: int, wanted: Callable[[Shot], bool] = lambda _: True) -> Sample:
+        """Up to `count` usable pictures from all over the survey, no larger than needed."""
+        chosen = set(evenly([at for at, shot in enumerate(self.listed) if wanted(shot)], count))
+        sample, trouble = [], ""
+        for shot, load in (item for at, item in enumerate(self) if at in chosen):
+            try:
+                sample.append((shot, usable(shot, load, short_side)))
+            except InputError as error:
+                trouble = str(error)
+        if chosen and not sample:
+            raise InputError(f"the survey has no usable pictures: {trouble}")
+        return sample
 
     def _key_frames(self) -> Iterator[tuple[Shot, Load]]:
         for index, drive in self._drives:
@@ -96,13 +131,27 @@ def _differs(last: Shot, shot: Shot) -> bool:
 
 def _thinned(frames: Sequence[Shot], most: int) -> set[int]:
     """About `most` indices, spread evenly over each room's frames. No room loses all of them."""
-    by_room: dict[str | None, list[int]] = {}
-    for index, shot in enumerate(frames):
-        by_room.setdefault(shot.room, []).append(index)
     share = most / max(len(frames), most)
     return {
-        index for indices in by_room.values() for index in evenly(indices, math.ceil(share * len(indices)))
+        index for indices in _by_room(frames) for index in evenly(indices, math.ceil(share * len(indices)))
     }
+
+
+def _folded(shots: list[Shot]) -> list[Shot]:
+    """Cuts each room's shots into blocks of neighbours, and deals the blocks out to the folds."""
+    folded = list(shots)
+    for indices in _by_room(shots):
+        blocks = min(len(indices), max(2 * _FOLDS, len(indices) // _LONGEST_BLOCK))
+        for rank, index in enumerate(indices):
+            folded[index] = shots[index]._replace(fold=rank * blocks // len(indices) % _FOLDS)
+    return folded
+
+
+def _by_room(shots: Sequence[Shot]) -> Iterable[list[int]]:
+    indices: dict[str | None, list[int]] = {}
+    for index, shot in enumerate(shots):
+        indices.setdefault(shot.room, []).append(index)
+    return indices.values()
 
 
 def evenly(items: Sequence[int], count: int) -> Iterable[int]:

@@ -1,0 +1,66 @@
+"""Joins a new visit's views to those that a site has."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from roomfix.core.arrays import Bools, Floats
+from roomfix.vision.views import Views
+
+Outdated = Callable[[Views, Views], Bools]
+"""Given the earlier views and the new, which of the earlier to drop as well."""
+
+_REVISIT_M = 1.0
+
+
+def merge(
+    earlier: Views, earlier_rooms: Sequence[str], new: Views, rooms: Sequence[str], outdated: Outdated | None
+) -> tuple[Views, str]:
+    """All views, numbered by `rooms`, and a line that says what became of the earlier ones."""
+    renumbered = np.array([*map(rooms.index, earlier_rooms), -1])[earlier.rooms]
+    earlier = dataclasses.replace(earlier, rooms=renumbered)
+    redone, gone = _redone(earlier, new), _revisited(earlier, new)
+    if outdated:
+        gone |= outdated(earlier, new)
+    # A view that no longer speaks for its room still marks its place, unless a new one does.
+    kept = dataclasses.replace(earlier, rooms=np.where(redone, -1, earlier.rooms))
+    kept = kept[~(redone & ~earlier.placed) & ~gone]
+    new = dataclasses.replace(new, drives=np.where(new.drives < 0, -1, new.drives + earlier.drives.max() + 1))
+    replaced = int((redone | gone).sum())
+    return Views.join(
+        [kept, new]
+    ), f"Added {len(new)} views; they replace {replaced} of the site's {len(earlier)}"
+
+
+def _redone(earlier: Views, new: Views) -> Bools:
+    """Pictures without poses redo a room if they are at least half as many as it had.
+
+    Fewer only add to it: a visit that crosses a corridor on its way must not wipe the corridor out.
+    """
+    redone = np.zeros(len(earlier), bool)
+    for room, count in zip(*np.unique(new.rooms[~new.placed], return_counts=True), strict=True):
+        had = earlier.rooms == room
+        redone |= had & (2 * count >= had.sum())
+    return redone
+
+
+def _revisited(earlier: Views, new: Views) -> Bools:
+    """Earlier views from where a new one of a named room was taken, looking the same way."""
+
+    def points(views: Views) -> list[Floats]:
+        x, y, yaw = views.poses.T
+        yaw = yaw + views.cameras[:, 2]
+        # 30° count as much as the whole distance, and another floor as far more.
+        return [x, y, 2 * _REVISIT_M * np.cos(yaw), 2 * _REVISIT_M * np.sin(yaw), 100.0 * views.floors]
+
+    revisited, seen = np.zeros(len(earlier), bool), new.placed & (new.rooms >= 0)
+    if seen.any():
+        tree = KDTree(np.column_stack(points(new))[seen])
+        revisited[earlier.placed] = (
+            tree.query(np.column_stack(points(earlier))[earlier.placed])[0] < _REVISIT_M
+        )
+    return revisited

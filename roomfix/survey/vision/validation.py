@@ -1,0 +1,103 @@
+"""Weighs the judges, and sets the threshold for `unknown`, on blocks of views that they have not seen."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from roomfix.core.arrays import Bools, Floats, Ints
+from roomfix.core.progress import Progress
+from roomfix.survey.vision.judges import JudgeFitter
+from roomfix.vision.features import unit
+from roomfix.vision.rooms import JUDGES, RoomModel
+from roomfix.vision.views import Views
+
+_COPIES = 4
+"""Of each view that is held out: the picture, and three as from other cameras."""
+_UNKNOWN_SHARE = 0.01
+_NEAR_DUPLICATE = 0.9
+_USUAL_WEIGHTS = np.array([2.0, 4.0, 0.0, 1.0])
+_WEIGHT_SPREAD = 4.0
+"""With these, a survey too small or too easy to show a mistake still gets finite weights."""
+_LIKENESS_WEIGHTS = np.array([0.7, 1.0])
+
+
+@dataclass(frozen=True)
+class Validation:
+    views: Ints
+    """Which were held out."""
+    truth: Ints
+    probabilities: Floats
+    """views x copies x rooms."""
+    shares: dict[str, float]
+    """How much of the verdict is each judge's."""
+
+    @property
+    def wrong(self) -> Bools:
+        """views x copies."""
+        wrong: Bools = self.probabilities.argmax(axis=-1) != self.truth[:, None]
+        return wrong
+
+    @property
+    def loss(self) -> float:
+        """Of the pictures themselves: the mean surprise at the true room."""
+        return float(-np.log(self.probabilities[np.arange(len(self.truth)), 0, self.truth] + 1e-3).mean())
+
+
+def splits(views: Views, tuned: bool = False) -> Iterator[tuple[Bools, Bools]]:
+    """For each fold, the views to learn from and those to judge. Their neighbours are in neither."""
+    layouts = unit(views.features.grid[:, 0].reshape(len(views), -1).astype(np.float32))
+    layouts = unit(layouts - layouts.mean(axis=0))
+    near = layouts @ layouts.T > _NEAR_DUPLICATE
+    follows = np.flatnonzero((views.drives[1:] == views.drives[:-1]) & (views.drives[1:] >= 0))
+    near[follows, follows + 1] = near[follows + 1, follows] = True
+    # Fine-tuning has seen every fold but the first.
+    for fold in [0] if tuned else np.unique(views.folds):
+        held = views.folds == fold
+        learned = ~held & ~near[held].any(axis=0)
+        judged = held & np.isin(views.rooms, views.rooms[learned])
+        if judged.any():
+            yield learned, judged
+
+
+def fit_rooms(
+    views: Views, room_count: int, tuned: bool, progress: Progress
+) -> tuple[RoomModel, Validation | None]:
+    """Every one of `views` has a room. There is no validation where they are too few to hold any out."""
+    fitter = JudgeFitter(views, room_count)
+    copies = min(_COPIES, views.warps.shape[1])
+    trials = []
+    for learned, judged in progress(list(splits(views, tuned)), "Validating rooms"):
+        judges, held = fitter.fit(learned), np.flatnonzero(judged).repeat(copies)
+        features = views.features[held, np.arange(len(held)) % copies]
+        trials.append((held, *judges(features, views.headings[held]), np.tile(judges.unseen, (len(held), 1))))
+    judges = fitter.fit(np.ones(len(views), bool))
+    if not trials:
+        return RoomModel(judges, _USUAL_WEIGHTS, _LIKENESS_WEIGHTS, -np.inf), None
+    held, scores, likeness, unseen = map(np.concatenate, zip(*trials, strict=True))
+    weights = _weigh(scores, unseen, views.rooms[held], copies)
+    likeness_weights = _LIKENESS_WEIGHTS / (likeness.std(axis=0) + 1e-3)
+    least = float(np.quantile(likeness @ likeness_weights, _UNKNOWN_SHARE, method="lower"))
+    probabilities = np.exp(log_softmax(scores @ weights + unseen, axis=1)).reshape(-1, copies, room_count)
+    say = weights * scores[:, judges.unseen == 0].std(axis=1).mean(axis=0)
+    shares = dict(zip(JUDGES, (say / (say.sum() + 1e-12)).tolist(), strict=True))
+    validation = Validation(held[::copies], views.rooms[held[::copies]], probabilities, shares)
+    return RoomModel(judges, weights, likeness_weights, least), validation
+
+
+def _weigh(scores: Floats, unseen: Floats, truth: Ints, copies: int) -> Floats:
+    """The weights that make the true rooms likeliest, which also calibrates the probabilities."""
+    rows = np.arange(len(truth))
+    # The survey's own camera counts as much as all others together.
+    counts = np.where(rows % copies, 0.5 / max(copies - 1, 1), 0.5 if copies > 1 else 1.0)
+
+    def surprise(weights: Floats) -> float:
+        likelihood = counts @ log_softmax(scores @ weights + unseen, axis=1)[rows, truth]
+        return float(0.5 * np.square((weights - _USUAL_WEIGHTS) / _WEIGHT_SPREAD).sum() - likelihood)
+
+    weights: Floats = minimize(surprise, _USUAL_WEIGHTS, bounds=[(0, None)] * len(JUDGES)).x
+    return weights
