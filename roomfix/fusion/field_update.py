@@ -16,8 +16,9 @@ from roomfix.fusion.state import BIAS, FIELD_ERROR, GAIN, LEVER, POSITION, SIZE,
 from roomfix.fusion.strides import Stride
 from roomfix.magnetic.field_map import FieldMap
 
-_DISTURBED = 0.01
-"""The chance that a reading has nothing to do with the map, as near a magnet or a lift."""
+_MARGIN = 1.3
+"""The robot that asks differs more from the survey than its passes do from each other."""
+_JUMP = 0.05
 _BIAS_WANDER = 0.03
 """µT after one metre."""
 
@@ -46,9 +47,8 @@ class Feeling:
         swing = 0.05 * stride.step.yaw * math.hypot(*measured[:2])
         noise = field.prior.noise**2 / novelty + np.array([swing, swing, 0]) ** 2
         likelihood = anywhere.feel(stride, measured, noise)
-        return cls(
-            measured, stride.length, novelty, noise, likelihood, anywhere.log_likelihood_afresh(measured)
-        )
+        afresh = anywhere.log_likelihood_afresh(measured)
+        return cls(measured, stride.length, novelty, noise, likelihood, afresh)
 
 
 def feel(bank: Bank, feeling: Feeling, field: FieldMap) -> None:
@@ -58,12 +58,11 @@ def feel(bank: Bank, feeling: Feeling, field: FieldMap) -> None:
     # Both horizontal components share one spread, so that it does not matter which way the robot faces.
     unknown[:, :2] = unknown[:, :2].mean(axis=1, keepdims=True)
     unmapped = unknown * prior.variances
-    spread = np.sqrt(unmapped + prior.pass_error**2)
+    spread = np.sqrt(unmapped + (_MARGIN * prior.pass_error) ** 2)
     share = unmapped.sum(axis=1) / (spread**2).sum(axis=1)
     unmapped_length = field.persistence * unknown.mean(axis=1) ** 0.5 + field.grain / 2
-    bank.fade(
-        FIELD_ERROR, np.exp(-feeling.length * (share / unmapped_length + (1 - share) / prior.pass_length))
-    )
+    kept = np.exp(-feeling.length * (share / unmapped_length + (1 - share) / prior.pass_length))
+    bank.fade(FIELD_ERROR, kept)
     bank.variances[:, BIAS] += _BIAS_WANDER**2 * feeling.length
 
     to_base = turned(np.eye(3), means[:, YAW, None])
@@ -80,15 +79,17 @@ def feel(bank: Bank, feeling: Feeling, field: FieldMap) -> None:
     bent = to_reading @ curvature
     noises = bent @ bent.swapaxes(1, 2) + np.diag(feeling.noise)
 
-    innovation = Innovation(
-        bank.covariances, feeling.field - gains * sensed - means[:, BIAS], jacobians, noises
-    )
+    residuals = feeling.field - gains * sensed - means[:, BIAS]
+    innovation = Innovation(bank.covariances, residuals, jacobians, noises)
     anywhere = np.where(bank.felt, feeling.anywhere, feeling.anywhere_afresh)
     support = np.exp(np.minimum(innovation.log_likelihoods - anywhere, 50))
-    innovation.apply(means, bank.covariances, support / (support + _DISTURBED))
+    beliefs = support / (support + 3 * field.disturbed)
+    innovation.apply(means, bank.covariances, beliefs)
+    # A reading that fits nothing may mean that the bias has jumped, as when a load is put on the robot.
+    bank.variances[:, BIAS] += _JUMP * (1 - beliefs[:, None]) ** 2 * residuals**2
     # Off the map the field speaks neither for a hypothesis nor against it.
     mapped = np.clip(2 * (1 - unknown.mean(axis=1)) - 0.1, 0, 1)
-    bank.weigh(mapped * np.log(support + _DISTURBED))
+    bank.weigh(field.trust * mapped * np.log(support + field.disturbed))
     bank.felt[:] = True
 
 

@@ -11,6 +11,7 @@ from roomfix.fusion.births import born
 from roomfix.fusion.field_update import Feeling, feel
 from roomfix.fusion.mixture import thinned
 from roomfix.fusion.strides import Stride
+from roomfix.fusion.ways import Ways
 from roomfix.magnetic.field_map import FieldMap
 from roomfix.magnetic.search import TrailSearch
 from roomfix.motion.noise import MotionNoise
@@ -21,7 +22,8 @@ _YAW_SIGMA = 0.1
 
 
 class Finder:
-    def __init__(self, field: FieldMap) -> None:
+    def __init__(self, field: FieldMap, ways: Ways | None) -> None:
+        self._ways = ways
         self._field, self._search = field, TrailSearch(field, BIAS_SIGMA)
         self._trail: deque[tuple[Stride, Feeling]] = deque()
         self._length = self._since_search = 0.0
@@ -54,5 +56,7 @@ class Finder:
         for number, (stride, feeling) in enumerate(self._trail):
             if number:
                 bank.move(stride, noise)
+                if self._ways:
+                    self._ways.guide(bank, stride)
             feel(bank, feeling, field)
         return thinned(bank)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from roomfix.fusion.ground import Ground
 from roomfix.fusion.view_update import ViewModel
 from roomfix.fusion.walls import WallMap
+from roomfix.fusion.ways import Ways
 from roomfix.magnetic.field_map import FieldMap
 from roomfix.magnetic.samples import FieldSamples
 from roomfix.motion.noise import MotionModel
@@ -16,6 +17,7 @@ class Maps:
     rooms: tuple[str, ...] = ()
     floors: tuple[float, ...] = ()
     ground: Ground | None = None
+    ways: Ways | None = None
     motion: MotionModel = MotionModel()
     field: FieldMap | None = None
     views: ViewModel | None = None

@@ -12,7 +12,7 @@ from roomfix.magnetic.samples import MICROTESLA
 from roomfix.motion.odometer import Odometer, Source
 
 _LONGEST_TURN = 0.4
-_LONGEST_S = 1.0
+_LONGEST_S = 2.0
 _LONGEST_BLIND_S = 0.25
 _STILL_M = 0.01
 _STILL_TURN = 0.02

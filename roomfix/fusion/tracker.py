@@ -35,8 +35,9 @@ class Tracker:
         self._source, self._noise = Source.ODOMETRY, maps.motion.odometry
         self._leader: Bank | None = None
         self._grain = maps.field.grain if maps.field else 1.0
+        self._blur = max(maps.motion.reference_error, maps.field.blur if maps.field else 0.0)
         if maps.field:
-            self._anywhere, self._finder = Anywhere(maps.field), Finder(maps.field)
+            self._anywhere, self._finder = Anywhere(maps.field), Finder(maps.field, maps.ways)
         self._last_view = Pose2D(math.inf)
 
     @property
@@ -69,6 +70,12 @@ class Tracker:
             self._noise = motion.steps if stride.source is Source.STEPS else motion.odometry
             forget_motion(self.bank, self._noise)
         self.bank.move(stride, self._noise)
+        if self._maps.ways and len(self.bank) and not stride.still:
+            best = self.bank.odds.max()
+            self._maps.ways.guide(self.bank, stride)
+            if self._leader:
+                # Leaving the surveyed ways is no reason to think that the robot was carried off.
+                self.bank.odds += best - self.bank.odds.max()
         field = self._maps.field
         if field and not stride.still:
             if stride.field is None or stride.source is Source.NONE:
@@ -112,15 +119,15 @@ class Tracker:
             return
         bank.odds -= max(bank.odds[0] - _SUREST, 0.0)
         spread = math.sqrt(bank.variances[0, POSITION].sum())
-        agreeing = around(bank, 0, 1.5 * self._grain + 2 * spread)
+        agreeing = around(bank, 0, 3 * self._grain + 2 * spread)
         if bank.probabilities()[agreeing].sum() > needed:
             leader = pooled(bank[agreeing], np.zeros(agreeing.sum(), int))
-            if leader.variances[0, POSITION].sum() < _VAGUEST_M**2:
+            if leader.variances[0, POSITION].sum() < max(_VAGUEST_M, 2 * self._grain) ** 2:
                 self._leader = leader
 
     def _fix(self, bank: Bank, index: int, since: Pose2D, weight: float = 1.0) -> Fix:
         x, y, yaw, scale = bank.means[index, : SCALE + 1].tolist()
         pose = Pose2D(x, y, yaw).compose(Pose2D(since.x * scale, since.y * scale, since.yaw))
         floor = int(bank.floors[index])
-        blur = np.diag([1, 1, 0]) * self._maps.motion.reference_error**2
+        blur = np.diag([1, 1, 0]) * self._blur**2
         return Fix(pose, bank.covariances[index, POSE, POSE] + blur, floor, self._maps.floors[floor], weight)

@@ -10,7 +10,10 @@ from roomfix.core.arrays import Floats, Ints
 from roomfix.core.grid import TileGrid
 from roomfix.magnetic.prior import FieldPrior
 
-STRIDES_IN_A_GRAIN = 3
+
+def stride_for(grain: float, blur: float) -> float:
+    """Metres over which readings are averaged, in the survey and in the filter alike."""
+    return grain / 3 + blur / 4
 
 
 @dataclass(frozen=True)
@@ -26,14 +29,25 @@ class FieldMap:
     """The hard iron of the survey's magnetometer, which the map is free of."""
     lever: Floats
     """Where that magnetometer seemed to sit on the base."""
+    blur: float
+    """Metres by which the survey's reference put the same field at different places."""
     places: Floats
     """Where the map is good enough to search: x, y and the direction of the nearest pass."""
     place_floors: Ints
 
     @property
     def stride(self) -> float:
-        """Metres over which readings are averaged, in the survey and in the filter alike."""
-        return self.grain / STRIDES_IN_A_GRAIN
+        return stride_for(self.grain, self.blur)
+
+    @cached_property
+    def disturbed(self) -> float:
+        """The chance that a reading has nothing to do with the map: the worse passes agree, the higher."""
+        return float(np.clip(np.mean(self.prior.pass_error**2 / self.prior.variances), 0.01, 0.1))
+
+    @property
+    def trust(self) -> float:
+        """The share of a stride's evidence that is new. Where passes disagree, they do so for long."""
+        return 1 / (1 + 5 * self.disturbed)
 
     @cached_property
     def persistence(self) -> float:

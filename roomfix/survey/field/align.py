@@ -21,7 +21,7 @@ from roomfix.survey.field.learn import patches
 
 _PATCH_SAMPLES = 160
 _KNOT_SPACING_M = 4.0
-_MEAN_SIGMA, _BIAS_SIGMA, _DRIVE_BIAS_SIGMA = 100.0, 10.0, 2.0  # µT
+_MEAN_SIGMA, _BIAS_SIGMA, _DRIVE_BIAS_SIGMA = 100.0, 10.0, 3.0  # µT
 _LEVER_SIGMA_M = 0.1
 _ROUGH_YAW_SIGMA = 0.15
 

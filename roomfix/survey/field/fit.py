@@ -7,11 +7,12 @@ from scipy.spatial import KDTree
 from roomfix.core.arrays import Floats, Ints
 from roomfix.core.grid import TILE_CELLS, TileGrid
 from roomfix.core.progress import Progress, silently
-from roomfix.magnetic.field_map import STRIDES_IN_A_GRAIN, FieldMap
+from roomfix.magnetic.field_map import FieldMap, stride_for
 from roomfix.magnetic.prior import FieldPrior
 from roomfix.magnetic.samples import FieldSamples
 from roomfix.survey.field.align import Alignment
 from roomfix.survey.field.learn import first_guess, learn_prior, measure_grain
+from roomfix.survey.field.snap import snapped
 
 _CELLS_IN_A_GRAIN = 5
 _REACH_GRAINS = 2.0
@@ -20,8 +21,9 @@ _SEARCHED_BELOW = 0.15
 
 
 def fit_field_map(samples: FieldSamples, waypoint_error: float, progress: Progress = silently) -> FieldMap:
+    samples, blur = snapped(samples)
     grain = measure_grain(samples)
-    alignment = Alignment(samples.averaged(grain / STRIDES_IN_A_GRAIN), waypoint_error)
+    alignment = Alignment(samples.averaged(stride_for(grain, blur)), waypoint_error)
     prior = first_guess(samples, grain)
     for rounds in progress((8, 8), "Learning the field"):
         alignment.improve(prior)
@@ -29,7 +31,7 @@ def fit_field_map(samples: FieldSamples, waypoint_error: float, progress: Progre
         alignment.improve(prior)
     aligned = alignment.corrected()
     grid = _grid(aligned, prior, grain)
-    return FieldMap(grid, prior, grain, alignment.bias, alignment.lever, *_places(grid, aligned, grain))
+    return FieldMap(grid, prior, grain, alignment.bias, alignment.lever, blur, *_places(grid, aligned, grain))
 
 
 def _places(grid: TileGrid, samples: FieldSamples, grain: float) -> tuple[Floats, Ints]:

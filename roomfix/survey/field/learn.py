@@ -11,9 +11,9 @@ from roomfix.magnetic.prior import FieldPrior
 from roomfix.magnetic.samples import FieldSamples
 
 GRAIN_RANGE_M = (0.2, 4.0)
-_PATCHES = 14
+_PATCHES = 24
 _PATCH_SAMPLES = 80
-_LEFT_OUT_SHARE = 0.7
+_LEFT_OUT_SHARE = 0.4
 
 
 def measure_grain(samples: FieldSamples) -> float:
@@ -63,7 +63,7 @@ def learn_prior(samples: FieldSamples, start: FieldPrior, grain: float, rounds: 
     trials = []
     for chosen in random.permutation(len(groups))[:_PATCHES]:
         patch = samples[groups[chosen]]
-        _, stretch = np.unique(patch.passes * 1e6 + patch.way // (4 * grain), return_inverse=True)
+        _, stretch = np.unique(patch.passes * 1e6 + patch.way // (8 * grain), return_inverse=True)
         left_out = np.tile((random.random(stretch.max() + 1) < _LEFT_OUT_SHARE)[stretch], 3)
         # With the kept samples first, the rest of a Cholesky factor predicts the others from them.
         order = left_out.argsort(kind="stable")
@@ -75,8 +75,11 @@ def learn_prior(samples: FieldSamples, start: FieldPrior, grain: float, rounds: 
         for patch, order, measured, left_out in trials:
             factor = cholesky(prior.of_samples(patch)[order][:, order], lower=True, check_finite=False)
             residuals = solve_triangular(factor, measured, lower=True, check_finite=False)
-            # Student's t, so that a door or a passer-by does not set the noise for the whole site.
-            total += (4.5 * np.log1p(residuals**2 / 6) + np.log(factor.diagonal()))[left_out].sum()
+            total += _surprise(residuals, factor.diagonal())[left_out].sum()
+            # The same again, for each left-out sample from the kept ones alone.
+            rest = factor[left_out][:, left_out]
+            spreads = np.linalg.norm(rest, axis=1)
+            total += _surprise(rest @ residuals[left_out] / spreads, spreads).sum()
         return float(total / count)
 
     # A single pass cannot tell its own error from the field, so that error has a floor.
@@ -86,7 +89,7 @@ def learn_prior(samples: FieldSamples, start: FieldPrior, grain: float, rounds: 
         (0.1, 50),
         (least_error, 50),
         (least_error, 50),
-        (0.5 * grain, 10 * grain),
+        (0.5 * grain, 1.5 * grain),
         (0.05, 20),
         (0.05, 20),
     ]
@@ -94,6 +97,12 @@ def learn_prior(samples: FieldSamples, start: FieldPrior, grain: float, rounds: 
     begin = np.clip(_to_values(start), *np.transpose(bounds))
     options = {"maxiter": rounds, "maxfun": 20 * rounds, "ftol": 2e-4, "eps": 1e-5}
     return _from_values(minimize(surprise, begin, method="L-BFGS-B", bounds=bounds, options=options).x)
+
+
+def _surprise(residuals: Floats, spreads: Floats) -> Floats:
+    """Under Student's t, so that a door or a passer-by does not set the noise for the whole site."""
+    values: Floats = 4.5 * np.log1p(residuals**2 / 6) + np.log(spreads)
+    return values
 
 
 def _to_values(prior: FieldPrior) -> Floats:
