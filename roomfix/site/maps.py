@@ -8,6 +8,7 @@ from roomfix.core.errors import SettingsError
 from roomfix.fusion.ground import Ground
 from roomfix.fusion.maps import Maps
 from roomfix.fusion.view_update import ViewModel
+from roomfix.fusion.ways import Ways
 from roomfix.magnetic.field_map import FieldMap
 from roomfix.magnetic.samples import FieldSamples
 from roomfix.motion.noise import MotionModel
@@ -23,6 +24,7 @@ def load_maps(site: Site, walls: Sequence[str] = ()) -> Maps:
         rooms=site.rooms,
         floors=site.floors,
         ground=site.part(Ground),
+        ways=site.part(Ways),
         motion=site.part(MotionModel) or MotionModel(),
         field=site.part(FieldMap),
         views=site.part(ViewModel),

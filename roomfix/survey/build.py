@@ -30,6 +30,7 @@ from roomfix.survey.solution import Solution
 from roomfix.survey.solve.build import Hints, solve_paths
 
 logger = logging.getLogger(__name__)
+from roomfix.survey.ways import fit_ways
 
 
 @dataclass
@@ -86,6 +87,8 @@ def _add_path(result: Survey, ground: Ground, solution: Solution) -> None:
         ]
         result.sections.insert(0, solution.section())
     result.parts += [ground, motion, found]
+    if ways := fit_ways(ground):
+        result.parts.append(ways)
     result.files[PATH_FILE] = path_as_tum(solution.drives)
     heights = ", ".join(f"{height:g}" for height in result.floors)
     result.summary[:0] = [f"Path: {ground.length:.0f} m, on floors at {heights} m", *solution.summary]
