@@ -14,6 +14,8 @@ from roomfix.core.readings import Restart
 from roomfix.io.fields import Message
 from roomfix.ros.topics import Topic
 
+_DEPTH = 1000
+
 
 @dataclass
 class Source:
@@ -21,7 +23,7 @@ class Source:
     """The first that has a publisher is read."""
     convert: Callable[[Message], Sequence[Any]]
     """From a message to what it says: things with a `stamp`."""
-    depth: int = 1000
+    depth: int = _DEPTH
     latched: bool = False
     expected: Any = ReliabilityPolicy.RELIABLE
     """The reliability to subscribe with until a publisher is found."""
@@ -54,7 +56,7 @@ class Inbox:
         """
         batch: list[Any] = []
         for source in self._sources:
-            for message in (*([first] if source is woken_by else []), *_waiting(source)):
+            for message in (*([first] if source is woken_by else []), *waiting(source.subscription)):
                 for item in source.convert(message):
                     if isinstance(item, Restart):
                         batch.clear()
@@ -91,9 +93,9 @@ class Inbox:
         )
 
 
-def _waiting(source: Source) -> Iterator[Message]:
-    subscription = source.subscription
-    for _ in range(source.depth):
+def waiting(subscription: Any) -> Iterator[Message]:
+    """Takes what has arrived, but no more than `_DEPTH` messages, so that a flood cannot hold the thread."""
+    for _ in range(_DEPTH):
         with subscription.handle:
             taken = subscription.handle.take_message(subscription.msg_type, False)
         if taken is None:

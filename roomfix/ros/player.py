@@ -65,7 +65,7 @@ class Player(Node):
         return all(self._reliable_readers(publisher) >= count for publisher, count in self._awaited)
 
     def play(self, speed: float, stopped: Callable[[], bool], progress: Progress = silently) -> None:
-        """Returns when all is delivered, or when `stopped`. On a busy computer it slows down."""
+        """Returns when all is delivered or `stopped`, which is asked before each message and may wait."""
         total = sum(self._bag.topics[name].count for name in self._outputs)
         due, last_time, clock_time = time.monotonic(), math.inf, -math.inf
         for topic, bag_time, data in progress(

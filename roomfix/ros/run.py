@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import time
 from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -30,6 +31,7 @@ from roomfix.site.vision import has_recognizer
 
 Estimates = Generator[Estimate, None, None]
 
+_STEP = 25
 _LAST_MESSAGES = 0.3
 """Seconds for what the nodes said last to reach the listener."""
 
@@ -71,7 +73,7 @@ def play(session: Session, nodes: Sequence[SensorNode], listener: Listener, how:
     yield from watch(session, listener, player.is_heard)
     stop = Event()
     with ThreadPoolExecutor(1) as thread:
-        playing = thread.submit(player.play, how.speed, stop.is_set, how.progress)
+        playing = thread.submit(player.play, how.speed, _keeping_step(session, stop), how.progress)
         try:
             yield from watch(session, listener, playing.done)
         finally:
@@ -81,3 +83,27 @@ def play(session: Session, nodes: Sequence[SensorNode], listener: Listener, how:
         node.catch_up()
     end = time.monotonic() + _LAST_MESSAGES
     yield from watch(session, listener, lambda: time.monotonic() > end)
+    session.read_all()
+    yield from listener.estimates()
+
+
+def _keeping_step(session: Session, stop: Event) -> Callable[[], bool]:
+    """Says whether to stop playing, and first holds the bag back while it is `_STEP` messages ahead.
+
+    So at any speed only frames are skipped, and no queue overflows.
+    """
+    played, caught_up = itertools.count(1), Event()
+
+    def read() -> None:
+        session.read_all()
+        caught_up.set()
+
+    def stopped() -> bool:
+        if next(played) % _STEP == 0:
+            caught_up.clear()
+            session.soon(read)
+            while not (caught_up.wait(0.1) or stop.is_set()):
+                pass
+        return stop.is_set()
+
+    return stopped

@@ -14,6 +14,7 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from roomfix.core.errors import SettingsError
+from roomfix.ros.inbox import waiting
 from roomfix.ros.managed import ManagedNode
 
 SomeNode = TypeVar("SomeNode", bound=Node)
@@ -40,6 +41,17 @@ class Session:
         """Also returns when interrupted. The nodes' timers wake it to look."""
         while not (self.interrupted or until()):
             self._executor.spin_once()
+
+    def read_all(self) -> None:
+        """Hands every node all that has arrived for it."""
+        for node in self._executor.get_nodes():
+            for subscription in list(node.subscriptions):
+                for message in waiting(subscription):
+                    subscription.callback(message)
+
+    def soon(self, work: Callable[[], None]) -> None:
+        """Has the spinning thread do `work`. Any thread may call it."""
+        self._executor.create_task(work)
 
     def _interrupt(self, *_: object) -> None:
         self.interrupted = True

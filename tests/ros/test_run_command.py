@@ -21,7 +21,7 @@ def test_a_bag_is_played_apart_from_the_robot_and_recorded_for_evaluate(
     bag, out, overheard = sample_bags / "run", tmp_path / "out", set()
     ros.node.create_timer(0.2, lambda: overheard.update(ros.node.get_node_names()))
     status, text = ros.finish(
-        ros.start("roomfix", "run", field_site, "--bag", bag, "--speed", 10, "--out", out)
+        ros.start("roomfix", "run", field_site, "--bag", bag, "--speed", 100, "--out", out)
     )
     assert status == 0, text
     assert overheard == {"test"}
@@ -29,6 +29,10 @@ def test_a_bag_is_played_apart_from_the_robot_and_recorded_for_evaluate(
     assert "room    kitchen\n" in text
     limits = ["--skip-seconds=20", "--max-mean-error=0.25", "--max-lost=2", "--max-wrong-rooms=10"]
     assert main(["evaluate", str(out), str(bag), *limits]) == 0
+
+    assert main(["localize", str(field_site), str(bag), "--out", str(tmp_path / "offline")]) == 0
+    same = ["--max-p95-error=0.02", "--max-lost=1", "--max-wrong-rooms=2"]
+    assert main(["evaluate", str(out / "run.tum"), str(tmp_path / "offline" / "run.tum"), *same]) == 0
 
 
 def test_live_it_takes_ros_arguments_and_keeps_its_recording_on_ctrl_c(ros, field_site, tmp_path):
