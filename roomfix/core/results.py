@@ -17,7 +17,10 @@ class Place:
 
     pose: Pose2D
     floor: int
-    similarity: float
+    chance: float
+    """That this is the place. A sighting's chances sum to less than one."""
+    spread: float
+    """How far off the pose is likely to be, in times the site's usual error."""
     view: int
 
 

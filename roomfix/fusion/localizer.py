@@ -11,9 +11,9 @@ from roomfix.core.readings import Imu, InitialPose, MagneticField, Odometry, Res
 from roomfix.core.results import Estimate, Fix, Sighting, Status
 from roomfix.core.settings.localizer import LocalizerSettings
 from roomfix.fusion.maps import Maps
+from roomfix.fusion.method import new_method
 from roomfix.fusion.rooms import RoomFilter
 from roomfix.fusion.strides import Strider
-from roomfix.fusion.tracker import Tracker
 from roomfix.motion.odometer import HISTORY_S, Odometer
 
 _TOLD_COVARIANCE = np.diag([0.5, 0.5, 0.26]) ** 2
@@ -32,7 +32,7 @@ class Localizer:
 
     def reset(self) -> None:
         """Forgets everything, and searches the whole site again."""
-        self._method = Tracker(self._maps)
+        self._method = new_method(self._settings.method, self._maps)
         self._odometer = Odometer()
         self._strider = Strider(self._odometer, self._method.stride_length)
         self._rooms = RoomFilter(self._maps.rooms, self._maps.ground)
@@ -94,7 +94,8 @@ class Localizer:
         named = np.abs(np.array(self._maps.floors) - height) < _SAME_FLOOR_M
         # RViz sends a height of zero on every floor, so zero rules out none.
         chances: Floats = named + (1e-3 if height == 0 or not named.any() else 0.0)
-        return chances / chances.sum()
+        chances /= chances.sum()
+        return chances
 
     def _estimate(self) -> Estimate:
         stamp = self._last_estimate = self._now

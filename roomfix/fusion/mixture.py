@@ -81,10 +81,3 @@ def with_newcomers(bank: Bank, newcomers: Bank) -> Bank:
         return bank + newcomers
     same = separations(newcomers, bank) < 4.0
     return bank + newcomers[newcomers.odds > np.where(same, bank.odds, -np.inf).max(axis=1) + 1]
-
-
-def around(bank: Bank, centre: int, radius: float) -> Bools:
-    """Those that say much the same as one of them."""
-    offsets = bank.means[:, POSE] - bank.means[centre, POSE]
-    near: Bools = (np.hypot(offsets[:, 0], offsets[:, 1]) < radius) & (np.abs(wrap(offsets[:, 2])) < 0.8)
-    return near & (bank.floors == bank.floors[centre])

@@ -34,10 +34,6 @@ class RoomFilter:
         belief = self._faded(sighting.stamp) * (scores + 0.05 * self._even) ** worth
         self._belief, self._stamp = belief / belief.sum(), sighting.stamp
 
-    def seen(self, stamp: float) -> Floats:
-        """By the camera alone: a probability for each of the site's rooms."""
-        return self._faded(stamp)[:-1]
-
     def room(self, stamp: float, fix: Fix | None) -> tuple[str, float]:
         if len(self._names) == 1:
             return UNKNOWN, 0.0

@@ -1,10 +1,8 @@
 """The default method: the field and the camera propose poses, EKFs track them, and the best supported wins."""
 
-import math
-
 import numpy as np
 
-from roomfix.core.arrays import Floats
+from roomfix.core.arrays import Floats, Ints
 from roomfix.core.geometry import Pose2D
 from roomfix.core.ranges import RangeReading
 from roomfix.core.results import Fix, Sighting
@@ -14,35 +12,44 @@ from roomfix.fusion.births import born, forget_motion
 from roomfix.fusion.field_update import Feeling, feel
 from roomfix.fusion.finder import Finder
 from roomfix.fusion.maps import Maps
-from roomfix.fusion.mixture import around, narrowed, pooled, thinned, with_newcomers
-from roomfix.fusion.state import POSE, POSITION, SCALE
+from roomfix.fusion.mixture import narrowed, thinned, with_newcomers
+from roomfix.fusion.state import POSE, SCALE
 from roomfix.fusion.strides import Stride
-from roomfix.fusion.view_update import Glance, look
+from roomfix.fusion.view_update import Glancer, look
+from roomfix.fusion.leader import find_leader
+from roomfix.fusion.standstill import Standstill
+from roomfix.motion.noise import MotionNoise
 from roomfix.fusion.wall_update import measure_wall
 from roomfix.motion.odometer import Source
 
 _SUREST = 30.0
 """Log odds are capped here, because the robot may be carried off at any time."""
 _SEARCH_BELOW = 20.0
-_TO_PUBLISH, _TO_KEEP = 0.98, 0.5
-_VAGUEST_M = 4.0
 _COASTING_M = 3.0
+_STRIDE_WITHOUT_FIELD_M = 0.25
 
 
 class Tracker:
     def __init__(self, maps: Maps) -> None:
-        self._maps, self.bank = maps, Bank.empty()
-        self._source, self._noise = Source.ODOMETRY, maps.motion.odometry
+        self._maps, self._bank = maps, Bank.empty()
         self._leader: Bank | None = None
-        self._grain = maps.field.grain if maps.field else 1.0
-        self._blur = max(maps.motion.reference_error, maps.field.blur if maps.field else 0.0)
-        if maps.field:
-            self._anywhere, self._finder = Anywhere(maps.field), Finder(maps.field, maps.ways)
-        self._last_view = Pose2D(math.inf)
-
-    @property
-    def stride_length(self) -> float:
-        return self._maps.field.stride if self._maps.field else 0.25
+        self._source = self._last_source = Source.ODOMETRY
+        self._at_rest = False
+        self._standstill = Standstill(maps.field)
+        self._set_aside: tuple[Bank, Fix] | None = None
+        self._glancer = Glancer()
+        self.stride_length, self._grain, self._blur = (
+            _STRIDE_WITHOUT_FIELD_M,
+            1.0,
+            maps.motion.reference_error,
+        )
+        if field := maps.field:
+            self.stride_length, self._grain, self._blur = (
+                field.stride,
+                field.grain,
+                max(self._blur, field.blur),
+            )
+            self._anywhere, self._finder = Anywhere(field), Finder(field, maps.ways)
 
     @property
     def coasting(self) -> bool:
@@ -53,77 +60,97 @@ class Tracker:
         return self._fix(self._leader, 0, since) if self._leader else None
 
     def hypotheses(self, since: Pose2D) -> list[Fix]:
-        weights = self.bank.probabilities()
-        return [self._fix(self.bank, index, since, float(weight)) for index, weight in enumerate(weights)]
+        weights = self._bank.probabilities()
+        return [self._fix(self._bank, index, since, float(weight)) for index, weight in enumerate(weights)]
 
     def start_at(self, pose: Pose2D, covariance: Floats, floor_chances: Floats) -> None:
         floors = np.flatnonzero(floor_chances)
         odds = _SUREST + np.log(floor_chances[floors])
-        self.bank = born(
-            np.tile(pose, (len(floors), 1)), covariance, floors, odds, self._noise, self._maps.field
-        )
+        self._bank = self._born(np.tile(pose, (len(floors), 1)), covariance, floors, odds)
+        self._set_aside = None
+        self._standstill.reset()
         self._settle()
 
     def advance(self, stride: Stride) -> None:
-        if stride.source not in (self._source, Source.NONE):
-            motion, self._source = self._maps.motion, stride.source
-            self._noise = motion.steps if stride.source is Source.STEPS else motion.odometry
-            forget_motion(self.bank, self._noise)
-        self.bank.move(stride, self._noise)
-        if self._maps.ways and len(self.bank) and not stride.still:
-            best = self.bank.odds.max()
-            self._maps.ways.guide(self.bank, stride)
-            if self._leader:
-                # Leaving the surveyed ways is no reason to think that the robot was carried off.
-                self.bank.odds += best - self.bank.odds.max()
-        field = self._maps.field
-        if field and not stride.still:
-            if stride.field is None or stride.source is Source.NONE:
-                self._finder.forget()
-            else:
-                feeling = Feeling.of(stride, stride.field, field, self._anywhere)
-                self._finder.add(stride, feeling)
-                if len(self.bank):
-                    self.bank = narrowed(self.bank, self._grain / 3)
-                    feel(self.bank, feeling, field)
-                if self.bank.odds.max(initial=0.0) < _SEARCH_BELOW:
-                    self.bank = with_newcomers(self.bank, self._finder.find(self._noise))
+        self._source, self._at_rest = stride.source, stride.still
+        if stride.source not in (self._last_source, Source.NONE):
+            self._last_source = stride.source
+            forget_motion(self._bank, self._noise)
+        self._bank.move(stride, self._noise)
+        if stride.still:
+            self._standstill.feel(stride)
+            self._mind_standstill()
+        else:
+            self._standstill.reset()
+            self._set_aside = None
+            self._follow_ways(stride)
+            self._feel(stride)
         self._settle()
 
     def see(self, sighting: Sighting, taken_at: Pose2D, since: Pose2D) -> None:
         model = self._maps.views
         if not model or not sighting.places:
             return
-        distance = min(taken_at.distance_to(self._last_view), 100.0)
-        if distance < 0.1:
-            return
-        self._last_view = taken_at
-        glance = Glance.of(sighting.places, since, model, distance, min(distance / 0.7, 1.0), True)
-        look(self.bank, glance, model)
-        odds = np.log(glance.chances / (1 - glance.chances.sum()))
-        newcomers = born(
-            glance.poses, glance.covariances(model.sigmas), glance.floors, odds, self._noise, self._maps.field
-        )
-        self.bank = with_newcomers(self.bank, newcomers)
-        self._settle()
-
-    def measure(self, reading: RangeReading, since: Pose2D, blur: Pose2D) -> None:
-        if self._maps.walls and len(self.bank):
-            measure_wall(self.bank, reading, self._maps.walls, since, blur)
+        if self._at_rest and (held := self._set_aside[1] if self._set_aside else self.fix(Pose2D())):
+            self._standstill.see(sighting, held)
+        if glance := self._glancer.glance(sighting, taken_at, since, self._source is Source.NONE):
+            look(self._bank, glance, model)
+            odds = np.log(glance.chances / (1 - glance.chances.sum()))
+            proposed = self._born(glance.poses, glance.covariances(model), glance.floors, odds)
+            self._bank = with_newcomers(self._bank, proposed)
             self._settle()
 
-    def _settle(self) -> None:
-        bank = self.bank = thinned(self.bank)
-        needed, self._leader = _TO_KEEP if self._leader else _TO_PUBLISH, None
-        if not len(bank):
+    def measure(self, reading: RangeReading, since: Pose2D, blur: Pose2D) -> None:
+        if self._maps.walls and len(self._bank):
+            measure_wall(self._bank, reading, self._maps.walls, since, blur)
+            self._settle()
+
+    @property
+    def _noise(self) -> MotionNoise:
+        return self._maps.motion.of(self._last_source)
+
+    def _born(self, poses: Floats, covariances: Floats, floors: Ints, odds: Floats) -> Bank:
+        return born(poses, covariances, floors, odds, self._noise, self._maps.field)
+
+    def _follow_ways(self, stride: Stride) -> None:
+        bank = self._bank
+        if self._maps.ways and len(bank):
+            best = bank.odds.max()
+            self._maps.ways.guide(bank, stride)
+            if self._leader:
+                # Leaving the surveyed ways is no reason to think that the robot was carried off.
+                bank.odds += best - bank.odds.max()
+
+    def _feel(self, stride: Stride) -> None:
+        field = self._maps.field
+        if not field:
             return
-        bank.odds -= max(bank.odds[0] - _SUREST, 0.0)
-        spread = math.sqrt(bank.variances[0, POSITION].sum())
-        agreeing = around(bank, 0, 3 * self._grain + 2 * spread)
-        if bank.probabilities()[agreeing].sum() > needed:
-            leader = pooled(bank[agreeing], np.zeros(agreeing.sum(), int))
-            if leader.variances[0, POSITION].sum() < max(_VAGUEST_M, 2 * self._grain) ** 2:
-                self._leader = leader
+        if stride.field is None or stride.source is Source.NONE:
+            self._finder.forget()
+            return
+        feeling = Feeling.of(stride, stride.field, field, self._anywhere)
+        self._finder.add(stride, feeling)
+        if len(self._bank):
+            self._bank = narrowed(self._bank, self._grain / 3)
+            feel(self._bank, feeling, field)
+        if self._bank.odds.max(initial=0.0) < _SEARCH_BELOW:
+            self._bank = with_newcomers(self._bank, self._finder.find(self._noise))
+
+    def _mind_standstill(self) -> None:
+        """Sets the pose aside while the robot seems to stand elsewhere, and takes it back if that passes."""
+        displaced = self._standstill.displaced
+        if displaced and not self._set_aside and (fix := self.fix(Pose2D())):
+            self._set_aside = self._bank, fix
+            self._bank, self._leader, self._glancer = Bank.empty(), None, Glancer()
+            if self._maps.field:
+                self._finder.forget()
+        elif self._set_aside and not displaced:
+            self._bank, self._set_aside = self._set_aside[0], None
+
+    def _settle(self) -> None:
+        self._bank = thinned(self._bank)
+        self._bank.odds -= self._bank.odds.max(initial=_SUREST) - _SUREST
+        self._leader = find_leader(self._bank, self._grain, bool(self._leader), self._at_rest)
 
     def _fix(self, bank: Bank, index: int, since: Pose2D, weight: float = 1.0) -> Fix:
         x, y, yaw, scale = bank.means[index, : SCALE + 1].tolist()

@@ -10,10 +10,18 @@ import numpy as np
 
 from roomfix.core.arrays import Floats, Ints
 from roomfix.core.geometry import Pose2D, turned, wrap
-from roomfix.core.results import Place
+from roomfix.core.results import Sighting
 from roomfix.fusion.bank import Bank
 from roomfix.fusion.kalman import Innovation
 from roomfix.fusion.state import POSE, SIZE, VIEW_ERROR, YAW
+
+_LASTING = np.array([0.6, 0.8, 0.4])
+"""The share of a match's variance that the next frames have in common: a lane is kept for a while."""
+_PERSISTENCE_M = 4.0
+_NEW_VIEW_M = 0.7
+"""After this far, or as many radians, a frame is a witness of its own."""
+_LEAST_WORTH, _WORTH_AT_REST = 0.3, 0.5
+_BLIND_M_S = 0.6
 
 
 @dataclass(frozen=True)
@@ -24,16 +32,8 @@ class ViewModel:
 
     sigmas: Floats
     """The error of a right match: along the view, across it, and in yaw."""
-    lasting: Floats
-    """The share of each variance that the next frames have in common."""
-    persistence: float
-    """Metres over which they have it in common."""
     volume: float
     """Square metres times radians that the survey's views cover."""
-    sharpness: float
-    """Log odds that one match gains on another, for each unit of similarity."""
-    threshold: float
-    """The similarity at which a match is as likely right as none is."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,44 +43,60 @@ class Glance:
     poses: Floats
     floors: Ints
     chances: Floats
-    """That each is the right one. They sum to less than one."""
+    spreads: Floats
     distance: float
-    """Metres since the glance before."""
-    worth: float
-    """How much of an independent view it is."""
-    moved: bool
+    """Metres since the glance before; zero where only the camera has turned."""
 
-    @classmethod
-    def of(
-        cls,
-        places: tuple[Place, ...],
-        since: Pose2D,
-        model: ViewModel,
-        distance: float,
-        worth: float,
-        moved: bool,
-    ) -> Glance:
-        odds = np.exp(model.sharpness * (np.array([place.similarity for place in places]) - model.threshold))
-        chances = 0.97 * odds / (odds.sum() + 1)
-        poses = np.array([place.pose.compose(since) for place in places])
-        return cls(poses, np.array([place.floor for place in places]), chances, distance, worth, moved)
+    @property
+    def worth(self) -> float:
+        return min(self.distance / _NEW_VIEW_M, 1.0) or _WORTH_AT_REST
 
-    def covariances(self, sigmas: Floats) -> Floats:
-        axes = turned(np.diag(sigmas), self.poses[:, 2, None])
-        covariances: Floats = axes.swapaxes(1, 2) @ axes
+    def covariances(self, model: ViewModel) -> Floats:
+        axes = _axes(model.sigmas, self.poses[:, 2]) * self.spreads[:, None, None]
+        covariances: Floats = axes @ axes.swapaxes(1, 2)
         return covariances
 
 
+class Glancer:
+    """Passes on the sightings that show something new, so that a camera's rate adds no certainty."""
+
+    def __init__(self) -> None:
+        self._pose, self._stamp = Pose2D(), -math.inf
+        self._seen: set[int] = set()
+
+    def glance(self, sighting: Sighting, taken_at: Pose2D, since: Pose2D, blind: bool) -> Glance | None:
+        places, elapsed = sighting.places, sighting.stamp - self._stamp
+        distance = taken_at.distance_to(self._pose) + abs(wrap(taken_at.yaw - self._pose.yaw))
+        distance += _BLIND_M_S * min(elapsed, 60) if blind else 0.0
+        if distance >= _LEAST_WORTH * _NEW_VIEW_M:
+            self._pose, self._seen = taken_at, set()
+        elif elapsed >= 1.0 and places[0].view not in self._seen:
+            distance = 0.0
+        else:
+            return None
+        self._stamp = sighting.stamp
+        # Noise makes the best match flip between a view and its neighbours in the survey.
+        self._seen.update(place.view + beside for place in places[:2] for beside in (-1, 0, 1))
+        return Glance(
+            np.array([place.pose.compose(since) for place in places]),
+            np.array([place.floor for place in places]),
+            np.array([max(place.chance, 1e-9) for place in places]),
+            np.array([place.spread for place in places]),
+            distance,
+        )
+
+
 def look(bank: Bank, glance: Glance, model: ViewModel) -> None:
-    bank.fade(VIEW_ERROR, math.exp(-glance.distance / model.persistence))
+    bank.fade(VIEW_ERROR, math.exp(-glance.distance / _PERSISTENCE_M))
     count, places = len(bank), len(glance.chances)
-    lasting = turned(np.diag(model.sigmas * np.sqrt(model.lasting)), bank.means[:, YAW, None]).swapaxes(1, 2)
+    sigmas = model.sigmas * (glance.chances @ glance.spreads / glance.chances.sum())
     jacobians = np.zeros((count, 3, SIZE))
-    jacobians[:, :, POSE], jacobians[:, :, VIEW_ERROR] = np.eye(3), lasting
+    jacobians[:, :, POSE] = np.eye(3)
+    jacobians[:, :, VIEW_ERROR] = _axes(sigmas * np.sqrt(_LASTING), bank.means[:, YAW])
     residuals = glance.poses - np.einsum("nij,nj->ni", jacobians, bank.means)[:, None]
     residuals[..., 2] = wrap(residuals[..., 2])
-    axes = turned(np.diag(model.sigmas * np.sqrt(1 - model.lasting)), bank.means[:, YAW, None])
-    noises = axes.swapaxes(1, 2) @ axes
+    fleeting = _axes(sigmas * np.sqrt(1 - _LASTING), bank.means[:, YAW])
+    noises = fleeting @ fleeting.swapaxes(1, 2)
     each = Innovation(
         bank.covariances.repeat(places, axis=0),
         residuals.reshape(-1, 3),
@@ -91,7 +107,12 @@ def look(bank: Bank, glance: Glance, model: ViewModel) -> None:
     support *= np.equal.outer(bank.floors, glance.floors)
     total, none = support.sum(axis=1), 1 - glance.chances.sum()
     bank.weigh(glance.worth * np.log(total + none))
-    if glance.moved:
+    if glance.distance:
         residual = np.einsum("nk,nki->ni", support / (total[:, None] + 1e-300), residuals)
-        pooled = Innovation(bank.covariances, residual, jacobians, noises / glance.worth)
-        pooled.apply(bank.means, bank.covariances, total / (total + none))
+        blended = Innovation(bank.covariances, residual, jacobians, noises / glance.worth)
+        blended.apply(bank.means, bank.covariances, total / (total + none))
+
+
+def _axes(sigmas: Floats, yaws: Floats) -> Floats:
+    """For each yaw, the errors along, across and in yaw as columns in the map frame."""
+    return turned(np.diag(sigmas), yaws[:, None]).swapaxes(1, 2)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+from roomfix.motion.odometer import Source
+
 
 @dataclass(frozen=True)
 class MotionNoise:
@@ -30,3 +32,6 @@ class MotionModel:
     steps: MotionNoise = MotionNoise(1.0, 0.3, 0.005, 0.1, 0.2, 0.1, 0.02)
     reference_error: float = 0.0
     """Metres, on each axis, by which the survey's own poses are off. No pose on this map is surer."""
+
+    def of(self, source: Source) -> MotionNoise:
+        return self.steps if source is Source.STEPS else self.odometry

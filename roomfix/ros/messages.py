@@ -79,7 +79,7 @@ def sighting_message(sighting: Sighting, rooms: tuple[str, ...]) -> own.Sighting
 
 def sighting_from(message: own.Sighting) -> Sighting:
     places = tuple(
-        Place(Pose2D(place.x, place.y, place.yaw), place.floor, place.similarity, place.view)
+        Place(Pose2D(place.x, place.y, place.yaw), place.floor, place.chance, place.spread, place.view)
         for place in message.places
     )
     return Sighting(stamp_of(message), message.room, message.confidence, np.array(message.scores), places)
@@ -88,5 +88,11 @@ def sighting_from(message: own.Sighting) -> Sighting:
 def _place_message(place: Place) -> own.Place:
     x, y, yaw = map(float, place.pose)
     return own.Place(
-        x=x, y=y, yaw=yaw, floor=int(place.floor), similarity=float(place.similarity), view=int(place.view)
+        x=x,
+        y=y,
+        yaw=yaw,
+        floor=int(place.floor),
+        chance=float(place.chance),
+        spread=float(place.spread),
+        view=int(place.view),
     )

@@ -127,14 +127,14 @@ def add_camera(
         return False
     from roomfix.survey.places import fit_view_model
     from roomfix.survey.vision import survey_vision
+    from roomfix.vision.places import PlaceIndex
 
     vision = survey_vision(drives, photo_folders, settings, progress, earlier)
     if vision is None:
         return False
     result.rooms = vision.rooms
     result.parts += vision.parts
-    if vision.views.placed.any():
-        result.parts.append(fit_view_model(vision.views[vision.views.placed]))
+    result.parts += [fit_view_model(part) for part in vision.parts if isinstance(part, PlaceIndex)]
     result.made["camera"] = vision.made
     result.summary += vision.summary
     result.sections += vision.sections

@@ -14,7 +14,9 @@ def sent(message):
 
 
 def test_a_sighting_of_numpy_numbers_arrives_unchanged():
-    place = Place(Pose2D(*np.float32([1.5, -2, 3])), np.int64(1), np.float32(0.75), np.int64(17))
+    place = Place(
+        Pose2D(*np.float32([1.5, -2, 3])), np.int64(1), np.float32(0.75), np.float32(1.5), np.int64(17)
+    )
     sighting = Sighting(np.float64(1.7e9 + 0.25), "café", np.float32(0.5), np.float32([0.5, 0.25]), (place,))
     arrived = messages.sighting_from(sent(messages.sighting_message(sighting, ("café", "hall"))))
     assert (arrived.stamp, arrived.room, arrived.confidence) == (1.7e9 + 0.25, "café", 0.5)

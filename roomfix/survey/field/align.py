@@ -55,7 +55,9 @@ class Alignment:
 
     @property
     def bias(self) -> Floats:
-        return self._values[_BIAS]
+        """The mean of all drives."""
+        mean: Floats = self._values[_BIAS] + self._values[self._unknowns[:, 8:11]].mean(axis=0)
+        return mean
 
     @property
     def lever(self) -> Floats:
@@ -67,7 +69,7 @@ class Alignment:
         yaws = samples.poses[:, 2] + values[:, 11] * samples.rough
         shifts = np.einsum("nk,nkd->nd", self._knot_shares, values[:, 12:].reshape(-1, 2, 2))
         positions = samples.positions + shifts + turned(self.lever, yaws)
-        fields = samples.fields - self.bias - values[:, 8:11]
+        fields = samples.fields - values[:, _BIAS] - values[:, 8:11]
         return replace(samples, poses=np.column_stack([positions, yaws]), fields=fields)
 
     def improve(self, prior: FieldPrior) -> None:

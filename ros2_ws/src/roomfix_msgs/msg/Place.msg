@@ -4,5 +4,6 @@ float64 x
 float64 y
 float64 yaw
 int32 floor         # An index into the site's floors, lowest first
-float64 similarity
+float64 chance      # That this is the place; a sighting's chances sum to less than one
+float64 spread      # How far off the pose is likely to be, in times the site's usual error
 int32 view          # Which survey view
