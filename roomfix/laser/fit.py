@@ -21,6 +21,7 @@ LEAST_DISTANCES = 4
 _SQUARENESS = math.radians(1.5)  # how well a person sets a head square to a wall
 _SETBACK_SIGMA = 0.03
 _DISTORTION_SIGMA = 0.15
+_FORESEEN = 8.0  # pixels by which a spot may miss the place that nearer stations predict
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,21 @@ class Station:
         return float(np.mean([spot.sigma for spot in self.frames[0]])) / math.sqrt(min(len(self.frames), 2))
 
 
-def square_of(spots: list[Spot]) -> list[Spot] | None:
+def beams_among(spots: list[Spot], distance: float, nearer: list[Station]) -> list[Spot] | None:
+    """The head's four spots in the beams' order. Far off, askew beams make no square: `nearer` tells."""
+    if len(nearer) >= 2 and spots:
+        first, second = nearer[-2:]
+        share = (1 / distance - 1 / second.distance) / (1 / second.distance - 1 / first.distance)
+        misses = np.linalg.norm(
+            (second.pixels + share * (second.pixels - first.pixels))[:, None] - pixels_of(spots), axis=2
+        )
+        chosen = misses.argmin(axis=1)
+        if len(set(chosen)) == 4 and misses.min(axis=1).max() < _FORESEEN:
+            return [spots[index] for index in chosen]
+    return _square_of(spots)
+
+
+def _square_of(spots: list[Spot]) -> list[Spot] | None:
     """The four spots that look most like one head's, in the beams' order. Other lights are left out."""
     best, least = None, 0.8
     for four in combinations(spots[:10], 4):

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
+from itertools import compress
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from roomfix.core.ranges import Blindness
 from roomfix.core.settings.laser import LaserCalibrationSettings, RangerSettings
 from roomfix.io.laser_shots import Shot
 from roomfix.laser.calibration import LaserCalibration
-from roomfix.laser.fit import Station, fit_head, square_of
+from roomfix.laser.fit import Station, beams_among, fit_head
 from roomfix.laser.lra import AreaRegression
 from roomfix.laser.residuals import Residual, check_stations, residuals
 from roomfix.laser.spots import Spot, find_spots
@@ -71,7 +72,7 @@ def calibrate_laser(
 
 
 def _stations(frames: Frames, colour: str) -> tuple[list[Station], tuple[int, int]]:
-    squares: dict[float, list[list[Spot]]] = defaultdict(list)
+    found: dict[float, list[list[Spot]]] = defaultdict(list)
     places: dict[float, str] = {}
     size = 0, 0
     for shot, image in frames:
@@ -82,22 +83,20 @@ def _stations(frames: Frames, colour: str) -> tuple[list[Station], tuple[int, in
             )
         size = image.shape[1], image.shape[0]
         places.setdefault(shot.distance, shot.where)
-        if square := square_of(find_spots(image, colour)):
-            squares[shot.distance].append(square)
-    stations = []
+        found[shot.distance].append(find_spots(image, colour))
+    stations: list[Station] = []
     for distance, where in sorted(places.items()):
-        if not squares[distance]:
+        fours = [four for spots in found[distance] if (four := beams_among(spots, distance, stations))]
+        if not fours:
             raise InputError(
                 f"{where}: no frame at {distance:g} m shows four {colour} spots in a square: "
-                "check --laser-colour, and shorten the exposure if the wall is bright"
+                "check --laser-colour, that all four are in view, and that the wall is not overexposed"
             )
-        pixels = np.array([pixels_of(square) for square in squares[distance]])
+        pixels = np.array([pixels_of(four) for four in fours])
         still = np.abs(pixels - np.median(pixels, axis=0)).mean(axis=(1, 2)) < _STILL
         if still.mean() <= 0.5:
             raise InputError(f"{where}: frames at {distance:g} m differ: did the head move?")
-        stations.append(
-            Station(where, distance, [squares[distance][index] for index in np.flatnonzero(still)])
-        )
+        stations.append(Station(where, distance, list(compress(fours, still))))
     return stations, size
 
 

@@ -59,6 +59,18 @@ def test_a_small_green_head_with_four_distances(tmp_path, frame):
     )
 
 
+def test_beams_a_degree_askew_still_calibrate(head, frame, tmp_path):
+    askew = replace(head, directions=np.radians([(0.5, -1), (1, 0.6), (-0.3, 1), (-1, 0.9)]))
+    table = write_calibration_photos(tmp_path, askew, count=2)
+    assert main(["calibrate", "laser", str(table), "--out", str(tmp_path / "out"), "--lbp-steps", "0"]) == 0
+    reading = Ranger(read_calibration(tmp_path / "out")).see(frame(WALL, askew))
+    truth = WALL.cast(askew.origins, askew.directions)[0].mean()
+    assert (reading.range, reading.wall_angle) == (
+        pytest.approx(truth, abs=0.01),
+        pytest.approx(0.4, abs=0.08),
+    )
+
+
 def test_stretches_of_a_bag_with_a_red_lamp_in_view(calibrate, head, frame, tmp_path):
     rng, kind = np.random.default_rng(0), "sensor_msgs/msg/CompressedImage"
     with Writer(tmp_path / "bag", version=8) as bag:
