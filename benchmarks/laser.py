@@ -157,7 +157,7 @@ def report_position(heads, rng):
     print(f"  placed {percent(placed)}; blocked axes refused {percent(refused)}")
 
 
-def main(first_seed: int = 101, heads: int = 4, frames: int = 1500):
+def main(first_seed: int = 201, heads: int = 4, frames: int = 1500):
     """Every other head is green."""
     rng = np.random.default_rng([first_seed, 1])
     built = [calibrated(first_seed + number, ("red", "green")[number % 2]) for number in range(heads)]

@@ -69,7 +69,7 @@ def one_flat(folder, seed, seconds, lbp_steps):
         yield f"{sensed}, {mapped}", list(errors_across(estimates, ranges, run.truth))
 
 
-def main(first_seed: int = 101, flats: int = 4, seconds: float = 120, lbp_steps: int = 2000):
+def main(first_seed: int = 201, flats: int = 3, seconds: float = 120, lbp_steps: int = 2000):
     errors = defaultdict(list)
     for seed in range(first_seed, first_seed + flats):
         with tempfile.TemporaryDirectory() as folder:

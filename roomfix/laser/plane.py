@@ -12,6 +12,7 @@ from roomfix.core.arrays import Floats
 _STEEPEST_WALL = math.tan(math.radians(50))  # beyond it, an edge that catches two beams is likelier
 _LEAN = math.radians(3)  # of a wall against the head, as the robot sways
 _ROUGHNESS = 0.002  # metres
+_CREASE = 0.002  # for each metre of range: askew beams in a room's corner lie on no one plane
 TAPE_SIGMA = 0.002  # metres; how well a person tapes a distance
 
 
@@ -31,16 +32,17 @@ def fit_plane(hits: Floats, sigmas: Floats) -> Plane:
     """From 4 x 3 hits in the head's frame and the standard deviation of each one's depth."""
     depths = hits[:, 0]
     across = hits[:, 1:] - hits[:, 1:].mean(axis=0)
-    weights = 1 / (sigmas**2 + _ROUGHNESS**2)
     design = np.column_stack([np.ones(4), across])
 
-    def fit(lean: float) -> tuple[Floats, Floats, float]:
+    def fit(lean: float, roughness: float = _ROUGHNESS) -> tuple[Floats, Floats, float]:
+        weights = 1 / (sigmas**2 + roughness**2)
         covariance = np.linalg.inv(design.T * weights @ design + np.diag([0, 1e-6, lean**-2]))
         solution = covariance @ (design.T @ (weights * depths))
         misfit = weights @ (design @ solution - depths) ** 2 + (solution[2] / lean) ** 2
         return solution, covariance, float(misfit)
 
-    (middle, slope, _), covariance, misfit = fit(_LEAN)
+    (middle, slope, _), covariance, _ = fit(_LEAN)
+    _, _, misfit = fit(_LEAN, _ROUGHNESS + _CREASE * middle)
     slope_sigma = math.sqrt(covariance[1, 1])
     steepness = (abs(slope) - _STEEPEST_WALL) / math.hypot(slope_sigma, 0.1)
     return Plane(

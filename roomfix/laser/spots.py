@@ -16,13 +16,14 @@ CHANNELS = {"red": (0, 1), "green": (1, 0)}
 # Mostly luma, which alone JPEG keeps at full resolution, and some more of the laser's own channel.
 _WEIGHTS = {"red": np.array([0.55, 0.38, 0.07], np.float32), "green": np.array([0.2, 0.73, 0.07], np.float32)}
 
-_LEAST_GLOW = 16  # grey levels above the surroundings, at half size
-_LEAST_TINT = 7
-_LEAST_CONTRAST = 30
+_LEAST_GLOW = 11  # grey levels above the surroundings, at half size
+_LEAST_TINT = 6
+_LEAST_CONTRAST = 20
+_FAR_SPOT_AREA = 30  # pixels
 SATURATED = 235
 # A lit surface of the laser's own colour cannot turn more so: there a spot shows by its white core alone.
-_OWN_COLOUR = 70
-_MOST_CANDIDATES = 48
+_OWN_COLOUR, _WHITE_CORE = 70, 190
+_MOST_CANDIDATES = 200
 _LONGEST_STREAK = 10  # times its width
 _CENTRE_LEVEL = 0.4  # of the contrast; fainter light is mostly the surface's own pattern
 
@@ -68,9 +69,9 @@ def find_spots(
         peaks, places = peaks[chosen], places[chosen]
     spots: list[Spot] = []
     for (column, row), (x, y) in zip(peaks[:_MOST_CANDIDATES], places, strict=False):
-        if not _overshadowed(x, y, spots):
+        if not _overshadowed(x, y, 0, spots):
             spot = _measure(image, colour, round(x), round(y), 2 * _half_width(glow, column, row))
-            if spot and not _overshadowed(spot.x, spot.y, spots):
+            if spot and not _overshadowed(spot.x, spot.y, spot.radius, spots):
                 spots.append(spot)
     return spots
 
@@ -97,14 +98,14 @@ def _tinted_peaks(image: Image, colour: str) -> tuple[Floats, Floats]:
 
 
 def _half_width(glow: Floats, column: int, row: int) -> float:
-    """Half of the peak's width at half its height, the mean of across and down."""
+    """How far the glow reaches, in most directions, before it falls to half."""
     level = glow[row, column] // 2
     rays = glow[row, column:], glow[row, column::-1], glow[row:, column], glow[row::-1, column]
     return float(np.median([np.argmax(np.append(ray[:24], 0) <= level) for ray in rays]))
 
 
-def _overshadowed(x: float, y: float, spots: list[Spot]) -> bool:
-    return any(math.hypot(x - spot.x, y - spot.y) < 2 * spot.radius + 4 for spot in spots)
+def _overshadowed(x: float, y: float, radius: float, spots: list[Spot]) -> bool:
+    return any(math.hypot(x - spot.x, y - spot.y) < 2 * max(radius, spot.radius) + 4 for spot in spots)
 
 
 def _measure(image: Image, colour: str, x: int, y: int, size: float, again: bool = True) -> Spot | None:
@@ -127,9 +128,7 @@ def _measure(image: Image, colour: str, x: int, y: int, size: float, again: bool
     _, labels = cv2.connectedComponents((light > level).view(np.uint8))
     core = labels == labels[row + down, column + across]
     # The opening also leaves slivers from the rim of a large sticker, whose middle has the same colour.
-    alike = (
-        np.abs(patch - patch[row + down, column + across].astype(np.int16)).max(axis=2) < _LEAST_CONTRAST / 2
-    )
+    alike = np.abs(patch - patch[row + down, column + across].astype(np.int16)).max(axis=2) < 15
     if np.count_nonzero(alike & (light < level / 2)) > 8 or not _is_laser_light(patch, gain, core, colour):
         return None
     moments = cv2.moments(np.where(core, light - level, 0).astype(np.float32))
@@ -149,9 +148,14 @@ def _is_laser_light(patch: Image, gain: Floats, core: Bools, colour: str) -> boo
     around = cv2.dilate(core.view(np.uint8), np.ones((7, 7), np.uint8)).view(bool)
     seen, added = patch[around].astype(int), gain[around]
     tint, added_tint = (seen[:, lit] - seen[:, unlit]).max(), added[:, lit] - added[:, unlit]
-    if tint >= _OWN_COLOUR and seen[:, unlit].max() >= SATURATED:
+    if tint >= _OWN_COLOUR and seen[:, unlit].max() >= _WHITE_CORE:
         return True
-    if min(tint, added_tint.max()) < 20 or added_tint.sum() < 0.12 * added[:, lit].sum():
+    if added_tint.sum() < 0.12 * added[:, lit].sum():
+        return False
+    # A far spot is faint, and may not outweigh its surface's colour; but no pattern is as small and as sharp.
+    if np.count_nonzero(core) <= _FAR_SPOT_AREA and added_tint.max() >= 14 and added[:, lit].max() >= 28:
+        return True
+    if min(tint, added_tint.max()) < 20 or added[:, lit].max() < 45:
         return False
     peak = added[:, lit].max()
     plateau, foot = (np.count_nonzero(added[:, lit] > share * peak) for share in (0.75, 0.25))

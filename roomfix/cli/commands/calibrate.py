@@ -9,6 +9,7 @@ from roomfix.cli import console
 from roomfix.cli.options import with_settings
 from roomfix.core.settings.laser import LaserCalibrationSettings
 from roomfix.core.settings.robot import RobotSettings
+from roomfix.io.parameters import Parameters
 
 command = typer.Typer(no_args_is_help=True, help="Calibrate a sensor.")
 
@@ -52,3 +53,28 @@ def laser(
     if done.examples:
         console.say(f"The LBP-CNN also learnt from {done.examples} frames of your walls and obstacles.")
     console.say(f"Wrote {out}, with a plot in {out / REPORT_FILE}")
+
+
+@command.command()
+@with_settings
+def magnetometer(
+    bag: Annotated[Path, typer.Argument(help="The robot turning on the spot twice, or tumbled by hand.")],
+    robot: RobotSettings,
+    parameters: Parameters,
+    out: Annotated[
+        Path | None, typer.Option(help="A parameter file for --robot: this robot's, with the calibration.")
+    ] = None,
+) -> None:
+    """Measure a magnetometer's hard and soft iron."""
+    from roomfix.io.parameters import write_parameters
+    from roomfix.survey.magnetometer import as_settings, calibrate_magnetometer, describe_iron
+
+    iron = calibrate_magnetometer(bag, robot)
+    if out:
+        write_parameters(
+            out, parameters, robot.model_dump(mode="json", exclude_defaults=True) | as_settings(iron)
+        )
+    console.say(describe_iron(iron))
+    console.say(
+        f"Wrote {out}: use it with --robot" if out else "Add those two lines to the robot's parameter file."
+    )
