@@ -15,6 +15,7 @@ from ruamel.yaml.error import YAMLError
 
 from roomfix.core.errors import SettingsError
 from roomfix.core.settings.groups import Group, all_groups, fill
+from roomfix.io.output import replacing
 
 _SECTION = "ros__parameters"
 _OF_ROS_ITSELF = {"use_sim_time", "qos_overrides", "start_type_description_service"}
@@ -85,6 +86,26 @@ def load_parameters(robot: str | Path | None) -> Parameters:
     except SettingsError as error:
         raise SettingsError(f"{path}: {error}") from None
     return Parameters(path, sections)
+
+
+def write_parameters(path: Path, source: Parameters, values: Mapping[str, Any]) -> None:
+    """The source's file with `values` set for every node. No other file is overwritten."""
+    if path.exists() and not (source.path and path.samefile(source.path)):
+        raise SettingsError(f"{path} exists: name a new file, or give it as --robot to have it amended")
+    yaml = YAML(pure=True)
+    yaml.default_flow_style, yaml.width = None, 200
+    content = (yaml.load(source.path.read_bytes()) if source.path else None) or {}
+    sections = [section for _, section in _sections(content)]
+    if "*" in source.sections:
+        shared = content.get(_SECTION) or content
+    else:
+        node = content["/**"] = content.get("/**") or {}
+        shared = node[_SECTION] = node.get(_SECTION) or {}
+    for name, value in values.items():
+        for section in [shared, *(section for section in sections if name in section)]:
+            section[name] = value
+    with replacing(path) as file:
+        yaml.dump(content, file)
 
 
 def check_names(names: Iterable[str]) -> None:

@@ -34,6 +34,8 @@ _SETTLED = 20
 class FieldCheck:
     def __init__(self, settings: RobotSettings, ledger: Ledger) -> None:
         self._scale, self._ledger = TESLA_PER[settings.mag_unit], ledger
+        self._hard_iron = np.array(settings.mag_hard_iron) * TESLA_PER["microtesla"]
+        self._soft_iron = np.reshape(settings.mag_soft_iron, (3, 3))
         self._last: Vector = (0.0, 0.0, 0.0)
         self._changed_at = 0.0
         self._peaks, self._hits = [_LOWEST_RAIL] * 3, [0] * 3
@@ -68,7 +70,7 @@ class FieldCheck:
             remedy = "move the sensor away from magnets and motors, or widen its range"
             self._ledger.drop(Role.MAG, "saturated", "the field is saturated", remedy)
             return None
-        return MagneticField(stamp, np.array(turn(*field)))
+        return MagneticField(stamp, self._soft_iron @ (turn(*field) - self._hard_iron))
 
     def _name_unit(self, strength: float) -> None:
         sent = math.log(strength) - math.log(self._scale)

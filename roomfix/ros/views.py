@@ -1,4 +1,4 @@
-"""The localizer's slow topics: the path, the markers and the floor's map."""
+"""The localizer's slow topics: the path, the markers, and the floor's map and survey."""
 
 from collections import deque
 from collections.abc import Callable
@@ -15,6 +15,7 @@ from roomfix.ros.floor_map import driven_space
 from roomfix.ros.managed import LATCHED, ManagedNode
 from roomfix.ros.markers import localizer_markers
 from roomfix.ros.messages import header, pose_message
+from roomfix.ros.survey_markers import survey_markers
 from roomfix.site.site import Site
 
 _PATH_STEP = 0.15
@@ -29,6 +30,9 @@ class Views:
         self._markers = node.output(MarkerArray, "markers")
         self._poses: deque[PoseStamped] = deque(maxlen=_PATH_POSES)
         self._path_end = Pose2D()
+        self._survey = node.output(MarkerArray, "survey", latched=True)
+        self._site = site
+        self._drawn_floor: int | None = None
         self._ground = site.part(Ground)
         self._floor = 0 if len(site.floors) == 1 else None
         self._map: Any = None
@@ -51,6 +55,11 @@ class Views:
         if self._markers.get_subscription_count():
             self._markers.publish(localizer_markers(estimate, hypotheses(), self._frame))
         self._publish_map(estimate.stamp)
+        # Drawing a large floor takes a moment, so it waits until somebody looks.
+        floor = self._floor or 0
+        if self._ground and floor != self._drawn_floor and self._survey.get_subscription_count():
+            self._survey.publish(survey_markers(self._site, self._ground, floor, header(0.0, self._frame)))
+            self._drawn_floor = floor
 
     def withdraw_map(self) -> None:
         if self._map:

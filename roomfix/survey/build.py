@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from roomfix.core.errors import InputError
 from roomfix.core.progress import Progress, silently
@@ -28,9 +28,12 @@ from roomfix.survey.motion import fit_motion, waypoint_error
 from roomfix.survey.review import describe_wants, review
 from roomfix.survey.solution import Solution
 from roomfix.survey.solve.build import Hints, solve_paths
+from roomfix.survey.ways import fit_ways
+
+if TYPE_CHECKING:
+    from roomfix.survey.vision.merge import Outdated
 
 logger = logging.getLogger(__name__)
-from roomfix.survey.ways import fit_ways
 
 
 @dataclass
@@ -122,6 +125,7 @@ def add_camera(
     settings: SurveySettings,
     progress: Progress,
     earlier: Site | None = None,
+    outdated: Outdated | None = None,
 ) -> bool:
     if not photo_folders and not any(drive.has_camera for drive in drives):
         return False
@@ -129,7 +133,7 @@ def add_camera(
     from roomfix.survey.vision import survey_vision
     from roomfix.vision.places import PlaceIndex
 
-    vision = survey_vision(drives, photo_folders, settings, progress, earlier)
+    vision = survey_vision(drives, photo_folders, settings, progress, earlier, outdated)
     if vision is None:
         return False
     result.rooms = vision.rooms

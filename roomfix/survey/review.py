@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 from scipy.ndimage import binary_opening
 from scipy.spatial import KDTree
 
 from roomfix.core.arrays import Floats, Ints
-from roomfix.core.track import travelled
+from roomfix.core.track import as_complex, travelled
+from roomfix.fusion.ground import Ground
 from roomfix.site.review import Review, Want
+from roomfix.survey.drive import Drive
 from roomfix.survey.ground import stamps_along
 from roomfix.survey.solution import Solution
 
 SPACING_M = 0.5
 _SAME_PLACE_M = 1.0
 _ANOTHER_PASS_M = 2.5
+_OTHER_WAY = -0.3  # the cosine between two headings
 _LOOSE_M = 0.7
 _SHORTEST_STRETCH = 5  # points
 _NEIGHBOURS = 48
@@ -37,7 +43,7 @@ def review(solution: Solution, heights: tuple[float, ...]) -> Review:
     near = np.where(np.isfinite(distances), near, np.arange(len(points))[:, None])
     lacking = {
         Want.ONE_PASS: (np.abs(way[near] - way[:, None]) < _ANOTHER_PASS_M).all(axis=1),
-        Want.ONE_WAY: (np.cos(yaws[near] - yaws[:, None]) > -0.3).all(axis=1) & (has_camera > 0),
+        Want.ONE_WAY: (np.cos(yaws[near] - yaws[:, None]) > _OTHER_WAY).all(axis=1) & (has_camera > 0),
     }
     if len(solution.uncertainty):
         nearest = KDTree(solution.uncertainty[:, :3]).query(points)[1]
@@ -53,6 +59,30 @@ def review(solution: Solution, heights: tuple[float, ...]) -> Review:
         wanted_floors=_floors(points[wants > 0, 2], heights),
         wants=wants[wants > 0],
         doubts=tuple(solution.doubts),
+    )
+
+
+def passed_again(found: Review, ground: Ground, drives: Sequence[Drive]) -> Review:
+    """Without the wants that later drives have met. They close no loops, so a loose stretch stays loose."""
+    at = ground.nearest(found.wanted, found.wanted_floors)[1]
+    directions = np.angle(as_complex(np.gradient(ground.positions, axis=0)))[at]
+    wanting = np.ones(len(found.wants), bool)
+    for drive in drives:
+        if drive.path and len(stamps := stamps_along(drive.path, SPACING_M)):
+            poses, floors = drive.path.track.at(stamps), drive.floors_at(stamps)
+            tree = KDTree(np.column_stack([poses[:, :2], 100 * floors]))
+            wanted = np.column_stack([found.wanted, 100 * found.wanted_floors])
+            for point, near in enumerate(tree.query_ball_point(wanted, _SAME_PLACE_M)):
+                other_way = (
+                    drive.has_camera and (np.cos(poses[near, 2] - directions[point]) < _OTHER_WAY).any()
+                )
+                met = {Want.ONE_PASS: bool(near), Want.ONE_WAY: other_way}.get(found.wants[point])
+                wanting[point] &= not met
+    return replace(
+        found,
+        wanted=found.wanted[wanting],
+        wanted_floors=found.wanted_floors[wanting],
+        wants=found.wants[wanting],
     )
 
 

@@ -17,6 +17,7 @@ from sensor_msgs.msg import MagneticField
 from std_msgs.msg import String
 from std_srvs.srv import Empty
 from tf2_msgs.msg import TFMessage
+from visualization_msgs.msg import MarkerArray
 
 from roomfix.core.errors import RoomfixError
 from roomfix.core.geometry import Pose2D
@@ -201,6 +202,18 @@ def test_faults_show_in_the_diagnostics(ros, field_site):
     (status,) = reports[-1].status
     assert status.level == DiagnosticStatus.WARN
     assert {value.key: value.value for value in status.values}["mag"].startswith("/magnetic_field: ")
+
+
+def test_the_survey_is_drawn_for_whoever_subscribes(ros, field_site):
+    localizer(ros, field_site)
+    drawings = ros.collect(MarkerArray, "survey", latched=True)
+    ros.wait(lambda: drawings)
+    site, markers = Site.open(field_site), drawings[0].markers
+    assert {marker.text for marker in markers if marker.ns == "rooms"} == set(site.rooms)
+    path, field = (next(marker for marker in markers if marker.ns == name) for name in ("path", "field"))
+    assert np.allclose([(point.x, point.y) for point in path.points], site.part(Ground).positions)
+    assert len(field.colors) == len(field.points) > 100
+    assert np.ptp([colour.g for colour in field.colors]) > 0.5
 
 
 def test_the_map_frees_the_driven_ground_and_gives_way_to_a_map_server(ros, field_site):

@@ -43,6 +43,12 @@ class RobotSettings(Settings):
     )
     imu_rotation: tuple[float, float, float] = _rotation("IMU")
     mag_rotation: tuple[float, float, float] = _rotation("magnetometer")
+    mag_hard_iron: tuple[float, float, float] = setting(
+        (0.0, 0.0, 0.0), "Taken off the field in the base frame; from `roomfix calibrate magnetometer`.", "µT"
+    )
+    mag_soft_iron: tuple[float, float, float, float, float, float, float, float, float] = setting(
+        (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0), "The matrix that then multiplies it, row by row."
+    )
 
     camera_height: float = setting(
         0.0, "The room camera's height above the floor. 0: from TF, if it says.", "m", ge=0, le=10

@@ -1,5 +1,7 @@
 """Fits the field map to the samples."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.spatial import KDTree
@@ -31,10 +33,12 @@ def fit_field_map(samples: FieldSamples, waypoint_error: float, progress: Progre
         alignment.improve(prior)
     aligned = alignment.corrected()
     grid = _grid(aligned, prior, grain)
-    return FieldMap(grid, prior, grain, alignment.bias, alignment.lever, blur, *_places(grid, aligned, grain))
+    return FieldMap(
+        grid, prior, grain, alignment.bias, alignment.lever, blur, *searchable_places(grid, aligned, grain)
+    )
 
 
-def _places(grid: TileGrid, samples: FieldSamples, grain: float) -> tuple[Floats, Ints]:
+def searchable_places(grid: TileGrid, samples: FieldSamples, grain: float) -> tuple[Floats, Ints]:
     positions, floors, values = grid.nodes(every=2)
     tree = KDTree(np.column_stack([samples.positions, samples.floors * 1e3]))
     distances, nearest = tree.query(np.column_stack([positions, floors * 1e3]))
@@ -43,6 +47,14 @@ def _places(grid: TileGrid, samples: FieldSamples, grain: float) -> tuple[Floats
 
 
 def _grid(samples: FieldSamples, prior: FieldPrior, grain: float) -> TileGrid:
+    elsewhere = np.concatenate([samples.map_fields.mean(axis=0), np.ones(3)])
+    cell, values_at = grain / _CELLS_IN_A_GRAIN, predictor(samples, prior, grain)
+    return TileGrid.around(
+        samples.positions, samples.floors, cell, _REACH_GRAINS * grain, elsewhere, values_at
+    )
+
+
+def predictor(samples: FieldSamples, prior: FieldPrior, grain: float) -> Callable[[Floats, int], Floats]:
     """Each tile is predicted from the samples near it, so the cost follows the survey's length."""
     cell, mean = grain / _CELLS_IN_A_GRAIN, samples.map_fields.mean(axis=0)
     radius = 0.71 * TILE_CELLS * cell + 2 * _REACH_GRAINS * grain
@@ -62,7 +74,4 @@ def _grid(samples: FieldSamples, prior: FieldPrior, grain: float) -> TileGrid:
         explained = np.einsum("ij,ij->j", links, links).reshape(3, -1).T / prior.variances
         return np.hstack([mean + (residuals @ links).reshape(3, -1).T, np.clip(1 - explained, 1e-5, 1)])
 
-    elsewhere = np.concatenate([mean, np.ones(3)])
-    return TileGrid.around(
-        samples.positions, samples.floors, cell, _REACH_GRAINS * grain, elsewhere, values_at
-    )
+    return values_at

@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from roomfix.core.arrays import Bools, Floats, Ints
@@ -12,7 +14,7 @@ from roomfix.core.geometry import wrap
 from roomfix.survey.drive import FLOOR_SPACING_M
 from roomfix.survey.solve.claims import GATE, Claims
 from roomfix.survey.solve.graph import PoseGraph
-from roomfix.survey.solve.matches import Matches, runs
+from roomfix.survey.solve.matches import Matches, runs, typical
 
 _LEAST_EVIDENCE = 1.0
 _TIGHT_M = 0.7
@@ -22,7 +24,8 @@ _EVIDENCE_OF_A_LOOSE_LOOP = 3.0
 _EVIDENCE_OF_A_JOIN = 15.0
 _EVIDENCE_OF_A_CONTRADICTION = 25.0
 _RIVAL_SHARE = 0.4
-_JUDGED_TOGETHER = 120
+_JUDGED_TOGETHER = 200
+_NODES_OF_A_PASS = 50
 _JOIN_TRIALS = 40
 _NORTHS_DIFFER = 0.8  # rad
 _MISFIT_SIGMAS = 6.0
@@ -47,7 +50,7 @@ class Closing:
             for run in runs(matches[some], graph.nodes)
         ]
         self._runs = [run for run in found if matches.evidence[run].sum() >= _LEAST_EVIDENCE]
-        self.loops = matches[np.array([_typical(run, matches) for run in self._runs], int)]
+        self.loops = matches[np.array([typical(run, matches) for run in self._runs], int)]
         """One match that stands for each run."""
         self.evidence: Floats = np.array([matches.evidence[run].sum() for run in self._runs])
         self.closed: Bools = np.zeros(len(self._runs), bool)
@@ -75,9 +78,11 @@ class Closing:
                 return
 
     def contradictions(self) -> Bools:
-        """Rooms may look alike, but a long stretch of field does not come twice on a floor."""
+        """Long stretches of the same field that only unconfirmed odometry keeps apart."""
         strong = self.loops.by_field & (self.evidence > _EVIDENCE_OF_A_CONTRADICTION)
-        return strong & self.refuted & ~self._on_two_floors()
+        blocks = _confirmed_blocks(self._graph.matches.nodes, self._graph.nodes.drives)[self.loops.nodes]
+        found: Bools = strong & self.refuted & ~self._on_two_floors() & (blocks[:, 0] != blocks[:, 1])
+        return found
 
     def _on_two_floors(self) -> Bools:
         apart: Bools = np.ptp(self._graph.heights[self.loops.nodes], axis=1) > FLOOR_SPACING_M / 2
@@ -87,9 +92,10 @@ class Closing:
         """A loop most of whose matches the solution still misses is dropped for good."""
         while True:
             closed = np.flatnonzero(self.closed)
-            self._graph.matches = Matches.joined([self._matches[self._runs[loop]] for loop in closed])
+            chosen = self._matches[np.concatenate([closed[:0], *(self._runs[loop] for loop in closed)])]
+            self._graph.matches = _thinned(chosen, self._graph.nodes.drives)
             self._graph.solve()
-            fits = self._graph.fits(self._graph.matches, _MISFIT_SIGMAS)
+            fits = self._graph.fits(chosen, _MISFIT_SIGMAS)
             owners = closed.repeat([len(self._runs[loop]) for loop in closed])
             misfits = np.bincount(owners, fits - 0.5, len(self.closed)) < 0
             if not misfits.any():
@@ -103,7 +109,7 @@ class Closing:
         if not strong.any():
             return
         # Looser ones wait: closing these will tighten them.
-        judged = np.flatnonzero(looseness < 2 * looseness[strong].min())
+        judged = np.flatnonzero(looseness < 3 * looseness[strong].min())
         judged = judged[np.lexsort((-self.evidence[loops[judged]], ~strong[judged]))[:_JUDGED_TOGETHER]]
         compatible = claims[loops[judged]].compatible()
         self.closed[loops[judged[strong[judged] & _unrivalled(compatible, self.evidence[loops[judged]])]]] = (
@@ -151,10 +157,27 @@ class Closing:
         return unique
 
 
-def _typical(run: Ints, matches: Matches) -> int:
-    """A good match near the run's middle."""
-    off_centre = np.abs(np.linspace(-1, 1, len(run)))
-    return int(run[(matches.sigmas[run, 0] * (1 + off_centre)).argmin()])
+def _thinned(matches: Matches, drives: Ints) -> Matches:
+    """Ties each node to the first pass of each drive there. All pairs of passes would cost their square."""
+    earlier, later = matches.nodes.T
+    order = np.lexsort((matches.sigmas[:, 0], earlier // _NODES_OF_A_PASS))
+    keys = np.column_stack([later, drives[earlier], matches.by_field])[order]
+    return matches[order[np.unique(keys, axis=0, return_index=True)[1]]]
+
+
+def _confirmed_blocks(pairs: Ints, drives: Ints) -> Ints:
+    """A label for each node, shared by those between which closed loops bear out the odometry."""
+    within = drives[pairs[:, 0]] == drives[pairs[:, 1]]
+    touches = np.unique(pairs[~within])
+    between_touches = np.column_stack([touches[:-1], touches[1:]])[np.diff(drives[touches]) == 0]
+    opened, shut = (
+        np.bincount(ends, minlength=len(drives)) for ends in np.vstack([pairs[within], between_touches]).T
+    )
+    spanned = np.flatnonzero((opened - shut).cumsum() > 0)
+    links = np.vstack([pairs, np.column_stack([spanned, spanned + 1])])
+    graph = sparse.coo_matrix((np.ones(len(links)), tuple(links.T)), (len(drives),) * 2)
+    labels: Ints = connected_components(graph, directed=False)[1]
+    return labels
 
 
 def _unrivalled(compatible: Bools, evidence: Floats) -> Bools:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -14,7 +14,8 @@ from roomfix.core.arrays import Floats, Ints
 
 _NUDGE = 1e-6
 _OUTLIER_SIGMAS = 2.5
-_SETTLED = 2e-3
+_SETTLED = 5e-3
+_MOST_NEIGHBOURS = 150
 
 
 class Unknowns:
@@ -66,9 +67,10 @@ def prior(columns: Ints, means: Floats | float, sigmas: Floats | float) -> Facto
 
 
 def minimise(factors: Sequence[Factor], values: Floats, most_steps: int = 12) -> Floats:
+    order = None
     for _ in range(most_steps):
-        design, misses, normal = _linearised(factors, values)
-        step = normal.solve(design.T @ misses)
+        design, misses = _linearised(factors, values)
+        step, order = _solve(design, misses, order)
         values = values - step
         if np.abs(step).max() < _SETTLED:
             break
@@ -77,17 +79,27 @@ def minimise(factors: Sequence[Factor], values: Floats, most_steps: int = 12) ->
 
 def likely_errors(factors: Sequence[Factor], values: Floats, count: int) -> Floats:
     """Unknown x draw, from the solution's distribution. They stand in for a covariance too large to hold."""
-    design, misses, normal = _linearised(factors, values)
-    noise = np.random.default_rng(0).standard_normal((len(misses), count), np.float32)
-    errors: Floats = normal.solve(design.T @ noise)
-    return errors
+    design, misses = _linearised(factors, values)
+    return _solve(design, np.random.default_rng(0).standard_normal((len(misses), count), np.float32))[0]
 
 
-def _linearised(factors: Sequence[Factor], values: Floats) -> tuple[sparse.csr_matrix, Floats, Any]:
+def _linearised(factors: Sequence[Factor], values: Floats) -> tuple[sparse.csr_matrix, Floats]:
     designs, misses = zip(*(each.linearised(values) for each in factors if len(each.columns)), strict=True)
     design = sparse.vstack(designs, format="csr")
     design.eliminate_zeros()
+    return design, np.concatenate(misses)
+
+
+def _solve(design: sparse.csr_matrix, misses: Floats, order: Ints | None = None) -> tuple[Floats, Ints]:
+    """The least-squares solution, and an order of elimination that suits designs like this one."""
+    factorise = partial(splu, diag_pivot_thresh=0, options={"SymmetricMode": True})
     # The ridge holds still whatever no measurement speaks of.
-    normal = (design.T @ design + 1e-8 * sparse.identity(len(values))).tocsc()
-    factorised = splu(normal, "COLAMD", diag_pivot_thresh=0, options={"SymmetricMode": True})
-    return design, np.concatenate(misses), factorised
+    normal = (design.T @ design + 1e-8 * sparse.identity(design.shape[1])).tocsc()
+    if order is None:
+        # Unknowns that touch a whole drive go last: among the rest, they would stall the ordering.
+        everywhere = np.diff(normal.indptr) > _MOST_NEIGHBOURS
+        local = np.flatnonzero(~everywhere)
+        ranks = factorise(normal[local][:, local], "MMD_AT_PLUS_A").perm_c
+        order = np.append(local[ranks.argsort()], np.flatnonzero(everywhere))
+    solution = factorise(normal[order][:, order], "NATURAL").solve((design.T @ misses)[order])
+    return solution[order.argsort()], order

@@ -67,3 +67,9 @@ def runs(matches: Matches, nodes: Nodes) -> list[Ints]:
         if len(run)
         for part in np.array_split(run, int(np.ptp(way[run, 1]) / _LONGEST_LOOP_M) + 1)
     ]
+
+
+def typical(run: Ints, matches: Matches) -> int:
+    """A good match near the run's middle."""
+    off_centre = np.abs(np.linspace(-1, 1, len(run)))
+    return int(run[(matches.sigmas[run, 0] * (1 + off_centre)).argmin()])

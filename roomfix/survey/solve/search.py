@@ -38,6 +38,20 @@ def _by_camera(drives: Sequence[Drive], graph: PoseGraph, progress: Progress) ->
     from roomfix.survey.solve.camera.optics import measure_optics
     from roomfix.survey.solve.camera.revisits import view_matches
     from roomfix.survey.solve.camera.sketches import sketch_drives
+    from roomfix.survey.solve.camera.vetting import vetted
 
     sketches = sketch_drives(drives, graph.nodes, progress)
-    return view_matches(sketches, measure_optics(sketches), graph.nodes, progress)
+    upright = np.full(len(graph.nodes), np.nan)
+    for number, drive in enumerate(drives):
+        own, log = graph.nodes.of(number), drive.log
+        if len(log.fields):
+            upright[own] = np.interp(
+                graph.nodes.stamps[own],
+                log.field_stamps,
+                log.fields[:, 2] - log.fields[:, 2].mean(),
+                np.nan,
+                np.nan,
+            )
+    return vetted(
+        view_matches(sketches, measure_optics(sketches), graph.nodes, progress), graph.nodes, upright
+    )

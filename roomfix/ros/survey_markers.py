@@ -1,0 +1,85 @@
+"""What RViz draws of a floor's survey. Each namespace can be switched off there."""
+
+import cv2
+import numpy as np
+from geometry_msgs.msg import Point, Pose, Vector3
+from std_msgs.msg import ColorRGBA, Header
+from visualization_msgs.msg import Marker, MarkerArray
+
+from roomfix.core.arrays import Floats
+from roomfix.fusion.ground import Ground
+from roomfix.magnetic.field_map import FieldMap
+from roomfix.site.review import Review, Want
+from roomfix.site.site import Site
+
+_MOST_POINTS = 20_000
+_KNOWN_BELOW = 0.5
+_WANT_COLOURS = {Want.ONE_PASS: (1.0, 0.9, 0.5), Want.ONE_WAY: (1.0, 0.7, 0.3), Want.LOOSE: (1.0, 0.3, 0.3)}
+
+
+def survey_markers(site: Site, ground: Ground, floor: int, header: Header) -> MarkerArray:
+    height, here = site.floors[floor], ground.floors == floor
+    path = ground.positions[here][:: here.sum() // _MOST_POINTS + 1]
+    markers = [_points("path", Marker.POINTS, path, height + 0.03, 0.04, (0.9, 0.9, 0.9))]
+    for room in np.unique(ground.rooms[here & (ground.rooms >= 0)]).tolist():
+        middle = np.median(ground.positions[here & (ground.rooms == room)], axis=0)
+        markers.append(_text("rooms", site.rooms[room], middle, height + 0.3, (1.0, 1.0, 1.0)))
+    if review := site.part(Review):
+        ends = review.loops[review.loop_floors == floor][: _MOST_POINTS // 2].reshape(-1, 2)
+        markers.append(_points("loops", Marker.LINE_LIST, ends, height + 0.05, 0.03, (0.2, 0.9, 0.4)))
+        for want, colour in _WANT_COLOURS.items():
+            wanted = review.wanted[(review.wanted_floors == floor) & (review.wants == want)]
+            markers.append(_points(want.reason, Marker.SPHERE_LIST, wanted, height, 0.25, colour))
+        if review.doubts:
+            markers.append(_text("doubts", "The map cannot be trusted", path[0], height + 1, (1.0, 0.2, 0.2)))
+    if field := site.part(FieldMap):
+        markers.append(_heat_map(field, floor, height))
+    drawn = [marker for marker in markers if marker.points or marker.text]
+    for number, marker in enumerate(drawn):
+        marker.header, marker.id = header, number
+    # The topic is this node's alone, and another floor's markers must go.
+    return MarkerArray(markers=[Marker(header=header, id=-1, action=Marker.DELETEALL), *drawn])
+
+
+def _heat_map(field: FieldMap, floor: int, height: float) -> Marker:
+    for every in (1, 2, 4, 8, 16):
+        positions, floors, values = field.grid.nodes(every)
+        shown = (floors == floor) & (values[:, 3:].mean(axis=1) < _KNOWN_BELOW)
+        if shown.sum() <= _MOST_POINTS:
+            break
+    marker = _points(
+        "field", Marker.CUBE_LIST, positions[shown], height - 0.02, every * field.grid.cell, (1.0, 1.0, 1.0)
+    )
+    marker.scale.z = 0.01
+    if shown.any():
+        strengths = np.linalg.norm(values[shown, :3], axis=1)
+        levels = np.interp(strengths, np.quantile(strengths, (0.01, 0.99)), (0, 255)).astype(np.uint8)
+        colours = cv2.applyColorMap(levels[:, None], cv2.COLORMAP_VIRIDIS)[:, 0] / 255
+        marker.colors = [ColorRGBA(r=r, g=g, b=b, a=0.6) for b, g, r in colours.tolist()]
+    return marker
+
+
+def _points(
+    name: str, kind: int, positions: Floats, z: float, size: float, colour: tuple[float, ...]
+) -> Marker:
+    points = [Point(x=x, y=y, z=z) for x, y in positions.tolist()]
+    depth = 0.0 if kind in (Marker.LINE_LIST, Marker.POINTS) else size
+    scale = Vector3(x=size, y=0.0 if kind == Marker.LINE_LIST else size, z=depth)
+    return Marker(ns=name, type=kind, points=points, scale=scale, color=_opaque(*colour))
+
+
+def _text(name: str, text: str, position: Floats, z: float, colour: tuple[float, ...]) -> Marker:
+    x, y = position.tolist()
+    pose = Pose(position=Point(x=x, y=y, z=z))
+    return Marker(
+        ns=name,
+        type=Marker.TEXT_VIEW_FACING,
+        text=text,
+        pose=pose,
+        scale=Vector3(z=0.3),
+        color=_opaque(*colour),
+    )
+
+
+def _opaque(red: float, green: float, blue: float) -> ColorRGBA:
+    return ColorRGBA(r=red, g=green, b=blue, a=1.0)

@@ -1,0 +1,54 @@
+"""Looks around each of the camera's loops for signs that it joins two places that merely look alike."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from roomfix.core.arrays import Floats, Ints
+from roomfix.survey.solve.matches import Matches, runs, typical
+from roomfix.survey.solve.nodes import Nodes, steps_between
+
+_AROUND_M = 15.0
+_TOGETHER_M, _SAME_HEADING = 0.5, 0.3
+_MATCH_REACH_M = 1.5
+_UNSEEN_FORGIVEN_M = 2.0
+_FIELD_DIFFERS = 0.6
+"""Of the field's spread over the site. Unrelated places differ by 1.4."""
+_LEAST_DIFFERENCE = 1.5  # µT
+_SHORTEST_FIELD_M = 2.0
+
+
+def vetted(matches: Matches, nodes: Nodes, upright: Floats) -> Matches:
+    """With less evidence where that is due. `upright` is the field's z at each node, or NaN."""
+    evidence, ends = matches.evidence.copy(), matches.ends(nodes.reckoned)
+    read = upright[np.isfinite(upright)]
+    limit = max(_FIELD_DIFFERS * read.std(), _LEAST_DIFFERENCE) if len(read) else np.inf
+    matched = KDTree(nodes.way[matches.nodes])
+    metres = np.diff(nodes.way, append=nodes.way[-1]).clip(max=1.0)
+    for run in runs(matches, nodes):
+        middle = typical(run, matches)
+        pairs, turns = _together(nodes, matches.nodes[middle], ends[middle])
+        # Where the passes would run on together, the camera should have known the way too.
+        unseen = (np.cos(turns) > np.cos(_SAME_HEADING)) & (
+            matched.query(nodes.way[pairs], p=np.inf)[0] > _MATCH_REACH_M
+        )
+        evidence[run] *= np.exp(-max(metres[pairs[unseen, 0]].sum() - _UNSEEN_FORGIVEN_M, 0))
+        pairs = pairs[np.isfinite(upright[pairs]).all(axis=1)]
+        if metres[pairs[:, 0]].sum() > _SHORTEST_FIELD_M and np.diff(upright[pairs]).std() > limit:
+            evidence[run] = 0
+    return replace(matches, evidence=evidence)
+
+
+def _together(nodes: Nodes, middles: Ints, ends: Floats) -> tuple[Ints, Floats]:
+    """The pairs of nodes that a match would put in one place, and the turn between each."""
+    reach = min(_AROUND_M, np.ptp(nodes.way[middles]) / 2)
+    these, those = (
+        np.arange(*np.searchsorted(nodes.way, [way - reach, way + reach])) for way in nodes.way[middles]
+    )
+    here, there = steps_between(ends[0], nodes.reckoned[these]), steps_between(ends[1], nodes.reckoned[those])
+    distances, nearest = KDTree(there[:, :2]).query(here[:, :2])
+    close = distances < _TOGETHER_M
+    return np.column_stack([these, those[nearest]])[close], (here - there[nearest])[close, 2]

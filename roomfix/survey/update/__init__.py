@@ -1,0 +1,1 @@
+"""Changes part of a site and leaves the rest as it is."""

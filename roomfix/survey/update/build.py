@@ -1,0 +1,141 @@
+"""`--add` and `--update`. Whatever they do not make anew is carried over byte for byte."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from roomfix.core.arrays import Bools
+from roomfix.core.errors import InputError
+from roomfix.core.progress import Progress, silently
+from roomfix.core.settings.survey import SurveySettings
+from roomfix.core.track import travelled
+from roomfix.fusion.ground import Ground
+from roomfix.magnetic.field_map import FieldMap
+from roomfix.magnetic.samples import FieldSamples
+from roomfix.report.site import field_section, plan_sections
+from roomfix.site.review import PATH_FILE, Review
+from roomfix.site.site import Site
+from roomfix.site.vision import has_recognizer
+from roomfix.survey.build import Survey, add_camera
+from roomfix.survey.drive import Drive
+from roomfix.survey.field.collect import collect_samples
+from roomfix.survey.ground import collect_ground, path_as_tum, time_marks
+from roomfix.survey.review import describe_wants, passed_again
+from roomfix.survey.update.field import updated_field
+from roomfix.survey.update.locate import locate
+from roomfix.survey.update.names import NEW_GROUND_M, with_site_names
+from roomfix.survey.ways import fit_ways
+from roomfix.vision.views import Views
+
+_SAME_PATH_M = 0.2
+_SAME_VIEW_M, _SAME_VIEW_TURN = 0.8, 0.7
+
+logger = logging.getLogger(__name__)
+
+
+def add_rooms(
+    site: Site,
+    drives: Sequence[Drive],
+    photo_folders: Sequence[Path],
+    settings: SurveySettings,
+    progress: Progress = silently,
+) -> Survey:
+    """Teaches rooms by their pictures. No position changes."""
+    result = _carried_over(site, drives)
+    unplaced = [replace(drive, path=None) for drive in drives]
+    if not add_camera(result, unplaced, photo_folders, settings, progress, site):
+        raise InputError("nothing to add: no picture has a room's name")
+    if ground := site.part(Ground):
+        result.parts.append(_renumbered(ground, site.rooms, result.rooms))
+    return result
+
+
+def update(
+    site: Site, drives: Sequence[Drive], settings: SurveySettings, progress: Progress = silently
+) -> Survey:
+    """Replaces places and field where the drives went."""
+    ground, found = site.part(Ground), site.part(Review)
+    if not (ground and found):
+        raise InputError(f"{site.path} has no positions to update: use --add to teach it rooms")
+    sees = has_recognizer(site) and any(drive.has_camera for drive in drives)
+    # A recognizer knows the rooms by number, so it must be fitted anew for there to be more.
+    may_add = sees or not has_recognizer(site)
+    drives = [
+        with_site_names(locate(drive, site, ground, progress), ground, site.rooms, may_add)
+        for drive in drives
+    ]
+    result = _carried_over(site, drives)
+    added = {label.room for drive in drives for label in drive.log.labels} - {"", *site.rooms}
+    result.rooms += tuple(sorted(added))
+    result.summary += map(_describe, drives)
+
+    field, old, new = site.part(FieldMap), site.part(FieldSamples), collect_samples(drives)
+    if field and old and new:
+        samples, field = updated_field(field, old, new)
+        result.parts += [samples, field]
+        result.summary.append(
+            f"Field: {len(new)} samples replace {len(old) + len(new) - len(samples)} of {len(old)}"
+        )
+        result.sections.append(field_section(field, site.floors))
+    if sees:
+        add_camera(result, drives, (), settings, progress, site, _seen_anew)
+    went = collect_ground(drives, result.rooms)
+    if not (result.parts and went):
+        raise InputError(f"too little of the drive could be placed on {site.path}, which is as it was")
+
+    apart = ground.nearest(went.positions, went.floors)[0]
+    ground, fresh = _renumbered(ground, site.rooms, result.rooms), apart > _SAME_PATH_M
+    found = passed_again(found, ground, drives)
+    ground = Ground(
+        np.concatenate([ground.positions, went.positions[fresh]]),
+        np.concatenate([ground.floors, went.floors[fresh]]),
+        np.concatenate([ground.rooms, went.rooms[fresh]]),
+    )
+    if apart.max() > NEW_GROUND_M and (ways := fit_ways(ground)):
+        result.parts.append(ways)
+    result.parts += [ground, found]
+    result.files[PATH_FILE] += path_as_tum(drives)
+    result.summary += describe_wants(found)
+    result.sections[:0] = plan_sections(ground, found, result.rooms, site.floors, time_marks(drives))
+    return result
+
+
+def _carried_over(site: Site, drives: Sequence[Drive]) -> Survey:
+    made = dict(site.manifest.made)
+    made["drives"] = [*made.get("drives", ()), *(drive.name for drive in drives)]
+    return Survey(
+        site.rooms, site.floors, files={name: read() for name, read in site.files.items()}, made=made
+    )
+
+
+def _renumbered(ground: Ground, before: Sequence[str], after: Sequence[str]) -> Ground:
+    return replace(ground, rooms=np.array([*map(after.index, before), -1])[ground.rooms])
+
+
+def _describe(drive: Drive) -> str:
+    assert drive.path
+    legs = np.diff(travelled(drive.path.track.poses))
+    if (unsure := legs[~drive.path.known].sum()) > 1:
+        logger.warning(
+            "%.0f m of %s could not be placed beyond doubt, and change nothing", unsure, drive.name
+        )
+    return f"Updated along {legs[drive.path.known].sum():.0f} m of {drive.name}"
+
+
+def _seen_anew(earlier: Views, new: Views) -> Bools:
+    """Earlier views from where a new one was taken, looking about the same way."""
+
+    def points(views: Views) -> np.ndarray:
+        x, y, yaw = views.poses.T
+        looking = np.exp(1j * (yaw + views.cameras[:, 2])) * _SAME_VIEW_M / _SAME_VIEW_TURN
+        return np.column_stack([x, y, looking.real, looking.imag, 100.0 * views.floors])[views.placed]
+
+    seen = np.zeros(len(earlier), bool)
+    seen[earlier.placed] = KDTree(points(new)).query(points(earlier))[0] < _SAME_VIEW_M
+    return seen

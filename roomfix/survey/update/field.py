@@ -1,0 +1,107 @@
+"""Replaces the field near a new drive. Farther off, every stored value stays as it is."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from roomfix.core.arrays import Floats, Ints
+from roomfix.core.geometry import turned
+from roomfix.core.grid import TILE_CELLS, TileGrid
+from roomfix.fusion.ground import Ground
+from roomfix.magnetic.field_map import FieldMap
+from roomfix.magnetic.samples import FieldSamples
+from roomfix.survey.field.fit import predictor, searchable_places
+
+_REPLACED_GRAINS = 0.7
+_REACH_GRAINS = 1.0
+"""Between the two, the new map fades into the old."""
+
+
+def field_misses(field: FieldMap, poses: Floats, measured: Floats, floors: Ints) -> Floats:
+    """By how much readings differ from the map, in the base frame."""
+    sensor = poses[:, :2] + turned(field.lever, poses[:, 2])
+    mapped = field.grid.interpolate(sensor[:, 0], sensor[:, 1], floors)
+    return measured - field.bias - turned(mapped[:, :3], -poses[:, 2])
+
+
+def _offset(misses: Floats, sigmas: Floats) -> Floats:
+    """The densest miss, which comes from where nothing has changed."""
+    some = misses[:: len(misses) // 500 + 1]
+    offset = some[KDTree(some / sigmas).query_ball_point(some / sigmas, 2.0, return_length=True).argmax()]
+    for _ in range(5):
+        offset = np.average(misses, 0, np.exp(-np.square((misses - offset) / sigmas).sum(axis=1) / 8))
+    return np.asarray(offset)
+
+
+def updated_field(field: FieldMap, old: FieldSamples, new: FieldSamples) -> tuple[FieldSamples, FieldMap]:
+    offsets = np.zeros_like(new.fields)
+    misses = field_misses(field, new.poses, new.fields, new.floors)
+    for drive in np.unique(new.drives):
+        # Another magnetometer, or the same one months later, has another hard iron.
+        offsets[new.drives == drive] = _offset(
+            misses[new.drives == drive], np.hypot(field.prior.pass_error, field.prior.noise)
+        )
+    new = replace(
+        new,
+        fields=new.fields - offsets,
+        drives=new.drives + old.drives.max() + 1,
+        passes=new.passes + old.passes.max() + 1,
+    )
+    went, grain = Ground(new.positions, new.floors, new.drives), field.grain
+    samples = FieldSamples.joined(
+        [old[went.nearest(old.positions, old.floors)[0] > _REPLACED_GRAINS * grain], new]
+    )
+    even = samples.averaged(field.stride)
+    poses = even.poses + turned(np.append(field.lever, 0), even.poses[:, 2])
+    aligned = replace(even, poses=poses, fields=even.fields - field.bias)
+    predict = predictor(aligned, field.prior, grain)
+
+    def blended(nodes: Floats, floor: int, values: Floats) -> Floats:
+        shares = np.interp(went.nearest(nodes, floor)[0] / grain, (_REPLACED_GRAINS, _REACH_GRAINS), (1, 0))
+        return values + shares[:, None] * (predict(nodes, floor) - values) if shares.any() else values
+
+    grid = _patched(field.grid, went, _REACH_GRAINS * grain, blended)
+    places, floors = searchable_places(grid, aligned, grain)
+    fresh = went.nearest(places[:, :2], floors)[0] <= _REACH_GRAINS * grain
+    kept = went.nearest(field.places[:, :2], field.place_floors)[0] > _REACH_GRAINS * grain
+    return samples, replace(
+        field,
+        grid=grid,
+        places=np.concatenate([field.places[kept], places[fresh]]),
+        place_floors=np.concatenate([field.place_floors[kept], floors[fresh]]),
+    )
+
+
+def _patched(
+    grid: TileGrid, went: Ground, reach: float, revise: Callable[[Floats, int, Floats], Floats]
+) -> TileGrid:
+    """Revises the tiles within reach. The grid grows by whole tiles, so that its nodes stay in place."""
+    size = grid.cell * TILE_CELLS
+    corners = went.positions[:, None] + reach * np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])
+    tiles = ((corners.reshape(-1, 2) - grid.origin) // size).astype(int)
+    # The outermost tiles stay empty: they stand for everywhere else.
+    before = np.maximum(1 - tiles.min(axis=0), 0)
+    after = np.maximum(tiles.max(axis=0) + 2 - grid.index.shape[1:], 0)
+    floors = (0, max(went.floors.max() + 1 - len(grid.index), 0))
+    index, origin = (
+        np.pad(grid.index, [floors, *zip(before, after, strict=True)]),
+        grid.origin - before * size,
+    )
+    within = np.moveaxis(np.indices((TILE_CELLS + 1,) * 2), 0, -1).reshape(-1, 2) * grid.cell
+    stored = list(grid.tiles)
+    for floor, column, row in np.unique(
+        np.column_stack([went.floors.repeat(4), tiles + before]), axis=0
+    ).tolist():
+        if not index[floor, column, row]:
+            index[floor, column, row] = len(stored)
+            stored.append(stored[0])
+        number = index[floor, column, row]
+        values = revise(
+            origin + np.array([column, row]) * size + within, floor, stored[number].reshape(len(within), -1)
+        )
+        stored[number] = values.reshape(stored[0].shape)
+    return TileGrid(grid.cell, origin, index, np.array(stored, np.float32))

@@ -1,0 +1,111 @@
+"""Finds a new drive's path on a site: by fixes where the site still holds, and by odometry between."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from roomfix.core.arrays import Bools, Floats, Ints
+from roomfix.core.errors import InputError
+from roomfix.core.geometry import wrap
+from roomfix.core.progress import Progress
+from roomfix.fusion.ground import Ground
+from roomfix.magnetic.field_map import FieldMap
+from roomfix.site.site import Site
+from roomfix.survey.drive import Drive
+from roomfix.survey.log import Log
+from roomfix.survey.path import SurveyPath
+from roomfix.survey.solve.closing import Closing
+from roomfix.survey.solve.graph import MAP, Anchors, PoseGraph
+from roomfix.survey.solve.nodes import Nodes, composed, steps_between
+from roomfix.survey.solve.search import find_matches
+from roomfix.survey.update.field import field_misses
+from roomfix.survey.update.fixes import fields_at, sound_fixes
+
+_FEWEST_FIXES = 12
+_JUMP_M, _JUMP_SHARE, _JUMP_TURN = 0.5, 0.1, 0.4
+_GATE_M, _GATE_SIGMAS = 0.5, 3.0
+_FIELD_SIGMA = 0.5  # µT, of one reading that is not averaged
+_FIXES_WEAKENED = 5.0
+_PLACED_WITHIN_M = 0.7
+
+
+def locate(drive: Drive, site: Site, ground: Ground, progress: Progress) -> Drive:
+    """The drive with a path in the site's frame, which is known only where it is sure."""
+    drive = replace(drive, path=None, floor_heights=site.floors)
+    if not drive.is_solvable:
+        raise InputError(f"{drive.name} has no odometry or steps that move, so it cannot update a site")
+    graph = PoseGraph([drive], [None])
+    nodes = graph.nodes
+    fixes, floors = sound_fixes(drive, site, ground, nodes, progress)
+    stretches = _stretches(fixes, floors, nodes)
+    lengths = np.bincount(stretches, minlength=1)
+    if lengths.max() < _FEWEST_FIXES:
+        raise InputError(
+            f"{drive.name} could not be localized on {site.path}, which is as it was: "
+            "begin and end the drive with some 15 m through parts that have not changed"
+        )
+    graph.solve()
+    Closing(graph, find_matches([drive], graph, progress)).run()
+    longest = np.flatnonzero(stretches == lengths.argmax())
+    believed = _grow(graph, fixes, stretches == lengths.argmax(), floors == floors[longest[0]])
+    if (field := site.part(FieldMap)) and len(drive.log.fields):
+        _hold_against(field, graph, drive.log, fixes.nodes[believed], int(floors[longest[0]]))
+
+    # A long stretch of fixes that the odometry cannot reach means that the robot was carried, or rode a lift.
+    telling = np.flatnonzero(believed | (lengths[stretches] >= _FEWEST_FIXES))
+    doubted = np.interp(nodes.way, nodes.way[fixes.nodes[telling]], ~believed[telling]) > 0
+    sure = ~doubted & (graph.uncertainty() < _PLACED_WITHIN_M)
+    track = nodes.track(0, graph.poses)
+    heights = np.full(len(track.stamps), site.floors[floors[longest[0]]])
+    return replace(drive, path=SurveyPath(track, heights, sure[nodes.locate(0, track.stamps[1:])[0]], False))
+
+
+def _hold_against(field: FieldMap, graph: PoseGraph, log: Log, nodes: Ints, floor: int) -> None:
+    """A filter's fixes lean on the odometry, and so hide its scale. The field itself does not."""
+    measured = fields_at(log, graph.nodes.stamps[nodes])
+    sigmas = np.hypot(field.prior.pass_error, field.prior.noise) + _FIELD_SIGMA
+
+    def misses(values: Floats) -> list[Floats]:
+        off = field_misses(field, values[:3].T, measured, np.full(len(nodes), floor)) - values[3:].T
+        return list((off / sigmas).T)
+
+    graph.measure(nodes, misses, extra=3)
+    graph.anchors = [replace(each, sigmas=each.sigmas * _FIXES_WEAKENED) for each in graph.anchors]
+    graph.solve()
+
+
+def _stretches(fixes: Anchors, floors: Ints, nodes: Nodes) -> Ints:
+    """Numbers the runs of fixes that follow each other as the odometry says."""
+    fixed, reckoned = (
+        steps_between(poses[:-1], poses[1:]) for poses in (fixes.poses, nodes.reckoned[fixes.nodes])
+    )
+    jumps = np.hypot(*(fixed - reckoned)[:, :2].T) > _JUMP_M + _JUMP_SHARE * np.hypot(*reckoned[:, :2].T)
+    jumps |= (np.abs(wrap(fixed[:, 2] - reckoned[:, 2])) > _JUMP_TURN) | (np.diff(floors) != 0)
+    numbers: Ints = np.append(0, jumps.cumsum())[: len(floors)]
+    return numbers
+
+
+def _grow(graph: PoseGraph, fixes: Anchors, believed: Bools, allowed: Bools) -> Bools:
+    """Ties the graph to some fixes, and then to whichever others it comes near."""
+    seed = np.flatnonzero(believed)[believed.sum() // 2]
+    graph.move(
+        0, composed(fixes.poses[seed], steps_between(graph.poses[fixes.nodes[seed]], np.zeros(3))), MAP
+    )
+    while True:
+        graph.anchors = [
+            Anchors(
+                fixes.nodes[believed],
+                fixes.offsets[believed],
+                fixes.poses[believed],
+                fixes.sigmas[believed],
+                True,
+            )
+        ]
+        graph.solve()
+        apart = np.hypot(*(graph.poses[fixes.nodes] - fixes.poses)[:, :2].T)
+        near = allowed & (apart < _GATE_M + _GATE_SIGMAS * graph.uncertainty()[fixes.nodes])
+        if not (near & ~believed).any():
+            return believed
+        believed = believed | near
