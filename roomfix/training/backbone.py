@@ -29,9 +29,17 @@ class Backbone(nn.Module):
         width = stride * max(2, round(side * math.sqrt(aspect) / stride))
         if hasattr(getattr(self.body, "model", None), "set_input_size"):
             self.body.model.set_input_size(img_size=(height, width))
-        config = self.body.pretrained_cfg
-        self.lens = Lens(width, height, tuple(config["mean"]), tuple(config["std"]))
+        means, spreads = (255 * torch.tensor(self.body.pretrained_cfg[key]) for key in ("mean", "std"))
+        self.lens = Lens(width, height, round(means.mean().item()), spreads.mean().item())
+        self._absorb(self.lens.spread / spreads, (self.lens.mean - means) / spreads)
         self.eval()
+
+    def _absorb(self, gains: torch.Tensor, offsets: torch.Tensor) -> None:
+        """Makes the first layer scale and shift each colour by itself."""
+        first = next(layer for layer in self.body.modules() if isinstance(layer, nn.Conv2d))
+        shift = first.weight.data.sum(dim=(2, 3)) @ offsets
+        first.bias = nn.Parameter(shift if first.bias is None else shift + first.bias.data)
+        first.weight.data *= gains[:, None, None]
 
     def forward(self, image: torch.Tensor) -> tuple[torch.Tensor, ...]:
         return tuple(self.body(image))

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import onnx
+from numpy.lib.stride_tricks import sliding_window_view
 from onnx import numpy_helper
 from scipy.cluster.hierarchy import DisjointSet
 
@@ -72,8 +73,30 @@ def round_weights(model: onnx.ModelProto, inputs: Sequence[Floats]) -> None:
         source, kernel, bias = node.input
         exact = weights[kernel]
         step = np.abs(exact).max(axis=(1, 2, 3), keepdims=True) / WEIGHT_STEPS + 1e-20
-        weights[kernel] = np.round(exact / step) * step
+        first = source == model.graph.input[0].name
+        weights[kernel] = step * (_carried(exact / step, inputs) if first else np.round(exact / step))
         weights[bias] += (exact - weights[kernel]).sum(axis=(2, 3)) @ means[source]
+
+
+def _carried(kernel: Floats, inputs: Sequence[Floats]) -> Floats:
+    """Rounds weight by weight, passing each error on to those whose pixels vary with its own (as GPTQ does).
+
+    The first layer's filters cancel between colours and between neighbours. Plain rounding upsets that,
+    and costs more there than in all other layers together.
+    """
+    rows, columns = kernel.shape[2:]
+    windows = sliding_window_view(np.concatenate(inputs), (rows, columns), axis=(2, 3))[:, :, ::7, ::7]
+    scatter = np.cov(np.moveaxis(windows, 1, 3).reshape(-1, kernel[0].size).T)
+    scatter += (1e-3 * scatter.diagonal().mean() + 1e-9) * np.eye(len(scatter))
+    carry = np.linalg.cholesky(np.linalg.inv(scatter)).T
+    wanted = kernel.reshape(len(kernel), -1).astype(float)
+    # The largest weights stay, since the quantizer takes its step from them.
+    rounded, pinned = np.round(wanted), np.abs(wanted) > WEIGHT_STEPS - 0.01
+    for at in range(wanted.shape[1]):
+        nearest = np.round(wanted[:, at]).clip(-WEIGHT_STEPS, WEIGHT_STEPS)
+        rounded[:, at] = np.where(pinned[:, at], rounded[:, at], nearest)
+        wanted[:, at:] -= np.outer(wanted[:, at] - rounded[:, at], carry[at, at:] / carry[at, at])
+    return rounded.reshape(kernel.shape)
 
 
 def _shares(kernel: Floats) -> Floats:

@@ -7,11 +7,13 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import onnx
 
-from roomfix.core.arrays import Floats
+from roomfix.core.arrays import Floats, Image
 from roomfix.core.inference import import_runtime
 from roomfix.training.condition import equalize, round_weights
+from roomfix.vision.encoder import Lens
 
 
 class _Samples:
@@ -22,8 +24,10 @@ class _Samples:
         return next(self._inputs, None)
 
 
-def quantized(model: bytes, inputs: Sequence[Floats]) -> bytes:
-    """`inputs` set each layer's range."""
+def quantized(model: bytes, lens: Lens, pictures: Sequence[Image]) -> bytes:
+    """`pictures` set each layer's range."""
+    inputs = list(map(lens.as_input, pictures))
+    levels = {"scale": np.array(1 / lens.spread, np.float32), "zero_point": np.array(lens.mean, np.uint8)}
     import_runtime()
     from onnxruntime import quantization
 
@@ -46,7 +50,7 @@ def quantized(model: bytes, inputs: Sequence[Floats]) -> bytes:
                 activation_type=quantization.QuantType.QUInt8,
                 weight_type=quantization.QuantType.QInt8,
                 # The mean of each picture's extremes: one outlier would waste most of the 256 steps.
-                extra_options={"CalibMovingAverage": True},
+                extra_options={"CalibMovingAverage": True, "TensorQuantOverrides": {"image": [levels]}},
             )
         finally:
             logging.disable(logging.NOTSET)

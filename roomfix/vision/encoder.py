@@ -29,9 +29,9 @@ class Lens:
 
     width: int
     height: int
-    mean: tuple[float, ...]
-    spread: tuple[float, ...]
-    """Of each colour, on a scale of 0 to 1."""
+    mean: int
+    spread: float
+    """In grey levels, and the same for every colour, so that int8 holds each pixel exactly."""
 
     @property
     def short_side(self) -> int:
@@ -50,9 +50,8 @@ class Lens:
     def as_input(self, image: Image) -> Floats:
         """1 x 3 x height x width."""
         planes = image.transpose(2, 0, 1).astype(np.float32, order="C")
-        for plane, mean, spread in zip(planes, self.mean, self.spread, strict=True):
-            plane -= 255 * mean
-            plane *= 1 / (255 * spread)
+        planes -= self.mean
+        planes *= 1 / self.spread
         return planes[None]
 
 

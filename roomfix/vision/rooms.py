@@ -16,6 +16,7 @@ from roomfix.vision.descriptors import PlaceDescriber, kind
 from roomfix.vision.features import Features, unit
 
 JUDGES = ("place SVM", "nearest views", "compass", "kind SVM")
+_SVMS = [0, 3]
 _SHARPNESS = 15.0
 """How nearly a room's best view alone speaks for it."""
 _COMPASS_SHARE = 0.3
@@ -84,11 +85,16 @@ class RoomModel:
     weights: Floats
     """Of the judges. They turn scores into calibrated log odds."""
     likeness_weights: Floats
+    usual_likeness: float
+    """Below it a view is unfamiliar, unless the SVMs put it on some room's side of their boundary."""
     least_likeness: float
+    """Below it a view is unfamiliar whatever they say."""
 
     def judge(self, features: Features, heading: float | None) -> tuple[Floats, bool]:
         """Each room's probability, and whether the view is like any surveyed room at all."""
         scores, likeness = self.judges(features[None], np.array([np.nan if heading is None else heading]))
         log_odds = scores[0] @ self.weights + self.judges.unseen
         odds = np.exp(log_odds - log_odds.max())
-        return odds / odds.sum(), bool(likeness[0] @ self.likeness_weights >= self.least_likeness)
+        claimed = (scores[0][:, _SVMS] @ self.weights[_SVMS]).max() > 0
+        needed = self.least_likeness if claimed else self.usual_likeness
+        return odds / odds.sum(), bool(likeness[0] @ self.likeness_weights >= needed)

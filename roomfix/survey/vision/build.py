@@ -25,7 +25,7 @@ from roomfix.survey.vision.shots import Sample, Shots, evenly
 from roomfix.survey.vision.validation import Validation, fit_rooms
 from roomfix.vision.encoder import Network
 from roomfix.vision.places import PlaceIndex
-from roomfix.vision.rooms import RoomModel
+from roomfix.vision.rooms import JUDGES, RoomModel
 from roomfix.vision.views import Views
 
 log = logging.getLogger(__name__)
@@ -62,7 +62,7 @@ class _Fit:
         """Whether unseen views were known by their kind rather than as places, and not all of them."""
         if self.validation is None or self.views.placed.any():
             return False
-        return self.validation.shares["kind SVM"] > 0.5 and bool(self.validation.wrong[:, 0].any())
+        return self.validation.by_kind and bool(self.validation.wrong[:, 0].any())
 
 
 @dataclass(frozen=True)
@@ -166,9 +166,13 @@ def _summary(fit: _Fit) -> list[str]:
         f"Camera: {len(views)} views of {rooms} rooms, {views.placed.sum()} of them with a pose",
         fit.note,
     ]
-    if fit.validation and rooms > 1:
-        shares = ", ".join(f"{judge} {share:.0%}" for judge, share in fit.validation.shares.items())
-        lines.append(f"Rooms: {fit.validation.wrong[:, 0].mean():.1%} wrong on blocks left out; by {shares}")
+    if fit.model and fit.validation and rooms > 1:
+        weights = ", ".join(
+            f"{name} {value:.1f}" for name, value in zip(JUDGES, fit.model.weights, strict=True)
+        )
+        lines.append(
+            f"Rooms: {fit.validation.wrong[:, 0].mean():.1%} wrong on blocks left out; weights: {weights}"
+        )
     return lines
 
 

@@ -46,7 +46,7 @@ def make_network(
         return exact, f"{title}, in float"
     chosen = evenly(range(len(sample)), _CALIBRATION_PICTURES)
     pictures = [copier(lens.fit(sample[at][1].image), at)[-(turn % 2)][0] for turn, at in enumerate(chosen)]
-    small = dataclasses.replace(exact, model=quantized(exact.model, list(map(lens.as_input, pictures))))
+    small = dataclasses.replace(exact, model=quantized(exact.model, lens, pictures))
     if settings.precision == "int8":
         return small, f"{title}, in int8"
     loaded = [(shot, lambda _, frame=frame: frame) for shot, frame in sample]

@@ -16,13 +16,16 @@ from roomfix.vision.features import unit
 from roomfix.vision.rooms import JUDGES, RoomModel
 from roomfix.vision.views import Views
 
-_COPIES = 4
-"""Of each view that is held out: the picture, and three as from other cameras."""
-_UNKNOWN_SHARE = 0.01
+_COPIES = 8
+"""Of each view that is held out: the picture, and the rest as from other cameras."""
+_UNKNOWN_SHARE = 0.015
 _NEAR_DUPLICATE = 0.9
-_USUAL_WEIGHTS = np.array([2.0, 4.0, 0.0, 1.0])
+_USUAL_WEIGHTS = np.array([2.0, 6.0, 0.0, 1.0])
 _WEIGHT_SPREAD = 4.0
 """With these, a survey too small or too easy to show a mistake still gets finite weights."""
+_LEAST_MATCHING = 3.0
+"""The nearest views weigh this much for each unit of the place SVM, or more. Validation undervalues them:
+a block that is left out has no near view, while a robot mostly goes where the survey went."""
 _LIKENESS_WEIGHTS = np.array([0.7, 1.0])
 
 
@@ -33,8 +36,8 @@ class Validation:
     truth: Ints
     probabilities: Floats
     """views x copies x rooms."""
-    shares: dict[str, float]
-    """How much of the verdict is each judge's."""
+    by_kind: bool
+    """The kind of room alone named them at least as well as the nearest views alone."""
 
     @property
     def wrong(self) -> Bools:
@@ -77,16 +80,16 @@ def fit_rooms(
         trials.append((held, *judges(features, views.headings[held]), np.tile(judges.unseen, (len(held), 1))))
     judges = fitter.fit(np.ones(len(views), bool))
     if not trials:
-        return RoomModel(judges, _USUAL_WEIGHTS, _LIKENESS_WEIGHTS, -np.inf), None
+        return RoomModel(judges, _USUAL_WEIGHTS, _LIKENESS_WEIGHTS, -np.inf, -np.inf), None
     held, scores, likeness, unseen = map(np.concatenate, zip(*trials, strict=True))
     weights = _weigh(scores, unseen, views.rooms[held], copies)
     likeness_weights = _LIKENESS_WEIGHTS / (likeness.std(axis=0) + 1e-3)
-    least = float(np.quantile(likeness @ likeness_weights, _UNKNOWN_SHARE, method="lower"))
+    usual, least = np.quantile(likeness @ likeness_weights, [_UNKNOWN_SHARE, 0], method="lower").tolist()
     probabilities = np.exp(log_softmax(scores @ weights + unseen, axis=1)).reshape(-1, copies, room_count)
-    say = weights * scores[:, judges.unseen == 0].std(axis=1).mean(axis=0)
-    shares = dict(zip(JUDGES, (say / (say.sum() + 1e-12)).tolist(), strict=True))
-    validation = Validation(held[::copies], views.rooms[held[::copies]], probabilities, shares)
-    return RoomModel(judges, weights, likeness_weights, least), validation
+    alone = (scores + unseen[..., None]).argmax(axis=1) == views.rooms[held, None]
+    _, by_nearest, _, by_kind = alone[::copies].sum(axis=0).tolist()
+    validation = Validation(held[::copies], views.rooms[held[::copies]], probabilities, by_kind >= by_nearest)
+    return RoomModel(judges, weights, likeness_weights, usual, least), validation
 
 
 def _weigh(scores: Floats, unseen: Floats, truth: Ints, copies: int) -> Floats:
@@ -99,5 +102,8 @@ def _weigh(scores: Floats, unseen: Floats, truth: Ints, copies: int) -> Floats:
         likelihood = counts @ log_softmax(scores @ weights + unseen, axis=1)[rows, truth]
         return float(0.5 * np.square((weights - _USUAL_WEIGHTS) / _WEIGHT_SPREAD).sum() - likelihood)
 
-    weights: Floats = minimize(surprise, _USUAL_WEIGHTS, bounds=[(0, None)] * len(JUDGES)).x
+    tied = np.eye(len(JUDGES))
+    tied[1, 0] = _LEAST_MATCHING
+    free = minimize(lambda free: surprise(tied @ free), np.ones(len(tied)), bounds=[(0, None)] * len(tied)).x
+    weights: Floats = tied @ free
     return weights

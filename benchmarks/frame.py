@@ -1,0 +1,90 @@
+"""Times the way from an encoded frame to a room, on one thread, against two plain ResNet-50 pipelines.
+
+    python benchmarks/frame.py SITE PHOTOS
+
+The three take turns on the same JPEG frames, so that a busy machine slows them alike.
+"""
+
+import argparse
+import io
+import statistics
+import time
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+import cv2
+import numpy as np
+import timm
+import torch
+from sklearn.svm import LinearSVC
+from threadpoolctl import threadpool_limits
+
+from roomfix.core.arrays import Floats, Image
+from roomfix.core.inference import open_model
+from roomfix.core.readings import Frame
+from roomfix.io.photos import find_photos
+from roomfix.site.site import Site
+
+FRAMES, TURN = 120, 10
+
+
+def decoded(content: bytes) -> Image:
+    return np.asarray(cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB), np.uint8)
+
+
+def pipelines(site: Site) -> dict[str, Callable[[bytes], object]]:
+    network = timm.create_model("resnet50.a1_in1k", pretrained=True, num_classes=0).eval()
+    mean, spread = (
+        np.array(timm.data.resolve_model_data_config(network)[key], np.float32) for key in ("mean", "std")
+    )
+    exported = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            network, (torch.zeros(1, 3, 224, 224),), exported, input_names=["image"], dynamo=False
+        )
+    session = open_model(exported.getvalue())
+    # A linear SVM takes as long whatever it has learned.
+    svm = LinearSVC().fit(np.eye(4 * len(site.rooms), 2048), np.arange(4 * len(site.rooms)) // 4)
+    recognizer = site.recognizer()
+
+    def planes(content: bytes) -> Floats:
+        image = (cv2.resize(decoded(content), (224, 224)) / np.float32(255) - mean) / spread
+        return np.ascontiguousarray(image.transpose(2, 0, 1)[None], np.float32)
+
+    def in_torch(content: bytes) -> object:
+        with torch.no_grad():
+            return svm.predict(network(torch.from_numpy(planes(content))).numpy())
+
+    return {
+        "roomfix": lambda content: recognizer.see(Frame(0.0, decoded(content))),
+        "PyTorch": in_torch,
+        "ONNX Runtime, float": lambda content: svm.predict(session.run(None, {"image": planes(content)})[0]),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("site", type=Path)
+    parser.add_argument("photos", type=Path)
+    options = parser.parse_args()
+    torch.set_num_threads(1)
+    cv2.setNumThreads(1)
+    threadpool_limits(1)
+    frames = [photo.read_bytes() for photo in find_photos(options.photos)[:FRAMES]]
+    ways = pipelines(Site.open(options.site))
+    seconds: dict[str, list[float]] = {name: [] for name in ways}
+    for start in range(0, len(frames), TURN):
+        for name, way in ways.items():
+            for frame in frames[start : start + TURN]:
+                began = time.process_time()
+                way(frame)
+                seconds[name].append(time.process_time() - began)
+    for name in ways:
+        median = statistics.median(seconds[name])
+        print(f"{name:20} {1000 * median:6.1f} ms  {median / statistics.median(seconds['roomfix']):4.1f} x")
+
+
+if __name__ == "__main__":
+    main()

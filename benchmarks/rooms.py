@@ -1,0 +1,114 @@
+"""Surveys photo sites in several ways, and prints how often each names the wrong room.
+
+    python benchmarks/rooms.py DATA WORK [VARIANT...] [--sites photos scenes]
+
+DATA/<site> holds survey/<room>/*, runs/<run>/* and truth/<run>.csv with the columns file and room.
+Sites that are in WORK already are used again.
+"""
+
+import argparse
+import csv
+import dataclasses
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from roomfix.core.arrays import Image
+from roomfix.core.results import UNKNOWN
+from roomfix.core.settings.survey import SurveySettings
+from roomfix.io.photos import read_photo
+from roomfix.site.site import Site
+from roomfix.survey.build import survey
+from roomfix.vision.recognizer import Recognizer
+
+# The paper makes four copies of each photo.
+PAPER = {"backbone": "resnet50.a1_in1k", "copies": 4, "precision": "int8"}
+VARIANTS: dict[str, dict[str, object]] = {
+    "default": {},
+    "none": PAPER | {"augmentation": "none"},
+    "standard": PAPER | {"augmentation": "standard"},
+    "style": PAPER,
+    "quick": PAPER | {"fine_tune": "quick"},
+    "whole": PAPER | {"fine_tune": "whole"},
+    "float": PAPER | {"precision": "float"},
+    "clip": PAPER | {"backbone": "resnet50_clip.openai"},
+    "resnet18": PAPER | {"backbone": "resnet18.a1_in1k"},
+    "mobilenet": PAPER | {"backbone": "mobilenetv2_100.ra_in1k", "precision": "auto"},
+    "dinov2": PAPER | {"backbone": "vit_small_patch14_dinov2.lvd142m", "precision": "float"},
+}
+
+
+def surveyed(folders: list[Path], variant: str, path: Path) -> Recognizer:
+    if not path.exists():
+        started = time.process_time()
+        result = survey([], folders, SurveySettings.model_validate(VARIANTS[variant]))
+        result.write(path)
+        print(*result.summary, f"{time.process_time() - started:.0f} s of processor time", sep="\n")
+    return Site.open(path).recognizer()
+
+
+def truth_of(site: Path, run: str) -> dict[Path, str]:
+    with (site / "truth" / f"{run}.csv").open(encoding="utf-8", newline="") as file:
+        return {site / "runs" / run / row["file"]: row["room"] for row in csv.DictReader(file)}
+
+
+def report(
+    title: str, recognizer: Recognizer, truth: dict[Path, str], change: Callable[[Image], Image] = np.asarray
+) -> None:
+    frames = [read_photo(photo, recognizer.short_side) for photo in truth]
+    frames = [dataclasses.replace(frame, image=change(frame.image)) for frame in frames]
+    started = time.process_time()
+    seen = list(map(recognizer.see, frames))
+    milliseconds = 1000 * (time.process_time() - started) / len(seen)
+    said, confidence = np.array([one.room for one in seen]), np.array([one.confidence for one in seen])
+    right = said == list(truth.values())
+    # Expected calibration error, over ten bins of confidence.
+    gaps = np.bincount(np.minimum(10 * confidence, 9).astype(int), confidence - right)
+    print(
+        f"{title:36} wrong {1 - right.mean():6.1%}  unknown {np.mean(said == UNKNOWN):6.1%}  "
+        f"ECE {np.abs(gaps).sum() / len(seen):.3f}  {milliseconds:5.1f} ms",
+        flush=True,
+    )
+
+
+def grey(image: Image) -> Image:
+    return np.dstack([cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)] * 3).astype(np.uint8)
+
+
+def rejection(data: Path, work: Path) -> None:
+    """How well `unknown` tells other buildings, and rooms that were left out, from mere greyness."""
+    site, same = data / "photos", truth_of(data / "photos", "same-1")
+    whole = surveyed([site / "survey"], "default", work / "photos-default")
+    report("another building", whole, dict.fromkeys(truth_of(data / "scenes", "same-1"), UNKNOWN))
+    report("the same building in grey", whole, same, grey)
+    rooms = sorted((site / "survey").iterdir())
+    left_out = {room.name for room in rooms[1::4]}
+    partial = surveyed(
+        [room for room in rooms if room.name not in left_out], "default", work / "photos-partial"
+    )
+    report("rooms left out", partial, {photo: UNKNOWN for photo in same if same[photo] in left_out})
+    report("rooms kept", partial, {photo: same[photo] for photo in same if same[photo] not in left_out})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("variants", nargs="*", default=[*VARIANTS, "unknown"])
+    parser.add_argument("--sites", nargs="+", default=["photos", "scenes"])
+    options = parser.parse_args()
+    for variant in options.variants:
+        if variant == "unknown":
+            rejection(options.data, options.work)
+            continue
+        for site in (options.data / name for name in options.sites):
+            recognizer = surveyed([site / "survey"], variant, options.work / f"{site.name}-{variant}")
+            for run in sorted(path.stem for path in (site / "truth").iterdir()):
+                report(f"{variant}, {site.name}/{run}", recognizer, truth_of(site, run))
+
+
+if __name__ == "__main__":
+    main()
