@@ -100,4 +100,5 @@ class Bank:
         """They sum to less than one, by the chance that none is right."""
         top = self.odds.max(initial=0.0)
         weights: Floats = np.exp(self.odds - top)
-        return weights / (weights.sum() + math.exp(-top))
+        weights /= weights.sum() + math.exp(-top)
+        return weights

@@ -35,9 +35,7 @@ class Knn:
         self._maps, self.stride_length = maps, maps.field.stride
         self._least = np.diag([maps.field.grain, maps.field.grain, 0.3]) ** 2 / 4
         self._prints = Fingerprints(samples, _PATTERN_GRAINS * maps.field.grain)
-        self._rooms = maps.ground.rooms[
-            maps.ground.nearest(self._prints.poses[:, :2], self._prints.floors)[1]
-        ]
+        self._rooms = maps.ground.rooms_at(self._prints.poses[:, :2], self._prints.floors)
         self._allowed: Ints = np.arange(len(self._rooms))
         self._trail: deque[tuple[float, Floats]] = deque()
         self._way = 0.0
@@ -78,7 +76,7 @@ class Knn:
         if stride.field is None or stride.still or not len(self._allowed):
             return None
         prints, trail = self._prints, self._trail
-        self._way += stride.length * self._maps.motion.of(stride.source).scale
+        self._way += stride.length * self._maps.motion.of(stride.source, stride.walking).scale
         trail.append((self._way, stride.field))
         while len(trail) > 1 and trail[1][0] <= self._way - prints.length:
             trail.popleft()
@@ -104,7 +102,7 @@ class Paper(Knn):
             if match:
                 self._place(*match)
             return
-        noise = self._maps.motion.of(stride.source)
+        noise = self._maps.motion.of(stride.source, stride.walking)
         moved = fix.pose.compose(
             Pose2D(stride.step.x * noise.scale, stride.step.y * noise.scale, stride.step.yaw)
         )

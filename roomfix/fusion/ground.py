@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 from roomfix.core.arrays import Floats, Ints
 
 SPACING_M = 0.1
+_NEAR_PATH_M = 3.0
 _FLOORS_APART_M = 1e4
 
 
@@ -31,6 +32,12 @@ class Ground:
         heights = np.broadcast_to(floors, positions.shape[:-1])[..., None] * _FLOORS_APART_M
         distances, indices = self._tree.query(np.concatenate([positions, heights], axis=-1))
         return distances, indices
+
+    def rooms_at(self, positions: Floats, floors: Ints | int) -> Ints:
+        """The room of the nearest point of the path; -1 far from it."""
+        distances, points = self.nearest(positions, floors)
+        near = distances < _NEAR_PATH_M
+        return np.where(near, self.rooms[points], -1)
 
     @cached_property
     def _tree(self) -> KDTree:

@@ -13,7 +13,8 @@ _TO_PUBLISH, _TO_KEEP = 0.98, 0.5
 _TO_PUBLISH_AT_REST = 0.85
 """At rest no more evidence will come, and Nav2 does not move a robot that has no pose."""
 _VAGUEST_M = 4.0
-_AGREEING_TURN = 0.8
+_AGREEING_TURN = 1.3
+"""One thing seen from two sides gives two poses. Their mean, with its spread, beats having none."""
 
 
 def find_leader(bank: Bank, grain: float, published: bool, at_rest: bool) -> Bank | None:

@@ -1,7 +1,7 @@
 """What a site knows, as far as the Localizer needs it. Whatever the survey could not build is None."""
 
+import dataclasses
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from roomfix.fusion.ground import Ground
 from roomfix.fusion.view_update import ViewModel
@@ -12,13 +12,13 @@ from roomfix.magnetic.samples import FieldSamples
 from roomfix.motion.noise import MotionModel
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Maps:
     rooms: tuple[str, ...] = ()
     floors: tuple[float, ...] = ()
     ground: Ground | None = None
     ways: Ways | None = None
-    motion: MotionModel = MotionModel()
+    motion: MotionModel = dataclasses.field(default_factory=MotionModel)
     field: FieldMap | None = None
     views: ViewModel | None = None
     walls: tuple[WallMap, ...] = ()

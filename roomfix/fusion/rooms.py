@@ -13,7 +13,6 @@ _STAY_S = 8.0
 _INDEPENDENT_S = 0.7
 """Frames closer in time than this repeat each other's mistakes."""
 _NAMED_ABOVE = 0.4
-_NEAR_PATH_M = 3.0
 _PROBES = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1], [1, 1], [1, -1], [-1, 1], [-1, -1]]) * 1.2
 _PROBE_WEIGHTS = np.array([4, 2, 2, 2, 2, 1, 1, 1, 1]) / 16
 
@@ -51,12 +50,12 @@ class RoomFilter:
 
     def _faded(self, stamp: float) -> Floats:
         kept = math.exp(min(self._stamp - stamp, 0.0) / _STAY_S)
-        return kept * self._belief + (1 - kept) * self._even
+        faded: Floats = kept * self._belief + (1 - kept) * self._even
+        return faded
 
     def _by_pose(self, fix: Fix, ground: Ground) -> Floats:
         probes = np.array(fix.pose[:2]) + _PROBES @ np.linalg.cholesky(fix.covariance[:2, :2]).T
-        distances, points = ground.nearest(probes, fix.floor)
-        rooms = ground.rooms[points]
-        named = (distances < _NEAR_PATH_M) & (rooms >= 0)
-        shares = np.bincount(rooms[named], _PROBE_WEIGHTS[named], len(self._names))
-        return shares + (1 - shares.sum()) * self._even
+        rooms = ground.rooms_at(probes, fix.floor)
+        shares: Floats = np.bincount(rooms[rooms >= 0], _PROBE_WEIGHTS[rooms >= 0], len(self._names)) + 0.0
+        shares += (1 - shares.sum()) * self._even
+        return shares

@@ -1,4 +1,4 @@
-"""Cuts the path into strides. The filters advance by distance, so that they cost little and standing teaches nothing."""
+"""Cuts the path into strides: filters that advance by distance cost little, and learn nothing at rest."""
 
 import math
 from dataclasses import dataclass
@@ -29,6 +29,7 @@ class Stride:
     source: Source
     field: Floats | None
     """The mean around `pose`, levelled, in µT."""
+    walking: bool = False
 
     @property
     def still(self) -> bool:
@@ -65,4 +66,4 @@ class Strider:
             pose = Pose2D(x, y, pose.yaw + float(turns.mean()))
             field = turned(samples[:, 3:], turns - turns.mean()).mean(axis=0) / MICROTESLA
         step, self.pose = self.pose.step_to(pose), pose
-        return Stride(pose, step, math.hypot(step.x, step.y), duration, source, field)
+        return Stride(pose, step, math.hypot(step.x, step.y), duration, source, field, self._odometer.walks)

@@ -15,7 +15,7 @@ from roomfix.fusion.maps import Maps
 from roomfix.fusion.mixture import narrowed, thinned, with_newcomers
 from roomfix.fusion.state import POSE, SCALE
 from roomfix.fusion.strides import Stride
-from roomfix.fusion.view_update import Glancer, look
+from roomfix.fusion.view_update import Glance, Glancer, look
 from roomfix.fusion.leader import find_leader
 from roomfix.fusion.standstill import Standstill
 from roomfix.motion.noise import MotionNoise
@@ -25,6 +25,7 @@ from roomfix.motion.odometer import Source
 _SUREST = 30.0
 """Log odds are capped here, because the robot may be carried off at any time."""
 _SEARCH_BELOW = 20.0
+_MOST_BACKING = 5.0
 _COASTING_M = 3.0
 _STRIDE_WITHOUT_FIELD_M = 0.25
 
@@ -33,8 +34,8 @@ class Tracker:
     def __init__(self, maps: Maps) -> None:
         self._maps, self._bank = maps, Bank.empty()
         self._leader: Bank | None = None
-        self._source = self._last_source = Source.ODOMETRY
-        self._at_rest = False
+        self._noise = maps.motion.odometry
+        self._at_rest = self._blind = False
         self._standstill = Standstill(maps.field)
         self._set_aside: tuple[Bank, Fix] | None = None
         self._glancer = Glancer()
@@ -72,10 +73,11 @@ class Tracker:
         self._settle()
 
     def advance(self, stride: Stride) -> None:
-        self._source, self._at_rest = stride.source, stride.still
-        if stride.source not in (self._last_source, Source.NONE):
-            self._last_source = stride.source
-            forget_motion(self._bank, self._noise)
+        self._blind, self._at_rest = stride.source is Source.NONE, stride.still
+        noise = self._maps.motion.of(stride.source, stride.walking)
+        if not self._blind and noise is not self._noise:
+            self._noise = noise
+            forget_motion(self._bank, noise)
         self._bank.move(stride, self._noise)
         if stride.still:
             self._standstill.feel(stride)
@@ -93,9 +95,11 @@ class Tracker:
             return
         if self._at_rest and (held := self._set_aside[1] if self._set_aside else self.fix(Pose2D())):
             self._standstill.see(sighting, held)
-        if glance := self._glancer.glance(sighting, taken_at, since, self._source is Source.NONE):
+        if glance := self._glancer.glance(sighting, taken_at, since, self._blind):
             look(self._bank, glance, model)
             odds = np.log(glance.chances / (1 - glance.chances.sum()))
+            if self._at_rest:
+                odds += self._backing_by_room(sighting, glance)
             proposed = self._born(glance.poses, glance.covariances(model), glance.floors, odds)
             self._bank = with_newcomers(self._bank, proposed)
             self._settle()
@@ -105,12 +109,17 @@ class Tracker:
             measure_wall(self._bank, reading, self._maps.walls, since, blur)
             self._settle()
 
-    @property
-    def _noise(self) -> MotionNoise:
-        return self._maps.motion.of(self._last_source)
-
     def _born(self, poses: Floats, covariances: Floats, floors: Ints, odds: Floats) -> Bank:
         return born(poses, covariances, floors, odds, self._noise, self._maps.field)
+
+    def _backing_by_room(self, sighting: Sighting, glance: Glance) -> Floats | float:
+        """Log odds for each place that lies in the room which the frame shows."""
+        rooms, ground = self._maps.rooms, self._maps.ground
+        if not ground or len(rooms) < 2 or sighting.room not in rooms:
+            return 0.0
+        inside = ground.rooms_at(glance.poses[:, :2], glance.floors) == rooms.index(sighting.room)
+        backing: Floats = inside * -np.log(max(1 - sighting.confidence, 1 / _MOST_BACKING))
+        return backing
 
     def _follow_ways(self, stride: Stride) -> None:
         bank = self._bank
@@ -125,7 +134,7 @@ class Tracker:
         field = self._maps.field
         if not field:
             return
-        if stride.field is None or stride.source is Source.NONE:
+        if stride.field is None or self._blind:
             self._finder.forget()
             return
         feeling = Feeling.of(stride, stride.field, field, self._anywhere)

@@ -17,7 +17,7 @@ from roomfix.fusion.state import POSE, SIZE, VIEW_ERROR, YAW
 
 _LASTING = np.array([0.6, 0.8, 0.4])
 """The share of a match's variance that the next frames have in common: a lane is kept for a while."""
-_PERSISTENCE_M = 4.0
+_PERSISTENCE_M = 3.0
 _NEW_VIEW_M = 0.7
 """After this far, or as many radians, a frame is a witness of its own."""
 _LEAST_WORTH, _WORTH_AT_REST = 0.3, 0.5

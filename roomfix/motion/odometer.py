@@ -35,7 +35,8 @@ class Odometer:
         self.attitude = Attitude()
         self.odometry: Odometry | None = None
         self._pedometer = Pedometer()
-        self._walker = False
+        self.walks = False
+        """Whether the robot has ever made steps."""
         self._pose_at_odometry = Pose2D()
         self._history: deque[tuple[float, Pose2D]] = deque()
 
@@ -43,7 +44,7 @@ class Odometer:
         if self.odometry and stamp - self.odometry.stamp < STALE_S:
             return Source.ODOMETRY
         # Wheels make no steps, so a quiet IMU means standing still only on a robot that has walked.
-        if self._walker and self.has_imu(stamp):
+        if self.walks and self.has_imu(stamp):
             return Source.STEPS
         return Source.NONE
 
@@ -95,7 +96,7 @@ class Odometer:
         yaw = self.attitude.yaw
         self.attitude.feed(imu)
         step = Pose2D(self._pedometer.feed(imu), 0.0, wrap(self.attitude.yaw - yaw))
-        self._walker |= self._pedometer.steps_in_a_row >= _STEPS_OF_A_WALKER
+        self.walks |= self._pedometer.steps_in_a_row >= _STEPS_OF_A_WALKER
         self.walked = self.walked.compose(step)
         if self.source(imu.stamp) is not Source.ODOMETRY:
             self.pose = self.pose.compose(step)
