@@ -12,6 +12,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
+
 from roomfix.core.readings import Imu, MagneticField, Odometry, PendingFrame, ReferencePose, RoomLabel
 from roomfix.core.results import Estimate, Sighting
 from roomfix.core.settings.evaluation import EvaluationSettings
@@ -38,6 +40,7 @@ MIXES: dict[str, tuple[set[type], Literal["tracker", "paper", "knn"]]] = {
     "both, paper": ({Sighting, MagneticField, Odometry, Imu}, "paper"),
     "both, knn": ({Sighting, MagneticField, Odometry, Imu}, "knn"),
 }
+CHARGE_FOR_LOST_M = 15.0
 
 
 def surveyed(path: Path) -> Site:
@@ -74,12 +77,12 @@ def compare(site: Site, name: str, recordings: list[Recording], runs: list[list[
         results = [Run.of(estimates(site, run, mix)) for run in runs]
         pairs = list(zip(results, map(truth, recordings), strict=True))
         late = pooled([score(*pair, EvaluationSettings(skip_metres=5)) for pair in pairs])
-        assert late.poses and late.rooms
-        first = [run.poses[0].stamp - START if run.poses else float("inf") for run in results]
-        print(
-            f"| {name} | {mix} | {late.poses.mean:.3f} | {late.poses.lost:.1f} | {sum(first) / len(first):.1f} "
-            f"| {late.poses.inside_ellipse:.0f} | {late.rooms.wrong:.1f} |"
-        )
+        whole = pooled([score(*pair) for pair in pairs])
+        assert late.poses and late.rooms and whole.poses
+        charged = np.nan_to_num(whole.poses.errors, nan=CHARGE_FOR_LOST_M).mean()
+        first = np.mean([run.poses[0].stamp - START if run.poses else np.inf for run in results])
+        figures = f"{late.poses.mean:.3f} | {charged:.2f} | {first:.1f} | {late.poses.inside_ellipse:.0f}"
+        print(f"| {name} | {mix} | {figures} | {late.rooms.wrong:.1f} |")
 
 
 def stand(site: Site, name: str, recordings: list[Recording], runs: list[list[Any]]) -> None:
@@ -99,7 +102,7 @@ def main() -> None:
     seeds, robots = range(1, options.seeds + 1), {"wheeled": LOW, "walker": WALKER}
     with tempfile.TemporaryDirectory() as scratch:
         site = surveyed(options.site or Path(scratch) / "site")
-        print("| Robot | Sensors | Mean m | Lost % | First pose s | In 95 % ellipse | Wrong room % |")
+        print("| Robot | Sensors | After 5 m | Whole run | First pose s | In ellipse % | Wrong room % |")
         for name, robot in robots.items():
             drives = [Recording(FLAT, routes.wander(FLAT, 90, seed), robot, seed) for seed in seeds]
             compare(site, name, drives, [recognized(site, drive) for drive in drives])

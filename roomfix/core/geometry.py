@@ -44,6 +44,9 @@ class Pose2D(NamedTuple):
         return math.hypot(other.x - self.x, other.y - self.y)
 
 
+ORIGIN = Pose2D()
+
+
 class Quaternion(NamedTuple):
     """A unit quaternion in ROS's order."""
 

@@ -1,4 +1,4 @@
-"""A raster for each floor that stores only the tiles near a path, so that its size follows the path's length."""
+"""A raster for each floor that stores only the tiles near a path, so that it grows with the path alone."""
 
 from __future__ import annotations
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from roomfix.core.arrays import Floats, Image
-from roomfix.core.geometry import Pose2D, Quaternion
+from roomfix.core.geometry import ORIGIN, Pose2D, Quaternion
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +42,7 @@ class Odometry:
 class Camera:
     """How a camera sat on the robot when it took a frame. None is unknown."""
 
-    mount: Pose2D = Pose2D()
+    mount: Pose2D = ORIGIN
     """Its place on the base and the direction it looks in."""
     height: float | None = None
     """Metres above the floor."""
@@ -72,7 +72,7 @@ class PendingFrame:
     """It comes from a laser head's camera."""
 
     def decode(self, short_side: int | None = None) -> Frame:
-        """The picture, or InputError. It may be shrunk as far as `short_side` pixels where that is quicker."""
+        """The picture, or InputError. It may be shrunk as far as `short_side` pixels, to save time."""
         return Frame(self.stamp, self.load(short_side), self.camera)
 
 

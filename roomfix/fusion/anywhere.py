@@ -12,7 +12,7 @@ BIAS_SIGMA = 10.0
 """µT of hard iron that a magnetometer may have beyond the survey's."""
 
 _ROUGHNESS = np.array([0.1, 0.3, 1.0, 3.0])
-"""Buildings have calm and wild parts. Without these, any calm place on the map would explain any calm drive."""
+"""Buildings have calm and wild parts. With one roughness, any calm place would explain any calm drive."""
 _SWITCH = 0.05
 _MEAN, _ANOMALY, _BIAS = slice(0, 3), slice(3, 6), slice(6, 9)
 

@@ -65,9 +65,8 @@ class Knn:
             self._place(*match)
 
     def _place(self, pose: Floats, covariance: Floats, floor: int) -> None:
-        self._fix = Fix(
-            Pose2D(*pose[:2].tolist(), wrap(float(pose[2]))), covariance, floor, self._maps.floors[floor]
-        )
+        x, y, yaw = pose.tolist()
+        self._fix = Fix(Pose2D(x, y, wrap(yaw)), covariance, floor, self._maps.floors[floor])
 
     def _choose(self, distances: Floats, positions: Floats, floors: Ints) -> Ints:
         return nearest(distances, NEAREST)

@@ -1,4 +1,4 @@
-"""The Kalman update for many filters at once. filterpy runs one at a time, a hundred times slower for a bank."""
+"""The Kalman update for many filters at once. filterpy runs one at a time, too slowly for a bank."""
 
 import math
 

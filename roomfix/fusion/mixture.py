@@ -5,7 +5,7 @@ import numpy as np
 from roomfix.core.arrays import Bools, Floats, Ints
 from roomfix.core.geometry import wrap
 from roomfix.fusion.bank import Bank
-from roomfix.fusion.state import POSE, POSITION, YAW
+from roomfix.fusion.state import POSITION, YAW
 
 MOST_HYPOTHESES = 120
 _HOPELESS = 14.0
@@ -59,7 +59,7 @@ def thinned(bank: Bank) -> Bank:
 
 
 def narrowed(bank: Bank, widest: float) -> Bank:
-    """Splits in three, along its longest axis, each likely hypothesis whose position is vaguer than `widest`."""
+    """Splits each likely hypothesis that is vaguer than `widest` in three, along its longest axis."""
     wide: Bools = bank.variances[:, POSITION].sum(axis=1) > widest**2
     if not wide.any():
         return bank

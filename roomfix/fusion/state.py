@@ -17,7 +17,7 @@ GAIN = slice(9, 12)
 LEVER = 12
 """Metres that the magnetometer sits ahead of the base."""
 FIELD_ERROR = slice(13, 16)
-"""The field map's error here, in standard deviations. It persists, so the same error is not believed twice."""
+"""The field map's error here, in standard deviations. It persists, so it is not believed twice."""
 VIEW_ERROR = slice(16, 19)
 """Likewise the error of matching frames to the survey's: in x, y and yaw."""
 

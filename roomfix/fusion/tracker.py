@@ -1,4 +1,4 @@
-"""The default method: the field and the camera propose poses, EKFs track them, and the best supported wins."""
+"""The default method: field and camera propose poses, EKFs track them, and the best supported wins."""
 
 import numpy as np
 
@@ -11,14 +11,13 @@ from roomfix.fusion.bank import Bank
 from roomfix.fusion.births import born, forget_motion
 from roomfix.fusion.field_update import Feeling, feel
 from roomfix.fusion.finder import Finder
+from roomfix.fusion.leader import find_leader
 from roomfix.fusion.maps import Maps
 from roomfix.fusion.mixture import narrowed, thinned, with_newcomers
+from roomfix.fusion.standstill import Standstill
 from roomfix.fusion.state import POSE, SCALE
 from roomfix.fusion.strides import Stride
 from roomfix.fusion.view_update import Glance, Glancer, look
-from roomfix.fusion.leader import find_leader
-from roomfix.fusion.standstill import Standstill
-from roomfix.motion.noise import MotionNoise
 from roomfix.fusion.wall_update import measure_wall
 from roomfix.motion.odometer import Source
 
@@ -98,7 +97,7 @@ class Tracker:
         if glance := self._glancer.glance(sighting, taken_at, since, self._blind):
             look(self._bank, glance, model)
             odds = np.log(glance.chances / (1 - glance.chances.sum()))
-            if self._at_rest:
+            if not self._leader:
                 odds += self._backing_by_room(sighting, glance)
             proposed = self._born(glance.poses, glance.covariances(model), glance.floors, odds)
             self._bank = with_newcomers(self._bank, proposed)

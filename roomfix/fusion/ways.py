@@ -65,7 +65,7 @@ class Ways:
 
 
 def _reweigh(bank: Bank, links: Floats, nodes: Floats, weights: Floats, logs: Floats) -> None:
-    """Matches each Gaussian to itself times a likelihood, known at `nodes` standard deviations along `links`."""
+    """Multiplies each Gaussian by a likelihood that is known at `nodes` deviations along `links`."""
     posterior = weights * np.exp(logs)
     evidence = posterior.sum(axis=1)
     posterior /= evidence[:, None]

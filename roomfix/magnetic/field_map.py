@@ -51,7 +51,7 @@ class FieldMap:
 
     @cached_property
     def persistence(self) -> float:
-        """Metres over which a random walk that changes as much in a stride as the field would forget its past."""
+        """Metres in which a random walk forgets its past, if it changes in a stride as the field does."""
         prior = self.prior
         kept = prior.between(np.zeros((1, 2)), np.array([[self.stride, 0.0]])).trace() / prior.variances.sum()
         return float(-self.stride / np.log(kept))

@@ -1,4 +1,4 @@
-"""The paper's database: the field's pattern over the last few metres, for each point of the survey's passes."""
+"""The paper's database: the field's pattern over the last few metres, at each point of the survey."""
 
 import math
 

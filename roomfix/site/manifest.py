@@ -42,7 +42,8 @@ def read_manifest(folder: Path) -> Manifest:
         raise SiteError(f"{path} is damaged: it names no format version")
     if version > FORMAT_VERSION:
         raise SiteError(
-            f"{folder} has site format {version}, and this roomfix reads up to {FORMAT_VERSION}: upgrade roomfix"
+            f"{folder} has site format {version}, and this roomfix reads up to {FORMAT_VERSION}: "
+            "upgrade roomfix"
         )
     try:
         return Manifest.model_validate(content)

@@ -34,7 +34,8 @@ class SurveyPath:
     def covers(self, stamps: Floats) -> Bools:
         leg = np.searchsorted(self.track.stamps, stamps + 1e-6, side="right") - 1
         within = (leg >= 0) & (stamps <= self.track.stamps[-1] + 1e-6)
-        return within & self.known[np.clip(leg, 0, len(self.known) - 1)]
+        covered: Bools = within & self.known[np.clip(leg, 0, len(self.known) - 1)]
+        return covered
 
 
 def path_from_reference(log: Log) -> SurveyPath | None:
@@ -92,4 +93,5 @@ def _heading_offsets(legs: np.ndarray, reckoned_legs: np.ndarray, way: Floats, s
     middles = (way[1:] + way[:-1]) / 2
     agreement = legs * reckoned_legs.conj()
     pooled = np.array([agreement @ np.exp(-(((middles - at) / _HEADING_REACH_M) ** 2)) for at in way])
-    return np.unwrap(wrap(np.angle(pooled + 1e-3 * np.exp(1j * stated))))
+    offsets: Floats = np.unwrap(np.angle(pooled + 1e-3 * np.exp(1j * stated)))
+    return offsets

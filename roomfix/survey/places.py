@@ -1,4 +1,4 @@
-"""Measures how far off a right place match is, by matching views with their own stretch of the survey left out."""
+"""Measures how far off a right place match is, matching each view with its own stretch left out."""
 
 import numpy as np
 

@@ -70,7 +70,8 @@ class PlaceIndex:
 
     def places(self, similarities: Floats, camera: Camera) -> tuple[Place, ...]:
         """Neighbouring views make one place, at their mean by similarity."""
-        left, found = np.argsort(-similarities)[:_CANDIDATES], []
+        left = np.argsort(-similarities)[:_CANDIDATES]
+        found: list[tuple[int, Pose2D]] = []
         while len(left) and len(found) < MOST_PLACES:
             best, same = int(left[0]), self.near(int(left[0]), left)
             members, left = left[same], left[~same]
@@ -119,7 +120,7 @@ class PlaceIndex:
 
 
 def _aspects(features: Features, channels: Floats) -> list[Floats]:
-    """The three of the middle stage: the earlier stage changes with the camera, the later hardly with place."""
+    """Those of the middle stage: the earlier one changes with the camera, the later hardly with place."""
     return aspects(features, channels)[1:4]
 
 

@@ -17,7 +17,9 @@ def true_field(positions):
     offsets = np.column_stack([positions, np.zeros(len(positions))])[:, None] - DIPOLES[:, :3]
     distances = np.linalg.norm(offsets, axis=-1, keepdims=True)
     along = (offsets * DIPOLES[:, 3:]).sum(axis=-1, keepdims=True)
-    return (3 * along * offsets / distances**5 - DIPOLES[:, 3:] / distances**3).sum(axis=1) + (0, 20, -45)
+    return (3 * along * offsets / distances**5 - DIPOLES[:, 3:] / distances**3).sum(axis=1) + np.array(
+        [0, 20, -45]
+    )
 
 
 def lanes(norths, length=12.0, bias=(0, 0, 0), lever=0.0, marked_late=0.0):

@@ -18,7 +18,7 @@ GRAVITY = np.array([0, 0, 9.81])
 def bouncing(seconds, amplitude, start=0.0, rate=50, turn=0.0):
     for stamp in start + np.arange(0, seconds, 1 / rate):
         bounce = amplitude * math.sin(math.tau * 2 * stamp)
-        yield Imu(float(stamp), GRAVITY + (0, 0, bounce), np.array([0, 0, turn]))
+        yield Imu(float(stamp), np.array([0, 0, 9.81 + bounce]), np.array([0, 0, turn]))
 
 
 @pytest.mark.parametrize("rate", [25, 50, 200])
