@@ -9,7 +9,7 @@ import numpy as np
 
 from roomfix.core.arrays import Floats
 from roomfix.core.geometry import turned
-from roomfix.fusion.anywhere import Anywhere
+from roomfix.fusion.anywhere import Anywhere, Rival
 from roomfix.fusion.bank import Bank
 from roomfix.fusion.kalman import Innovation
 from roomfix.fusion.state import BIAS, FIELD_ERROR, GAIN, LEVER, POSITION, SIZE, YAW, X, Y
@@ -18,6 +18,7 @@ from roomfix.magnetic.field_map import FieldMap
 
 _MARGIN = 1.3
 """The robot that asks differs more from the survey than its passes do from each other."""
+_OFF_THE_MAP = 0.3
 _JUMP = 0.05
 _BIAS_WANDER = 0.03
 """µT after one metre."""
@@ -37,8 +38,7 @@ class Feeling:
     novelty: float
     """How much of a full stride it is worth."""
     noise: Floats
-    anywhere: float
-    anywhere_afresh: float
+    rival: Rival
 
     @classmethod
     def of(cls, stride: Stride, measured: Floats, field: FieldMap, anywhere: Anywhere) -> Feeling:
@@ -46,9 +46,7 @@ class Feeling:
         # While turning, a few milliseconds between two sensors' stamps swing the horizontal field.
         swing = 0.05 * stride.step.yaw * math.hypot(*measured[:2])
         noise = field.prior.noise**2 / novelty + np.array([swing, swing, 0]) ** 2
-        likelihood = anywhere.feel(stride, measured, noise)
-        afresh = anywhere.log_likelihood_afresh(measured)
-        return cls(measured, stride.length, novelty, noise, likelihood, afresh)
+        return cls(measured, stride.length, novelty, noise, anywhere.feel(stride, measured, noise))
 
 
 def feel(bank: Bank, feeling: Feeling, field: FieldMap) -> None:
@@ -81,15 +79,19 @@ def feel(bank: Bank, feeling: Feeling, field: FieldMap) -> None:
 
     residuals = feeling.field - gains * sensed - means[:, BIAS]
     innovation = Innovation(bank.covariances, residuals, jacobians, noises)
-    anywhere = np.where(bank.felt, feeling.anywhere, feeling.anywhere_afresh)
-    support = np.exp(np.minimum(innovation.log_likelihoods - anywhere, 50))
+    rival = feeling.rival
+    lead = innovation.log_likelihoods - np.where(bank.felt, rival.likelihood, rival.afresh)
+    # Merely foreseeing less than the rival, as a vague map or rough steps do, is no sign of being elsewhere.
+    support = np.exp(
+        np.clip(lead + np.maximum(innovation.volumes - rival.volume, 0), -50, np.clip(lead, 0, 50))
+    )
     beliefs = support / (support + 3 * field.disturbed)
     innovation.apply(means, bank.covariances, beliefs)
     # A reading that fits nothing may mean that the bias has jumped, as when a load is put on the robot.
     bank.variances[:, BIAS] += _JUMP * (1 - beliefs[:, None]) ** 2 * residuals**2
     # Off the map the field speaks neither for a hypothesis nor against it.
-    mapped = np.clip(2 * (1 - unknown.mean(axis=1)) - 0.1, 0, 1)
-    bank.weigh(field.trust * mapped * np.log(support + field.disturbed))
+    mapped = np.clip(1 - (unknown.mean(axis=1) - field.usually_unknown) / _OFF_THE_MAP, 0, 1)
+    bank.weigh(field.trust * mapped * np.log(support + field.disturbed * (lead < 0) * (1 - support)))
     bank.felt[:] = True
 
 

@@ -10,6 +10,14 @@ _TAIL = 6.0
 """Degrees of freedom: real sensors are wrong far more often than a Gaussian allows."""
 
 
+def log_density(distances: Floats, log_volumes: Floats, size: int) -> Floats:
+    """Student's t, from squared standard deviations and half the log determinant of the covariance."""
+    power = (_TAIL + size) / 2
+    peak = math.lgamma(power) - math.lgamma(_TAIL / 2) - size / 2 * math.log(_TAIL * math.pi)
+    values: Floats = peak - log_volumes - power * np.log1p(distances / _TAIL)
+    return values
+
+
 class Innovation:
     """What one measurement says to each filter. Arrays have one row for each filter."""
 
@@ -21,15 +29,11 @@ class Innovation:
         self._size = residuals.shape[1]
         self.distances: Floats = np.einsum("ni,ni->n", self._pull, residuals)
         """Squared, in standard deviations."""
-        self._log_volumes = np.log(np.linalg.det(spread)) / 2
+        self.volumes = np.log(np.linalg.det(spread)) / 2
 
     @property
     def log_likelihoods(self) -> Floats:
-        """Under Student's t."""
-        power = (_TAIL + self._size) / 2
-        peak = math.lgamma(power) - math.lgamma(_TAIL / 2) - self._size / 2 * math.log(_TAIL * math.pi)
-        values: Floats = peak - self._log_volumes - power * np.log1p(self.distances / _TAIL)
-        return values
+        return log_density(self.distances, self.volumes, self._size)
 
     def apply(self, means: Floats, covariances: Floats, beliefs: Floats | float = 1.0) -> None:
         """Updates in place, by as much of the full correction as each filter believes the measurement."""

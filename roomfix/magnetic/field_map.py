@@ -44,6 +44,12 @@ class FieldMap:
         """The chance that a reading has nothing to do with the map: the worse passes agree, the higher."""
         return float(np.clip(np.mean(self.prior.pass_error**2 / self.prior.variances), 0.01, 0.1))
 
+    @cached_property
+    def usually_unknown(self) -> float:
+        """The share of the field's variance that is left where the survey went."""
+        values = self.grid.nearest(self.places[:, 0], self.places[:, 1], self.place_floors)
+        return float(np.median(values[:, 3:].mean(axis=1)))
+
     @property
     def trust(self) -> float:
         """The share of a stride's evidence that is new. Where passes disagree, they do so for long."""

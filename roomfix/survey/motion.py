@@ -19,7 +19,7 @@ _LEG_M = 2.0
 _FEWEST_LEGS = 8
 _MARGIN = 1.2
 """The robot that asks may be worse than the one that surveyed."""
-_DENSE_REFERENCE_ERROR_M = 0.01
+_DENSE_REFERENCE_ERROR_M = 0.005
 
 
 def fit_motion(drives: Sequence[Drive]) -> MotionModel:
