@@ -78,6 +78,7 @@ setup(
         ("share/ament_index/resource_index/packages", ["resource/roomfix"]),
         ("share/roomfix", ["package.xml"]),
         shared("config", "*.yaml", "*.rviz"),
+        shared("config/nav2", "*.yaml"),
         shared("launch", "*.launch.py"),
     ],
     install_requires=ROBOT,

@@ -19,7 +19,9 @@ OPTIONS = {
     "laser": "The folder that `roomfix calibrate laser` made, to start a ranger.",
     "laser2": "The same for a second head.",
     "room_size": "X,Y in metres: the rectangular room in which two heads give the position.",
-    "walls": "A map_server map of each floor, whose walls the heads measure the pose against.",
+    "walls": "A map_server map of each floor, for Nav2 to plan on and for the heads to measure against.",
+    "start_pose": "X,Y,YAW in metres and degrees: where the robot stands. Without it, that is searched for.",
+    "start_floor": "The floor of start_pose; the lowest is 0.",
     "bag": "A bag whose sensor topics are played to the nodes, on this computer and an unused domain.",
     "speed": "How fast the bag is played; 1 is as recorded.",
     "out": "A folder to record poses and rooms into.",
@@ -36,6 +38,11 @@ def generate_launch_description() -> LaunchDescription:
             ),
             DeclareLaunchArgument("rviz", default_value="false", description="Show it all in RViz."),
             DeclareLaunchArgument("namespace", default_value="", description="The robot's namespace."),
+            DeclareLaunchArgument(
+                "frame_prefix",
+                default_value="",
+                description="What the robot's frames begin with. With one, RViz hears the global TF.",
+            ),
             DeclareLaunchArgument(
                 "use_sim_time", default_value="false", description="Take the time from /clock."
             ),
@@ -72,6 +79,9 @@ def _processes(context: LaunchContext) -> list[Action]:
             executable="rviz2",
             arguments=["--display-config", str(layout)],
             parameters=[{"use_sim_time": simulated}],
+            remappings=[]
+            if given["frame_prefix"] or given["bag"]
+            else [("/tf", "tf"), ("/tf_static", "tf_static")],
             env=environment,
             condition=IfCondition(LaunchConfiguration("rviz")),
             **common,

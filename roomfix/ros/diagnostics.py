@@ -65,7 +65,10 @@ class Diagnostics:
 
     def _traffic(self, role: Role) -> str:
         rate, dropped = self._intake.rates().get(role), self._intake.dropped[role]
-        return f"{self._topic(role)}: " + ("silent" if rate is None else f"{rate:.1f} Hz, {dropped} dropped")
+        if rate is None:
+            return f"{self._topic(role)}: silent"
+        count = self._intake.ledger.traffic[role].count
+        return f"{self._topic(role)}: {rate:.1f} Hz, {count} received, {dropped} dropped"
 
     def _topic(self, role: Role) -> str:
         return str(self._sensors[role].subscription.topic_name)

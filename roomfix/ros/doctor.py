@@ -13,8 +13,8 @@ from roomfix.io.clock import LEADERS
 from roomfix.io.roles import Role
 from roomfix.ros.diagnostics import Health
 from roomfix.ros.frame_node import FrameNode
-from roomfix.ros.node import TF_ROLES
 from roomfix.ros.session import Session
+from roomfix.ros.tf_tree import TF_ROLES
 from roomfix.ros.topics import CAMERA_OF
 
 

@@ -1,33 +1,50 @@
-"""A floor as an occupancy grid: free where the survey drove, and unknown elsewhere."""
+"""The current floor's map on a latched topic."""
 
-import math
 from array import array
+from typing import Any
 
-import cv2
 import numpy as np
 from nav_msgs.msg import MapMetaData, OccupancyGrid
+from rclpy.node import Node
 from std_msgs.msg import Header
 
-from roomfix.core.arrays import Floats
-from roomfix.core.geometry import Pose2D
-from roomfix.ros.messages import pose_message
+from roomfix.navigation.floor_maps import FloorMaps
+from roomfix.ros.managed import LATCHED
+from roomfix.ros.messages import pose_from, pose_message
+from roomfix.site.map_files import FloorMap
 
-_FREE, _UNKNOWN = 0, -1
-_FINEST_CELL = 0.05
-_MOST_CELLS = 4e6
-_HALF_WIDTH = 0.2
-_MARGIN = 1.0
+MAP = "map"
 
 
-def driven_space(positions: Floats, header: Header) -> OccupancyGrid:
-    corner = positions.min(axis=0) - _MARGIN
-    extent = positions.max(axis=0) + _MARGIN - corner
-    cell = max(_FINEST_CELL, math.sqrt(extent.prod() / _MOST_CELLS))
-    width, height = np.ceil(extent / cell).astype(int).tolist()
-    columns, rows = ((positions - corner) / cell).astype(int).T
-    undriven = np.ones((height, width), np.uint8)
-    undriven[rows, columns] = 0
-    distances = cell * cv2.distanceTransform(undriven, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-    cells = np.where(distances <= _HALF_WIDTH, _FREE, _UNKNOWN).astype(np.int8)
-    info = MapMetaData(resolution=cell, width=width, height=height, origin=pose_message(Pose2D(*corner)))
-    return OccupancyGrid(header=header, info=info, data=array("b", cells.tobytes()))
+class MapOutput:
+    def __init__(self, node: Node, maps: FloorMaps) -> None:
+        self._node, self._maps = node, maps
+        self._publisher: Any = None
+        self._floor: int | None = None
+
+    def show(self, floor: int, header: Header) -> None:
+        """A map server that the user runs always has the topic to itself."""
+        if len(self._node.get_publishers_info_by_topic(MAP)) > bool(self._publisher):
+            self.withdraw()
+        elif floor != self._floor:
+            self._publisher = self._publisher or self._node.create_publisher(OccupancyGrid, MAP, LATCHED)
+            self._publisher.publish(map_message(self._maps[floor], header))
+            self._floor = floor
+
+    def withdraw(self) -> None:
+        if self._publisher:
+            self._node.destroy_publisher(self._publisher)
+        self._publisher = self._floor = None
+
+
+def map_message(floor: FloorMap, header: Header) -> OccupancyGrid:
+    height, width = floor.cells.shape
+    origin = pose_message(floor.origin)
+    info = MapMetaData(resolution=float(floor.resolution), width=width, height=height, origin=origin)
+    return OccupancyGrid(header=header, info=info, data=array("b", floor.cells.tobytes()))
+
+
+def floor_from(message: OccupancyGrid) -> FloorMap:
+    info = message.info
+    cells = np.frombuffer(message.data, np.int8).reshape(info.height, info.width)
+    return FloorMap(cells, info.resolution, pose_from(info.origin))

@@ -22,8 +22,8 @@ class FrameNode(SensorNode):
         self._worker = FrameWorker(self.process)
 
     def stop(self) -> None:
-        super().stop()
         self._worker.close()
+        super().stop()
 
     def receive(self, reading: Reading) -> None:
         self._worker.offer(reading)

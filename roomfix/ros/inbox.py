@@ -45,7 +45,9 @@ class Inbox:
         """
         for source in self._sources:
             current = source.topic and (source.topic, source.subscription.qos_profile.reliability)
-            choice = next(self._offers(source), current or (source.topics()[0], source.expected))
+            topics = source.topics()
+            kept = current if source.topic in topics else None
+            choice = next(self._offers(topics), kept or (topics[0], source.expected))
             if choice != current:
                 self._subscribe(source, *choice)
 
@@ -70,8 +72,8 @@ class Inbox:
         for source in self._sources:
             self._node.destroy_subscription(source.subscription)
 
-    def _offers(self, source: Source) -> Iterator[tuple[Topic, Any]]:
-        for topic in source.topics():
+    def _offers(self, topics: Sequence[Topic]) -> Iterator[tuple[Topic, Any]]:
+        for topic in topics:
             offered = {
                 publisher.qos_profile.reliability
                 for publisher in self._node.get_publishers_info_by_topic(topic.name)

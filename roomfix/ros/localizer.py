@@ -3,12 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
-from roomfix_msgs.msg import LaserReading, Sighting
+from roomfix_msgs import msg as own
 from std_srvs.srv import Empty
 
-from roomfix.core.readings import Odometry, Restart
-from roomfix.core.results import UNKNOWN, Estimate, Status
+from roomfix.core.readings import InitialPose, Odometry, Restart
+from roomfix.core.results import UNKNOWN, Estimate, Sighting, Status
 from roomfix.core.settings.localizer import LocalizerSettings
+from roomfix.core.settings.navigation import MapSettings, StartSettings
 from roomfix.core.settings.node import OutputSettings
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.fields import Message
@@ -17,29 +18,32 @@ from roomfix.ros.diagnostics import Health
 from roomfix.ros.inbox import Source
 from roomfix.ros.laser_messages import READINGS, reading_from
 from roomfix.ros.messages import sighting_from
-from roomfix.ros.node import TF_ROLES, SensorNode
+from roomfix.ros.node import SensorNode
 from roomfix.ros.outputs import Outputs
+from roomfix.ros.start import Start
+from roomfix.ros.tf_tree import TF_ROLES
 from roomfix.ros.topics import Topic
 from roomfix.ros.views import Views
 
 
 class LocalizerNode(SensorNode):
     NAME = "localizer"
-    GROUPS = (RobotSettings, LocalizerSettings, OutputSettings)
+    GROUPS = (RobotSettings, LocalizerSettings, OutputSettings, StartSettings, MapSettings)
     roles = (*TF_ROLES, Role.ODOM, Role.IMU, Role.MAG, Role.INITIAL_POSE)
 
     def load(self) -> None:
         site, output = self.open_site(), self.settings(OutputSettings)
         self._rooms = site.rooms
         self._localizer = site.localizer(self.settings(LocalizerSettings))
-        self._timeout = output.sensor_timeout
+        self._start = Start(self.settings(StartSettings), site)
+        self._timeout, self.sends_tf = output.sensor_timeout, output.publish_tf
         self._outputs = Outputs(self, output, self.settings(RobotSettings).base_frame)
         self._views = Views(self, site, output.map_frame)
 
     def other_sources(self) -> dict[Role, Source]:
-        sources = {Role.IMAGE: Source(lambda: [Topic("sighting", Sighting)], self._sighting)}
+        sources = {Role.IMAGE: Source(lambda: [Topic("sighting", own.Sighting)], self._sighting)}
         if self.settings(LocalizerSettings).walls:
-            sources[Role.LASER_IMAGE] = Source(lambda: [Topic(READINGS, LaserReading)], self._range)
+            sources[Role.LASER_IMAGE] = Source(lambda: [Topic(READINGS, own.LaserReading)], self._range)
         return sources
 
     def start(self) -> None:
@@ -50,6 +54,7 @@ class LocalizerNode(SensorNode):
     def stop(self) -> None:
         self.destroy_service(self._service)
         super().stop()
+        self._start.drop()
         self._views.withdraw_map()
         if self._estimate.fix or self._estimate.room != UNKNOWN:
             self._forget(Status.LOST)
@@ -57,11 +62,15 @@ class LocalizerNode(SensorNode):
     def receive(self, reading: Any) -> None:
         if isinstance(reading, Odometry):
             self._outputs.follow(reading)
+        elif isinstance(reading, Sighting):
+            self._views.sighting = reading
+        elif isinstance(reading, InitialPose):
+            self._start.drop()
         if isinstance(reading, Restart):
-            self._forget(Status.SEARCHING)
-        if estimate := self._localizer.feed(reading):
+            self._search_anew()
+        elif estimate := self._localizer.feed(reading):
             self._publish(estimate)
-        self._outputs.keep_transform_alive(reading.stamp)
+        self._outputs.keep_transform_alive(reading.stamp, self.tf)
 
     def tick(self) -> None:
         knows_something = self._estimate.fix or self._estimate.room != UNKNOWN
@@ -88,11 +97,14 @@ class LocalizerNode(SensorNode):
         return [replace(reading, stamp=self.intake.clock.event(reading.stamp, now))]
 
     def _reinitialize(self, request: Any, response: Any) -> Any:
+        self._start.drop()
         self._search_anew()
         return response
 
     def _search_anew(self) -> None:
         self._localizer.reset()
+        if self._start.told:
+            self._localizer.feed(self._start.told)
         self._forget(Status.SEARCHING)
 
     def _forget(self, status: Status) -> None:
@@ -101,4 +113,6 @@ class LocalizerNode(SensorNode):
     def _publish(self, estimate: Estimate) -> None:
         self._estimate, self._estimated_at = estimate, self.now()
         self._outputs.publish(estimate)
+        if estimate.fix:
+            self._start.follow(estimate.fix)
         self._views.extend_path(estimate)

@@ -42,10 +42,14 @@ def fix_message(fix: Fix) -> geometry.PoseWithCovariance:
     return geometry.PoseWithCovariance(pose=pose_message(fix.pose, fix.height), covariance=covariance.ravel())
 
 
+def pose_from(message: geometry.Pose) -> Pose2D:
+    position, turn = message.position, message.orientation
+    return Pose2D(position.x, position.y, Quaternion(turn.x, turn.y, turn.z, turn.w).yaw)
+
+
 def fix_from(message: geometry.PoseWithCovariance, floor: int) -> Fix:
-    position, turn = message.pose.position, message.pose.orientation
-    pose = Pose2D(position.x, position.y, Quaternion(turn.x, turn.y, turn.z, turn.w).yaw)
-    return Fix(pose, np.reshape(message.covariance, (6, 6))[_PLANAR], floor, position.z)
+    covariance = np.reshape(message.covariance, (6, 6))[_PLANAR]
+    return Fix(pose_from(message.pose), covariance, floor, message.pose.position.z)
 
 
 def transform_message(pose: Pose2D, stamp: float, parent: str, child: str, height: float = 0.0) -> TFMessage:

@@ -20,9 +20,9 @@ from roomfix.io.roles import Role
 from roomfix.ros.diagnostics import Diagnostics, Health
 from roomfix.ros.inbox import Inbox, Source
 from roomfix.ros.managed import ManagedNode
+from roomfix.ros.tf_tree import TF_ROLES, TfTree
 from roomfix.ros.topics import CAMERA_OF, Topic, topics_of
 
-TF_ROLES = (Role.TF_STATIC, Role.TF)
 _TICK = 0.5
 _REPORT_PERIOD = 1.0
 
@@ -32,6 +32,7 @@ class SensorNode(ManagedNode):
 
     roles: tuple[Role, ...] = ()
     """In the order in which they are read: TF first, then the leading clock; a camera before its info."""
+    sends_tf = False
 
     def __init__(self, given: Mapping[str, Any] | None = None, name: str = "") -> None:
         super().__init__(given, name)
@@ -60,6 +61,7 @@ class SensorNode(ManagedNode):
     def start(self) -> None:
         self._robot = self.robot()
         self.intake = Intake(self._robot)
+        self.tf = TfTree(self, self.sends_tf)
         heard = [role for role in self.roles if topics_of(role, self._robot)]
         self._sources = {role: self._source(role) for role in heard} | self.other_sources()
         self._diagnostics = Diagnostics(self, self.intake, self._sources)
@@ -67,6 +69,7 @@ class SensorNode(ManagedNode):
 
     def stop(self) -> None:
         self._inbox.close()
+        self.tf.close()
 
     def catch_up(self) -> None:
         """Returns when all that has arrived is dealt with."""
@@ -94,6 +97,8 @@ class SensorNode(ManagedNode):
         return source
 
     def _topics(self, role: Role) -> list[Topic]:
+        if role in TF_ROLES:
+            return [self.tf.topic(role)]
         camera = self._sources.get(CAMERA_OF[role]) if role in CAMERA_OF else None
         return topics_of(role, self._robot, camera.topic if camera else None)
 
@@ -103,6 +108,7 @@ class SensorNode(ManagedNode):
     def _tick(self) -> None:
         if self.active:
             self._inbox.read()
+            self.tf.follow()
             self._inbox.follow_publishers()
             self.tick()
 

@@ -7,7 +7,6 @@ from geometry_msgs.msg import PoseWithCovarianceStamped
 from nav_msgs import msg as navigation
 from roomfix_msgs.msg import Room
 from std_msgs.msg import String
-from tf2_msgs.msg import TFMessage
 
 from roomfix.core.geometry import Pose2D
 from roomfix.core.readings import Odometry
@@ -15,6 +14,7 @@ from roomfix.core.results import Estimate
 from roomfix.core.settings.node import OutputSettings
 from roomfix.ros.managed import ManagedNode
 from roomfix.ros.messages import fix_message, header, room_message, transform_message
+from roomfix.ros.tf_tree import TfTree
 
 _TRANSFORM_PERIOD = 0.04
 _NOT_ESTIMATED = (1e6 * np.eye(6)).ravel()
@@ -27,7 +27,6 @@ class Outputs:
         self._odometry = node.output(navigation.Odometry, "odometry")
         self._room = node.output(Room, "room", depth=100)
         self._latched = {name: node.output(String, name, latched=True) for name in ("room_name", "status")}
-        self._tf = node.output(TFMessage, "/tf", depth=100) if settings.publish_tf else None
         self._said: dict[str, str] = {}
         self._odom_frame, self._base_frame = "", base_frame or "base_link"
         self._map_to_odom: Pose2D | None = None
@@ -57,11 +56,11 @@ class Outputs:
                 self._said[topic] = text
                 self._latched[topic].publish(String(data=text))
 
-    def keep_transform_alive(self, stamp: float) -> None:
+    def keep_transform_alive(self, stamp: float, tf: TfTree) -> None:
         """Sends map to odom for any reading's stamp, so that it is on the odometry's clock, moving or not."""
         parent, child = self._settings.map_frame, self._odom_frame
         due = stamp >= self._transform_stamp + _TRANSFORM_PERIOD
-        if due and self._tf and self._map_to_odom is not None and child not in ("", parent):
+        if due and self._map_to_odom is not None and child not in ("", parent):
             self._transform_stamp = stamp
             ahead = stamp + self._settings.transform_tolerance
-            self._tf.publish(transform_message(self._map_to_odom, ahead, parent, child))
+            tf.publish(transform_message(self._map_to_odom, ahead, parent, child))

@@ -7,7 +7,6 @@ from array import array
 from roomfix_msgs.msg import LaserReading
 from sensor_msgs.msg import Image, Range
 from std_msgs.msg import Bool
-from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
 from roomfix.core.errors import SettingsError
@@ -28,8 +27,8 @@ from roomfix.ros.laser_messages import (
     reading_message,
 )
 from roomfix.ros.messages import header, transform_message
-from roomfix.ros.node import TF_ROLES
 from roomfix.ros.parameters import SITE
+from roomfix.ros.tf_tree import TF_ROLES
 from roomfix.site.laser import calibration_folders, open_ranger
 
 _SILENCE = 2.0  # seconds without a frame, after which the head counts as blind
@@ -40,6 +39,7 @@ class RangerNode(FrameNode):
     GROUPS = (RobotSettings, LaserSettings, RangerSettings, RangerNodeSettings)
     # The calibration knows the lens better than CameraInfo does.
     roles = (*TF_ROLES, Role.LASER_IMAGE)
+    sends_tf = True
 
     def load(self) -> None:
         lasers, head = self.settings(LaserSettings), self.settings(RangerNodeSettings).laser_head
@@ -56,7 +56,6 @@ class RangerNode(FrameNode):
         self._obstacles = self.output(Bool, f"{head}/obstacle")
         self._pictures = self.output(Image, f"{head}/debug_image", depth=1)
         self._markers = self.output(MarkerArray, "markers")
-        self._transforms = self.output(TFMessage, "/tf")
 
     def robot(self) -> RobotSettings:
         return self.settings(LaserSettings).robot_for(self._head, super().robot())
@@ -88,7 +87,7 @@ class RangerNode(FrameNode):
             result = self._ranger.see(reading)
             if result.mount:
                 height = reading.camera.height or 0.0
-                self._transforms.publish(
+                self.tf.publish(
                     transform_message(result.mount, result.stamp, self._base, self._frame, height)
                 )
             self._publish(result)

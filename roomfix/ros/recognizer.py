@@ -10,7 +10,7 @@ from roomfix.io.roles import Role
 from roomfix.ros.diagnostics import Health
 from roomfix.ros.frame_node import FrameNode
 from roomfix.ros.messages import sighting_message
-from roomfix.ros.node import TF_ROLES
+from roomfix.ros.tf_tree import TF_ROLES
 
 
 class RecognizerNode(FrameNode):

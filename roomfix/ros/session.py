@@ -39,7 +39,11 @@ class Session:
 
     def spin(self, until: Callable[[], bool] = lambda: False) -> None:
         """Also returns when interrupted. The nodes' timers wake it to look."""
-        while not (self.interrupted or until()):
+        self.finish(lambda: self.interrupted or until())
+
+    def finish(self, until: Callable[[], bool]) -> None:
+        """Spins on even after an interruption."""
+        while not until():
             self._executor.spin_once()
 
     def read_all(self) -> None:

@@ -1,44 +1,77 @@
 """What RViz draws of a floor's survey. Each namespace can be switched off there."""
 
+import colorsys
+import logging
+from collections.abc import Iterator
+
 import cv2
 import numpy as np
-from geometry_msgs.msg import Point, Pose, Vector3
+from geometry_msgs.msg import Point, Vector3
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from roomfix.core.arrays import Floats
+from roomfix.core.errors import InputError
+from roomfix.core.geometry import Pose2D
 from roomfix.fusion.ground import Ground
 from roomfix.magnetic.field_map import FieldMap
+from roomfix.navigation.floor_maps import ground_of
+from roomfix.navigation.goals import site_goals, surveyed_goals
+from roomfix.ros.markers import arrow, text
 from roomfix.site.review import Review, Want
 from roomfix.site.site import Site
 
 _MOST_POINTS = 20_000
 _KNOWN_BELOW = 0.5
 _WANT_COLOURS = {Want.ONE_PASS: (1.0, 0.9, 0.5), Want.ONE_WAY: (1.0, 0.7, 0.3), Want.LOOSE: (1.0, 0.3, 0.3)}
+_GOLDEN_TURN = 0.382
+
+logger = logging.getLogger(__name__)
 
 
-def survey_markers(site: Site, ground: Ground, floor: int, header: Header) -> MarkerArray:
-    height, here = site.floors[floor], ground.floors == floor
-    path = ground.positions[here][:: here.sum() // _MOST_POINTS + 1]
-    markers = [_points("path", Marker.POINTS, path, height + 0.03, 0.04, (0.9, 0.9, 0.9))]
-    for room in np.unique(ground.rooms[here & (ground.rooms >= 0)]).tolist():
-        middle = np.median(ground.positions[here & (ground.rooms == room)], axis=0)
-        markers.append(_text("rooms", site.rooms[room], middle, height + 0.3, (1.0, 1.0, 1.0)))
+def survey_markers(site: Site, floor: int, header: Header) -> MarkerArray:
+    ground, height = ground_of(site), site.floors[floor]
+    here = np.flatnonzero(ground.floors == floor)
+    here = here[:: len(here) // _MOST_POINTS + 1]
+    path, rooms = ground.positions[here], ground.rooms[here]
+    markers = [_points("path", Marker.POINTS, path, height + 0.03, 0.04, _room_colour(-1))]
+    colours = {room: _opaque(*_room_colour(room)) for room in set(rooms.tolist())}
+    markers[0].colors = [colours[room] for room in rooms.tolist()]
+    markers += _goals(site, ground, floor)
     if review := site.part(Review):
         ends = review.loops[review.loop_floors == floor][: _MOST_POINTS // 2].reshape(-1, 2)
         markers.append(_points("loops", Marker.LINE_LIST, ends, height + 0.05, 0.03, (0.2, 0.9, 0.4)))
         for want, colour in _WANT_COLOURS.items():
             wanted = review.wanted[(review.wanted_floors == floor) & (review.wants == want)]
             markers.append(_points(want.reason, Marker.SPHERE_LIST, wanted, height, 0.25, colour))
-        if review.doubts:
-            markers.append(_text("doubts", "The map cannot be trusted", path[0], height + 1, (1.0, 0.2, 0.2)))
+        if review.doubts and len(path):
+            words, red = "The map cannot be trusted", _opaque(1.0, 0.2, 0.2)
+            markers.append(text("doubts", 0, words, Pose2D(*path[0]), height + 1, red))
     if field := site.part(FieldMap):
         markers.append(_heat_map(field, floor, height))
-    drawn = [marker for marker in markers if marker.points or marker.text]
+    drawn = [marker for marker in markers if marker.points or marker.text or marker.type == Marker.ARROW]
     for number, marker in enumerate(drawn):
         marker.header, marker.id = header, number
     # The topic is this node's alone, and another floor's markers must go.
     return MarkerArray(markers=[Marker(header=header, id=-1, action=Marker.DELETEALL), *drawn])
+
+
+def _room_colour(room: int) -> tuple[float, float, float]:
+    return colorsys.hsv_to_rgb((0.1 + room * _GOLDEN_TURN) % 1, 0.35 * (room >= 0), 1.0)
+
+
+def _goals(site: Site, ground: Ground, floor: int) -> Iterator[Marker]:
+    """Each room's name stands beside its goal."""
+    try:
+        goals = site_goals(site)
+    except InputError as error:
+        logger.warning("%s", error)
+        goals = list(surveyed_goals(ground, site.rooms))
+    for goal in goals:
+        if goal.floor == floor:
+            colour, height = _opaque(*_room_colour(site.rooms.index(goal.room))), site.floors[floor]
+            yield arrow("goals", 0, goal.pose, height + 0.05, colour)
+            yield text("rooms", 0, goal.room, Pose2D(goal.pose.x, goal.pose.y - 0.35), height + 0.3, colour)
 
 
 def _heat_map(field: FieldMap, floor: int, height: float) -> Marker:
@@ -66,19 +99,6 @@ def _points(
     depth = 0.0 if kind in (Marker.LINE_LIST, Marker.POINTS) else size
     scale = Vector3(x=size, y=0.0 if kind == Marker.LINE_LIST else size, z=depth)
     return Marker(ns=name, type=kind, points=points, scale=scale, color=_opaque(*colour))
-
-
-def _text(name: str, text: str, position: Floats, z: float, colour: tuple[float, ...]) -> Marker:
-    x, y = position.tolist()
-    pose = Pose(position=Point(x=x, y=y, z=z))
-    return Marker(
-        ns=name,
-        type=Marker.TEXT_VIEW_FACING,
-        text=text,
-        pose=pose,
-        scale=Vector3(z=0.3),
-        color=_opaque(*colour),
-    )
 
 
 def _opaque(red: float, green: float, blue: float) -> ColorRGBA:

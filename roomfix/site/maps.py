@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 
-from roomfix.core.errors import SettingsError
 from roomfix.fusion.ground import Ground
 from roomfix.fusion.maps import Maps
 from roomfix.fusion.view_update import ViewModel
@@ -13,13 +11,11 @@ from roomfix.magnetic.field_map import FieldMap
 from roomfix.magnetic.samples import FieldSamples
 from roomfix.motion.noise import MotionModel
 from roomfix.site.site import Site
-from roomfix.site.walls import read_wall_map
+from roomfix.site.walls import read_wall_map, wall_files
 
 
 def load_maps(site: Site, walls: Sequence[str] = ()) -> Maps:
     """`walls` are map_server files."""
-    if walls and len(walls) != len(site.floors):
-        raise SettingsError(f"walls names {len(walls)} maps, and {site.path} has {len(site.floors)} floors")
     return Maps(
         rooms=site.rooms,
         floors=site.floors,
@@ -28,6 +24,6 @@ def load_maps(site: Site, walls: Sequence[str] = ()) -> Maps:
         motion=site.part(MotionModel) or MotionModel(),
         field=site.part(FieldMap),
         views=site.part(ViewModel),
-        walls=tuple(read_wall_map(Path(path).expanduser()) for path in walls),
+        walls=tuple(map(read_wall_map, wall_files(site, walls))),
         field_samples=partial(site.part, FieldSamples),
     )

@@ -49,6 +49,10 @@ class Ros:
             raise KeyboardInterrupt
         assert condition(), [log.read_text() for log in self.programs.values()]
 
+    def pause(self, seconds):
+        end = time.monotonic() + seconds
+        self.wait(lambda: time.monotonic() >= end)
+
     def call(self, kind, service, **request):
         client = self.node.create_client(kind, service)
         self.wait(client.service_is_ready)

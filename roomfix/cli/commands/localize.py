@@ -10,9 +10,9 @@ from typing import Annotated
 
 import typer
 
-from roomfix.cli.console import progress, say
+from roomfix.cli.console import complain, progress, say
 from roomfix.cli.options import with_settings
-from roomfix.core.errors import InputError, SettingsError
+from roomfix.core.errors import InputError
 from roomfix.core.ranges import RangeReading
 from roomfix.core.readings import Restart
 from roomfix.core.results import Estimate
@@ -50,7 +50,7 @@ def command(
         for head, folder in calibration_folders(lasers, opened).items()
     }
     if localizer.walls and not heads:
-        raise SettingsError("walls are measured by a laser head: name its calibration with --laser")
+        complain("walls change no pose without a laser head: name its calibration with --laser", "warning")
     named: dict[str, Path] = {}
     for bag in bags:
         if replay:

@@ -15,6 +15,7 @@ from roomfix.cli.options import with_settings
 from roomfix.core.errors import SettingsError
 from roomfix.core.settings.laser import LaserSettings, RangerSettings
 from roomfix.core.settings.localizer import LocalizerSettings
+from roomfix.core.settings.navigation import MapSettings, StartSettings
 from roomfix.core.settings.node import NodeSettings, OutputSettings
 from roomfix.core.settings.recognizer import RecognizerSettings
 from roomfix.core.settings.robot import RobotSettings
@@ -30,6 +31,8 @@ def command(
     localizer: LocalizerSettings,
     lasers: LaserSettings,
     ranger: RangerSettings,
+    start: StartSettings,
+    floor_map: MapSettings,
     output: OutputSettings,
     node: NodeSettings,
     ros_arguments: Annotated[
@@ -67,7 +70,7 @@ def command(
     from roomfix.ros.run import Playback, play, start_nodes, watch
     from roomfix.ros.session import ros_session
 
-    groups = (robot, recognizer, localizer, lasers, ranger, output, node)
+    groups = (robot, recognizer, localizer, lasers, ranger, start, floor_map, output, node)
     values = {name: value for group in groups for name, value in group.model_dump(exclude_unset=True).items()}
     with ExitStack() as stack:
         if recording:

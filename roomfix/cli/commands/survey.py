@@ -56,6 +56,7 @@ def command(
     """Build a site from recordings or photos, and a report beside it."""
     from roomfix.io.drive_tables import read_known_points
     from roomfix.io.output import replacing
+    from roomfix.navigation.goals import offer_goals_file
     from roomfix.report.page import Section, render
     from roomfix.site.laser import check_no_calibration
     from roomfix.site.site import Site
@@ -83,6 +84,7 @@ def command(
         points = read_known_points(known_points, spans(drives)) if known_points else ()
         result = survey(drives, photo_folders, settings, progress, Hints(heights, points))
     result.write(out)
+    offer_goals_file(Site.open(out))
     name = out.resolve().name
     report = out.resolve().with_name(f"{name}-{'update' if site else 'survey'}.html")
     with replacing(report) as file:

@@ -14,6 +14,6 @@ class LocalizerSettings(Settings):
     walls: tuple[str, ...] = setting(
         (),
         "A map_server map of each floor, lowest first, in the site's frame. "
-        "A laser head's ranges to its walls then sharpen the tracker's pose.",
+        "Nav2 plans on it, and a laser head's ranges to its walls sharpen the tracker's pose.",
     )
     rate: float = setting(20.0, "The most estimates in a second of sensor time.", "Hz", ge=1, le=200)

@@ -1,0 +1,97 @@
+"""Starts roomfix and Nav2, without AMCL and without a map server: roomfix stands in for both."""
+
+from pathlib import Path
+
+from launch import Action, LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, OpaqueFunction
+from launch.conditions import IfCondition
+from launch.launch_description_sources import PythonLaunchDescriptionSource
+from launch.substitutions import LaunchConfiguration
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterFile
+from launch_ros.substitutions import FindPackageShare
+
+SERVERS = {
+    "controller_server": "nav2_controller",
+    "planner_server": "nav2_planner",
+    "behavior_server": "nav2_behaviors",
+    "bt_navigator": "nav2_bt_navigator",
+}
+BODY = {
+    "base_frame": "The robot's frame on the floor, without its prefix.",
+    "robot_radius": "In metres.",
+    "max_speed": "In metres a second.",
+    "stamped_cmd_vel": "The driver takes TwistStamped. Humble's Nav2 always sends Twist.",
+}
+_NAO = ("base_footprint", "0.2", "0.08", "false")
+BODIES = {
+    "nao": _NAO,
+    "nao_magnetometer": _NAO,
+    "turtlebot3": ("base_footprint", "0.15", "0.18", "true"),
+    "turtlebot4": ("base_link", "0.18", "0.25", "true"),
+}
+OTHER_BODY = ("base_link", "0.22", "0.15", "false")
+DRIVEN_RADIUS = 0.05
+"""The robot has fitted on driven ground already, so plans need not keep its radius from the edge."""
+
+
+def generate_launch_description() -> LaunchDescription:
+    by_robot = [(name, f"{text} Empty: the robot's.") for name, text in BODY.items()]
+    return LaunchDescription(
+        [
+            *(DeclareLaunchArgument(name, default_value="", description=text) for name, text in by_robot),
+            DeclareLaunchArgument("params_file", default_value="", description="A copy of nav2.yaml."),
+            OpaqueFunction(function=_refuse_bag),
+            IncludeLaunchDescription(
+                PythonLaunchDescriptionSource(str(Path(__file__).with_name("roomfix.launch.py")))
+            ),
+            OpaqueFunction(function=_servers),
+        ]
+    )
+
+
+def _refuse_bag(context: LaunchContext) -> None:
+    if context.launch_configurations.get("bag"):
+        raise RuntimeError("Nav2 cannot drive a bag: play it with roomfix.launch.py")
+
+
+def _servers(context: LaunchContext) -> list[Action]:
+    from roomfix.core.settings.localizer import LocalizerSettings
+    from roomfix.core.settings.node import OutputSettings
+    from roomfix.io.parameters import load_parameters
+
+    given = context.launch_configurations
+    namespace, prefix = given["namespace"].strip("/"), given["frame_prefix"]
+    usual = BODIES.get(Path(given["robot"]).stem.lower(), OTHER_BODY)
+    body = {name: given[name] or value for name, value in zip(BODY, usual, strict=True)}
+    robot_file = load_parameters(given["robot"] and Path(given["robot"]).expanduser())
+    has_walls = given["walls"] or robot_file.settings(LocalizerSettings, node="localizer").walls
+    given.update(
+        root=f"/{namespace}" if namespace else "",
+        map_frame=robot_file.settings(OutputSettings, node="localizer").map_frame,
+        odom_frame=f"{prefix}odom",
+        base_frame=prefix + body["base_frame"],
+        stamped_cmd_vel=body["stamped_cmd_vel"],
+        # Nav2 refuses a whole number where it declared a float.
+        max_speed=str(float(body["max_speed"])),
+        robot_radius=str(float(body["robot_radius"])),
+        planning_radius=str(float(body["robot_radius"]) if has_walls else DRIVEN_RADIUS),
+    )
+    shipped = Path(FindPackageShare("roomfix").perform(context), "config", "nav2", "nav2.yaml")
+    file = ParameterFile(Path(given["params_file"] or shipped).expanduser(), allow_substs=True)
+    clock = {"use_sim_time": IfCondition(LaunchConfiguration("use_sim_time")).evaluate(context)}
+    common = {"namespace": namespace or None, "output": "screen"}
+    own_tf = [] if prefix else [("/tf", "tf"), ("/tf_static", "tf_static")]
+    # No name is given: that would also rename the costmaps, which are nodes in the same processes.
+    servers = [
+        Node(package=package, executable=server, parameters=[file, clock], remappings=own_tf, **common)
+        for server, package in SERVERS.items()
+    ]
+    manager = Node(
+        package="nav2_lifecycle_manager",
+        executable="lifecycle_manager",
+        name="lifecycle_manager_navigation",
+        parameters=[{"autostart": True, "node_names": list(SERVERS)}, clock],
+        **common,
+    )
+    return [*servers, manager]

@@ -1,0 +1,153 @@
+"""Where a robot is sent in each room: a point of the survey's path, unless goals.csv names another."""
+
+from __future__ import annotations
+
+import csv
+import difflib
+import logging
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from roomfix.core.arrays import Ints
+from roomfix.core.errors import InputError
+from roomfix.core.geometry import Pose2D, wrap
+from roomfix.fusion.ground import SPACING_M, Ground
+from roomfix.io.output import replacing
+from roomfix.io.rooms_csv import as_text, from_text
+from roomfix.io.tables import METRES, Row, read_table
+from roomfix.navigation.floor_maps import ground_of
+from roomfix.site.site import Site
+
+GOALS_FILE = "goals.csv"
+"""It is the user's: no checksum covers it, and no survey replaces it."""
+
+_COLUMNS = {"room": ("name", "room name"), "x": (), "y": (), "yaw": ("heading", "theta"), "floor": ()}
+_DEGREES = {"deg": 1.0, "degrees": 1.0, "rad": 180 / math.pi, "radians": 180 / math.pi}
+_DOOR_CLEARANCE_M = 1.0
+_LEAST_POINTS = 10
+"""Less of a room on a floor than this is a label that came late, as on leaving a lift."""
+_FARTHEST_M, _NEARER_ELSEWHERE_M = 3.0, 1.0
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Goal:
+    room: str
+    floor: int
+    pose: Pose2D
+    edited: bool = False
+
+    def __str__(self) -> str:
+        x, y, yaw = self.pose
+        return f"{self.room}: x {x:.2f} m, y {y:.2f} m, yaw {math.degrees(yaw):.0f}°, floor {self.floor}"
+
+
+def site_goals(site: Site) -> list[Goal]:
+    """One for each room on each floor where it was driven. A row that does not fit the site is refused."""
+    ground = ground_of(site)
+    goals = {(goal.room, goal.floor): goal for goal in surveyed_goals(ground, site.rooms)}
+    if (path := site.path / GOALS_FILE).exists():
+        for row in read_table(path, _COLUMNS, ("room", "x", "y")):
+            if any(map(row.text, ("x", "y", "yaw"))):
+                goal = _edited(row, site, list(goals.values()))
+                _check_in_room(goal, ground, site.rooms, row.where)
+                goals[goal.room, goal.floor] = goal
+    return list(goals.values())
+
+
+def goals_named(name: str, site: Site, goals: Sequence[Goal]) -> list[Goal]:
+    """A room's goal on each of its floors. Case and spacing count only between rooms that differ by them."""
+    rooms = [name] if name in site.rooms else [room for room in site.rooms if _plain(room) == _plain(name)]
+    if len(rooms) != 1:
+        near = difflib.get_close_matches(name, site.rooms, n=12, cutoff=0)
+        known = f"the nearest names are {', '.join(near)}" if near else "its survey named none"
+        raise InputError(f"{site.path} has no room {name!r}: {known}")
+    if not (named := [goal for goal in goals if goal.room == rooms[0]]):
+        raise InputError(f"{rooms[0]} is known from pictures only: drive there, and survey with --update")
+    return named
+
+
+def surveyed_goals(ground: Ground, rooms: Sequence[str]) -> Iterator[Goal]:
+    for floor in np.unique(ground.floors).tolist():
+        here = np.flatnonzero((ground.floors == floor) & (ground.rooms >= 0))
+        tree = KDTree(ground.positions[here])
+        for room in np.unique(ground.rooms[here]).tolist():
+            own = here[ground.rooms[here] == room]
+            if len(own) >= _LEAST_POINTS or len(own) == np.sum(ground.rooms == room):
+                yield Goal(rooms[room], floor, _pose_at(ground, _middle(ground, own, here, tree)))
+
+
+def offer_goals_file(site: Site) -> None:
+    """After a survey: writes a row to fill in for each room, or else says if an edit no longer fits."""
+    if not (site.rooms and site.has(Ground)):
+        return
+    try:
+        goals = site_goals(site)
+    except InputError as error:
+        logger.warning("%s", error)
+        return
+    if not (path := site.path / GOALS_FILE).exists():
+        with replacing(path) as file:
+            rows = [(as_text(goal.room), "", "", "", goal.floor) for goal in goals]
+            csv.writer(file, lineterminator="\n").writerows(
+                [("room", "x (m)", "y (m)", "yaw (deg)", "floor"), *rows]
+            )
+
+
+def _middle(ground: Ground, own: Ints, here: Ints, tree: KDTree) -> int:
+    """The point nearest the room's centre that is clear of its doors, if any is."""
+    positions = ground.positions[own]
+    order = own[np.argsort(np.hypot(*(positions - positions.mean(axis=0)).T))].tolist()
+    for point in order:
+        around = here[tree.query_ball_point(ground.positions[point], _DOOR_CLEARANCE_M)]
+        if (ground.rooms[around] == ground.rooms[point]).all():
+            return int(point)
+    return int(order[0])
+
+
+def _pose_at(ground: Ground, point: int) -> Pose2D:
+    """It faces as the survey drove, so the camera knows the view."""
+    steps = np.diff(ground.positions[max(point - 2, 0) : point + 3], axis=0)
+    east, north = steps[np.hypot(*steps.T) < 2 * SPACING_M].sum(axis=0).tolist()
+    x, y = ground.positions[point].tolist()
+    return Pose2D(x, y, math.atan2(north, east))
+
+
+def _edited(row: Row, site: Site, goals: Sequence[Goal]) -> Goal:
+    try:
+        named = goals_named(from_text(row.text("room")), site, goals)
+    except InputError as error:
+        raise InputError(f"{row.where}: {error}") from None
+    fitting = [goal for goal in named if not row.text("floor") or goal.floor == row.number("floor")]
+    if len(fitting) != 1:
+        floors = " or ".join(str(goal.floor) for goal in named)
+        raise InputError(f"{row.where}: the floor of {named[0].room} must be {floors}")
+    room, floor, (x, y, yaw) = fitting[0].room, fitting[0].floor, fitting[0].pose
+    if fitting[0].edited:
+        raise InputError(f"{row.where}: {room} has a goal in an earlier row")
+    if row.text("x") or row.text("y"):
+        x, y = row.number("x", METRES), row.number("y", METRES)
+    if row.text("yaw"):
+        yaw = wrap(math.radians(row.number("yaw", _DEGREES)))
+    return Goal(room, floor, Pose2D(x, y, yaw), edited=True)
+
+
+def _check_in_room(goal: Goal, ground: Ground, rooms: Sequence[str], where: str) -> None:
+    """A new survey may have another frame, in which an old goal lies anywhere."""
+    distances = np.hypot(*(ground.positions - goal.pose[:2]).T)
+    here = ground.floors == goal.floor
+    own = distances[here & (ground.rooms == rooms.index(goal.room))].min()
+    if own > min(distances[here].min() + _NEARER_ELSEWHERE_M, _FARTHEST_M):
+        raise InputError(
+            f"{where}: that is not in {goal.room}, but {own:.1f} m from where the survey drove in it: "
+            "mend x and y, or empty them"
+        )
+
+
+def _plain(name: str) -> str:
+    return " ".join(name.replace("_", " ").casefold().split())

@@ -1,0 +1,163 @@
+"""Hands Nav2 a goal on `goal_pose`, and follows it by the action's status, which needs no nav2_msgs."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from action_msgs.msg import GoalStatus, GoalStatusArray
+from action_msgs.srv import CancelGoal
+from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
+from nav_msgs.msg import OccupancyGrid
+from rclpy.exceptions import InvalidNamespaceException
+from rclpy.node import Node
+from roomfix_msgs.msg import Room
+from std_msgs.msg import String
+
+from roomfix.core.errors import RoomfixError, SettingsError
+from roomfix.core.results import Status
+from roomfix.navigation.floor_maps import connects
+from roomfix.navigation.goals import Goal
+from roomfix.ros.floor_map import MAP, floor_from
+from roomfix.ros.managed import LATCHED
+from roomfix.ros.messages import fix_from, header, pose_message
+from roomfix.ros.session import Session
+from roomfix.site.map_files import FREE
+
+_ACTION = "navigate_to_pose/_action"
+_PROGRESS = f"{_ACTION}/status"
+_PLACED = (Status.TRACKING.value, Status.COASTING.value)
+_UNDER_WAY = (GoalStatus.STATUS_ACCEPTED, GoalStatus.STATUS_EXECUTING, GoalStatus.STATUS_CANCELING)
+_SETTLING = 0.7
+"""Seconds for a subscriber that is known here to know of this node too, and for latched topics to arrive."""
+
+logger = logging.getLogger(__name__)
+
+
+class Errand:
+    def __init__(self, session: Session, namespace: str, timeout: float) -> None:
+        try:
+            node = Node("goto", namespace=namespace.rstrip("/"), start_parameter_services=False)
+        except InvalidNamespaceException:
+            raise SettingsError(f"{namespace!r} is no valid namespace") from None
+        self._session, self._node, self._timeout = session, session.add(node), timeout
+        self._heard: dict[str, Any] = {}
+        self._hear(String, "status", LATCHED)
+        self._hear(Room, "room", 1)
+        self._hear(PoseWithCovarianceStamped, "pose", 1)
+        self._hear(OccupancyGrid, MAP, LATCHED)
+        self._hear(GoalStatusArray, _PROGRESS, LATCHED)
+        self._goals = node.create_publisher(PoseStamped, "goal_pose", 1)
+        self._cancel = node.create_client(CancelGoal, f"{_ACTION}/cancel_goal")
+        self._earlier: set[bytes] = set()
+        self._own: Any = None
+        node.create_timer(0.05, lambda: None)
+
+    def choose(self, goals: Sequence[Goal]) -> Goal:
+        """Of one room's goals, that on the robot's floor."""
+        if not self._await(lambda: "status" in self._heard):
+            raise RoomfixError(
+                f"no localizer answers on {self._name('status')}: start it, or give its --namespace"
+            )
+        self._await(lambda: not self._is_placed() or {"room", "pose"} <= self._heard.keys())
+        self._require_pose()
+        floor = self._heard["room"].floor
+        if not (goal := next((goal for goal in goals if goal.floor == floor), None)):
+            raise RoomfixError(
+                f"{goals[0].room} is on floor {goals[0].floor}, and the robot on floor {floor}: "
+                "take it there first"
+            )
+        return goal
+
+    def send(self, goal: Goal) -> bool:
+        """Whether Nav2's action is there to be followed: anything may listen on `goal_pose`."""
+        if not self._await(self._goals.get_subscription_count):
+            raise RoomfixError(f"nothing listens on {self._name('goal_pose')}: is Nav2 running?")
+        self._await(lambda: False, _SETTLING)
+        followed = bool(self._node.count_publishers(_PROGRESS))
+        self.choose([goal])
+        self._check_way(goal)
+        self._earlier = set(self._progress())
+        # A zero stamp means "now" on any robot's clock.
+        stamped = header(0, self._heard["pose"].header.frame_id)
+        self._goals.publish(PoseStamped(header=stamped, pose=pose_message(goal.pose)))
+        if not followed:
+            self._await(lambda: False, _SETTLING)
+            return False
+        # Not to be interrupted: a goal can be cancelled only once its id is known.
+        self._spin(self._find_own, self._timeout)
+        if not self._find_own():
+            raise RoomfixError("Nav2 did not take the goal: is bt_navigator active?")
+        return True
+
+    def follow(self) -> None:
+        """Returns on arrival. If the pose is lost, or on Ctrl-C, the goal is cancelled."""
+
+        def state() -> int:
+            known = self._progress().get(bytes(self._own.goal_id.uuid))
+            return int(known.status if known else GoalStatus.STATUS_UNKNOWN)
+
+        def running() -> bool:
+            return state() in _UNDER_WAY and bool(self._node.count_publishers(_PROGRESS))
+
+        self._session.spin(lambda: not (running() and self._is_placed()))
+        if running():
+            answer = self._cancel.call_async(CancelGoal.Request(goal_info=self._own))
+            self._spin(answer.done, self._timeout)
+            if not answer.done():
+                raise RoomfixError("Nav2 did not answer the request to stop: the robot may still be moving")
+            if self._session.interrupted:
+                raise KeyboardInterrupt
+            raise RoomfixError("the robot lost its pose on the way, so the goal was cancelled")
+        if state() != GoalStatus.STATUS_SUCCEEDED:
+            raise RoomfixError("Nav2 ended without arriving, or was given another goal: its log says why")
+
+    def _check_way(self, goal: Goal) -> None:
+        if MAP not in self._heard:
+            return
+        floor = floor_from(self._heard[MAP])
+        if floor.at(np.array([goal.pose[:2]]))[0] != FREE:
+            raise RoomfixError(
+                f"the goal of {goal.room} is not free on {self._name(MAP)}: move it in goals.csv, "
+                "and check that the robot runs on this site"
+            )
+        if not connects(floor, fix_from(self._heard["pose"].pose, goal.floor).pose, goal.pose):
+            logger.warning("the map has no free way from here: drive the robot onto the survey's path")
+
+    def _require_pose(self) -> None:
+        if not self._is_placed() or "pose" not in self._heard or "room" not in self._heard:
+            status = "lost" if self._is_placed() else self._heard["status"].data
+            raise RoomfixError(
+                f"the robot is {status}: drive it by hand until it is tracking, or give it an initialpose"
+            )
+
+    def _is_placed(self) -> bool:
+        return self._heard["status"].data in _PLACED
+
+    def _progress(self) -> dict[bytes, Any]:
+        goals = self._heard[_PROGRESS].status_list if _PROGRESS in self._heard else []
+        return {bytes(goal.goal_info.goal_id.uuid): goal for goal in goals}
+
+    def _find_own(self) -> bool:
+        new = [goal.goal_info for key, goal in self._progress().items() if key not in self._earlier]
+        self._own = max(new, key=lambda info: (info.stamp.sec, info.stamp.nanosec), default=None)
+        return self._own is not None
+
+    def _hear(self, kind: Any, topic: str, quality: Any) -> None:
+        self._node.create_subscription(kind, topic, lambda heard: self._heard.update({topic: heard}), quality)
+
+    def _name(self, topic: str) -> str:
+        return str(self._node.resolve_topic_name(topic))
+
+    def _await(self, condition: Callable[[], Any], seconds: float | None = None) -> bool:
+        self._spin(lambda: self._session.interrupted or condition(), seconds or self._timeout)
+        if self._session.interrupted:
+            raise KeyboardInterrupt
+        return bool(condition())
+
+    def _spin(self, until: Callable[[], Any], seconds: float) -> None:
+        end = time.monotonic() + seconds
+        self._session.finish(lambda: until() or time.monotonic() > end)

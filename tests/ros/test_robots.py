@@ -1,0 +1,138 @@
+"""Imitated robots on their drivers' own topics, each heard by a `roomfix run` that is told only its name."""
+
+import heapq
+from dataclasses import replace
+from importlib import import_module
+
+import pytest
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PoseWithCovarianceStamped
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from roomfix_msgs.msg import Room, Sighting
+from rosgraph_msgs.msg import Clock
+from tf2_msgs.msg import TFMessage
+from visualization_msgs.msg import MarkerArray
+
+from roomfix.core.readings import ReferencePose, RoomLabel
+from roomfix.core.settings.evaluation import EvaluationSettings
+from roomfix.io.fields import stamp_of
+from roomfix.io.runs import Run
+from roomfix.report.scoring import score
+from roomfix.ros.messages import pose_from, time_message
+from roomfix.sim import layouts, routes
+from roomfix.sim.drivers import IMITATIONS
+from roomfix.sim.messages import TYPES
+from roomfix.sim.publisher import Publisher
+from roomfix.sim.recording import Recording
+
+FLAT = layouts.flat()
+SECONDS, SEARCH = 24, 12
+FRAME_RATE = 2
+
+
+class Robot:
+    def __init__(self, ros, site, name, room, namespace="", frame_prefix=""):
+        model, drivers = IMITATIONS[name]
+        model = replace(model, camera=replace(model.camera, rate=FRAME_RATE))
+        self.ros, self.name = ros, name
+        self.drivers = replace(drivers, namespace=namespace, frame_prefix=frame_prefix)
+        self.recording = Recording(FLAT, routes.wander(FLAT, SECONDS, seed=1, start=room), model)
+        self.sent = list(Publisher(self.recording, self.drivers).everything(reference=False))
+        kinds = {topic: message.__msgtype__ for _, topic, message in self.sent}
+        self.publishers = {topic: self._publisher(topic, kind) for topic, kind in kinds.items()}
+        self.poses = ros.collect(PoseWithCovarianceStamped, self.drivers.topic("pose"))
+        self.rooms = ros.collect(Room, self.drivers.topic("room"))
+        self.sightings = ros.collect(Sighting, self.drivers.topic("sighting"))
+        placed = ["--", "--ros-args", "-r", f"__ns:=/{namespace}"] if namespace else []
+        self.process = ros.start("roomfix", "run", site, "--robot", name, "--use-sim-time", *placed)
+
+    def _publisher(self, topic, kind):
+        package, _, name = kind.split("/")
+        quality = QoSProfile(depth=200, durability=1 if topic == "tf_static" else 2)
+        kind = getattr(import_module(f"{package}.msg"), name)
+        return self.ros.node.create_publisher(kind, self.drivers.topic(topic), quality)
+
+    def is_heard(self):
+        """On every topic, and on TF by both nodes. They subscribe reliably once they know the publisher."""
+        readers = {
+            topic: [
+                reader
+                for reader in self.ros.node.get_subscriptions_info_by_topic(publisher.topic_name)
+                if reader.qos_profile.reliability == ReliabilityPolicy.RELIABLE
+                and reader.node_name != "test"
+                and reader.node_namespace == f"/{self.drivers.namespace}"
+            ]
+            for topic, publisher in self.publishers.items()
+        }
+        return all(len(each) >= 1 + ("tf" in t) for t, each in readers.items())
+
+    def send(self, topic, message):
+        self.publishers[topic].publish(bytes(TYPES.serialize_cdr(message, message.__msgtype__)))
+
+    def score(self):
+        poses = [ReferencePose(stamp_of(each), pose_from(each.pose.pose)) for each in self.poses]
+        run = Run(poses, [RoomLabel(stamp_of(room), room.name) for room in self.rooms if stamp_of(room)])
+        truth = Run(*(list(self.recording.readings([kind])) for kind in (ReferencePose, RoomLabel)))
+        return score(run, truth, EvaluationSettings(skip_seconds=SEARCH))
+
+
+def drive(ros, robots):
+    """Simulated time waits for the nodes after each frame, so that a busy computer changes no result."""
+    clock, ticked = ros.node.create_publisher(Clock, "/clock", 1), 0.0
+    ros.wait(lambda: all(robot.is_heard() for robot in robots))
+    start = robots[0].sent[0].time
+    streams = ([(*sent, robot) for sent in robot.sent] for robot in robots)
+    for time, topic, message, robot in heapq.merge(*streams, key=lambda sent: sent[0]):
+        if time >= ticked + 0.05:
+            ticked = time
+            clock.publish(Clock(clock=time_message(time)))
+        judged = len(robot.sightings)
+        robot.send(topic, message)
+        # The first frames may be held back for their transforms.
+        if topic == robot.drivers.image_topic:
+            ros.pause(0.5 * (time < start + 1))
+            ros.wait(lambda r=robot, t=time, n=judged: t < start + 1 or len(r.sightings) > n)
+    ros.wait(lambda: all(stamp_of(robot.rooms[-1]) > start + SECONDS - 0.3 for robot in robots))
+
+
+def check_localized(robot, transforms):
+    result = robot.score()
+    poses, rooms = result.poses, result.rooms
+    print(f"{robot.name}: {poses.mean:.2f} m, {poses.heading:.1f}°, {rooms.wrong:.0f} % wrong rooms")
+    assert poses.lost < 5
+    assert poses.mean < 0.5
+    assert poses.heading < 10
+    assert rooms.wrong < 20
+    assert robot.drivers.frame("odom") in from_map(transforms)
+
+
+def from_map(messages):
+    return {t.child_frame_id for each in messages for t in each.transforms if t.header.frame_id == "map"}
+
+
+@pytest.mark.parametrize("name", ["nao", "nao_magnetometer", "turtlebot3", "turtlebot4"])
+def test_each_robot_localizes_with_only_its_parameter_file(ros, sample_site, name):
+    robot, transforms = Robot(ros, sample_site, name, "office"), ros.collect(TFMessage, "/tf")
+    drive(ros, [robot])
+    check_localized(robot, transforms)
+    status, text = ros.finish(robot.process, interrupt=True)
+    assert status == 0
+    assert "transform" not in text
+
+
+def test_two_turtlebots_and_a_nao_share_a_site(ros, sample_site):
+    """One has a TF of its own; two share the global one, with prefixed frames."""
+    robots = [
+        Robot(ros, sample_site, "turtlebot3", "kitchen", "tb3"),
+        Robot(ros, sample_site, "turtlebot4", "living room", "tb4", "tb4/"),
+        Robot(ros, sample_site, "nao", "bedroom", "nao", "nao/"),
+    ]
+    own, shared = ros.collect(TFMessage, "/tb3/tf"), ros.collect(TFMessage, "/tf")
+    reports, markers = ros.collect(DiagnosticArray, "/diagnostics"), ros.collect(MarkerArray, "/nao/markers")
+    drive(ros, robots)
+    for robot, transforms in zip(robots, (own, shared, shared), strict=True):
+        check_localized(robot, transforms)
+    assert (from_map(own), from_map(shared)) == ({"odom"}, {"tb4/odom", "nao/odom"})
+    assert {report.status[0].hardware_id for report in reports} == {"/tb3", "/tb4", "/nao"}
+    verdicts = {each.text for array in markers for each in array.markers if each.ns == "camera"}
+    assert any(verdict.startswith("camera: bedroom") for verdict in verdicts)
