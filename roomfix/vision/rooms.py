@@ -12,7 +12,7 @@ from typing import ClassVar
 import numpy as np
 
 from roomfix.core.arrays import Floats, Ints
-from roomfix.vision.descriptors import PlaceDescriber, kind
+from roomfix.vision.descriptors import PlaceDescriber, aspects, kind
 from roomfix.vision.features import Features, unit
 
 JUDGES = ("place SVM", "nearest views", "compass", "kind SVM")
@@ -48,10 +48,13 @@ class Judges:
     summary_axes: Floats
     summaries: Floats
     """Of every copy of every view, along those axes."""
+    textures: Floats
+    """The mean of each view's copies, not whitened."""
 
     def __call__(self, features: Features, headings: Floats) -> tuple[Floats, Floats]:
-        """Scores (frames x rooms x judges), and each frame's likeness to the survey as a place and a kind."""
-        descriptors = self.describer(features)
+        """Scores (frames x rooms x judges), and each frame's likeness to the survey: place, kind, texture."""
+        raw = aspects(features, self.describer.channels)
+        descriptors = self.describer.describe(raw)
         similarities = descriptors @ self.descriptors.T
         nearest = self._by_room(similarities)
         facing = np.exp(2 * (np.cos(headings[:, None] - self.headings) - 1))
@@ -62,9 +65,8 @@ class Judges:
             self._by_room(similarities * (1 - penalty)) - nearest,
             self.kind_svm(unit(kind(features.summary) - self.kind_mean)),
         ]
-        summaries = unit(features.summary.astype(np.float32)) @ self.summary_axes
-        likeness = [similarities.max(axis=1), (summaries @ self.summaries.T).max(axis=1)]
-        return np.stack(scores, axis=-1), np.stack(likeness, axis=-1)
+        likeness = [similarities, raw[-1] @ self.summary_axes @ self.summaries.T, raw[0] @ self.textures.T]
+        return np.stack(scores, axis=-1), np.stack([one.max(axis=1) for one in likeness], axis=-1)
 
     @property
     def unseen(self) -> Floats:

@@ -47,6 +47,7 @@ class JudgeFitter:
             kind_svm=fit_svm(unit(kinds[:, 0] + kinds.mean(axis=1)), rooms, self._room_count, 1.0),
             summary_axes=axes,
             summaries=summaries @ axes,
+            textures=unit(raw[0].mean(axis=1)),
         )
 
 

@@ -26,7 +26,7 @@ _WEIGHT_SPREAD = 4.0
 _LEAST_MATCHING = 3.0
 """The nearest views weigh this much for each unit of the place SVM, or more. Validation undervalues them:
 a block that is left out has no near view, while a robot mostly goes where the survey went."""
-_LIKENESS_WEIGHTS = np.array([0.7, 1.0])
+_LIKENESS_WEIGHTS = np.array([0.6, 1.0, 0.8])
 
 
 @dataclass(frozen=True)
