@@ -27,8 +27,6 @@ from roomfix.sim.truth import START
 from roomfix.site.site import Site
 from roomfix.survey.build import survey
 from roomfix.survey.drive import Drive, on_floors
-from roomfix.survey.log import LOGGED_KINDS, Log
-from roomfix.survey.path import path_from_reference
 
 FLAT = layouts.flat(rooms=6, seed=3)
 LOW = replace(WHEELED, camera=CameraModel(height=0.1))
@@ -46,10 +44,7 @@ CHARGE_FOR_LOST_M = 15.0
 def surveyed(path: Path) -> Site:
     if not path.exists():
         recording = Recording(FLAT, routes.survey(FLAT), LOW)
-        log = Log.of("survey", recording.readings(LOGGED_KINDS))
-        survey(on_floors([Drive("survey", recording.readings, True, log, path_from_reference(log))])).write(
-            path
-        )
+        survey(on_floors([Drive.of("survey", recording.readings, has_camera=True)])).write(path)
     return Site.open(path)
 
 

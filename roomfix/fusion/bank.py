@@ -18,6 +18,7 @@ _BLIND_M, _BLIND_TURN = 0.6, 0.6
 """How far a robot that reports no motion may have gone in a second."""
 _TURN_ERROR = 0.015
 """Radians after a turn of one radian."""
+_CONFIRMING, _REFUTING = 0.2, -2.5
 _CALIBRATION_M = 300.0
 """Over this distance scale, drift and slip wander by as much as they are unknown at the start."""
 
@@ -31,12 +32,17 @@ class Bank:
     """The logarithm of each one's odds against the robot being at none of them."""
     unconfirmed: Floats
     """Metres since a sensor last spoke for it."""
+    refuted: Ints
+    """How often one has flatly spoken against it since."""
     felt: Bools
     """Whether it has had a field reading."""
 
     @classmethod
     def of(cls, means: Floats, covariances: Floats, floors: Ints, odds: Floats) -> Bank:
-        return cls(means, covariances, floors, odds, np.zeros(len(odds)), np.zeros(len(odds), bool))
+        count = len(odds)
+        return cls(
+            means, covariances, floors, odds, np.zeros(count), np.zeros(count, int), np.zeros(count, bool)
+        )
 
     @classmethod
     def empty(cls) -> Bank:
@@ -94,7 +100,8 @@ class Bank:
 
     def weigh(self, evidence: Floats) -> None:
         self.odds += evidence
-        self.unconfirmed[evidence > 0] = 0
+        self.refuted += evidence < _REFUTING
+        self.unconfirmed[evidence > _CONFIRMING] = self.refuted[evidence > _CONFIRMING] = 0
 
     def probabilities(self) -> Floats:
         """They sum to less than one, by the chance that none is right."""

@@ -16,10 +16,10 @@ from roomfix.fusion.state import BIAS, FIELD_ERROR, GAIN, LEVER, POSITION, SIZE,
 from roomfix.fusion.strides import Stride
 from roomfix.magnetic.field_map import FieldMap
 
-_MARGIN = 1.3
-"""The robot that asks differs more from the survey than its passes do from each other."""
-_OFF_THE_MAP = 0.3
-_JUMP = 0.05
+_OTHER_ROBOT = 0.002
+"""The share of the field's variance by which another robot's readings differ, beyond what passes do."""
+_OFF_THE_MAP = 0.35
+"""Where this much more of the field's variance is unknown than usually, the map has no say."""
 _BIAS_WANDER = 0.03
 """µT after one metre."""
 
@@ -56,7 +56,7 @@ def feel(bank: Bank, feeling: Feeling, field: FieldMap) -> None:
     # Both horizontal components share one spread, so that it does not matter which way the robot faces.
     unknown[:, :2] = unknown[:, :2].mean(axis=1, keepdims=True)
     unmapped = unknown * prior.variances
-    spread = np.sqrt(unmapped + (_MARGIN * prior.pass_error) ** 2)
+    spread = np.sqrt(unmapped + prior.pass_error**2 + _OTHER_ROBOT * prior.variances)
     share = unmapped.sum(axis=1) / (spread**2).sum(axis=1)
     unmapped_length = field.persistence * unknown.mean(axis=1) ** 0.5 + field.grain / 2
     kept = np.exp(-feeling.length * (share / unmapped_length + (1 - share) / prior.pass_length))
@@ -87,11 +87,9 @@ def feel(bank: Bank, feeling: Feeling, field: FieldMap) -> None:
     )
     beliefs = support / (support + 3 * field.disturbed)
     innovation.apply(means, bank.covariances, beliefs)
-    # A reading that fits nothing may mean that the bias has jumped, as when a load is put on the robot.
-    bank.variances[:, BIAS] += _JUMP * (1 - beliefs[:, None]) ** 2 * residuals**2
     # Off the map the field speaks neither for a hypothesis nor against it.
     mapped = np.clip(1 - (unknown.mean(axis=1) - field.usually_unknown) / _OFF_THE_MAP, 0, 1)
-    bank.weigh(field.trust * mapped * np.log(support + field.disturbed * (lead < 0) * (1 - support)))
+    bank.weigh(field.trust * mapped * np.log(support + field.disturbed * (1 - support)))
     bank.felt[:] = True
 
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from roomfix.core.arrays import Bools
 from roomfix.core.geometry import wrap
 from roomfix.fusion.bank import Bank
 from roomfix.fusion.mixture import pooled
@@ -12,20 +13,30 @@ from roomfix.fusion.state import POSE, POSITION
 _TO_PUBLISH, _TO_KEEP = 0.98, 0.5
 _TO_PUBLISH_AT_REST = 0.85
 """At rest no more evidence will come, and Nav2 does not move a robot that has no pose."""
+_MOST_REFUTATIONS = 5
+"""A passing magnet causes fewer. After more the pose is withheld, whatever odds it has saved up."""
 _VAGUEST_M = 4.0
 _AGREEING_TURN = 1.3
 """One thing seen from two sides gives two poses. Their mean, with its spread, beats having none."""
 
 
-def find_leader(bank: Bank, grain: float, published: bool, at_rest: bool) -> Bank | None:
-    """The likeliest hypothesis, which is the first, pooled with those that say much the same."""
-    if not len(bank):
+def agreeing_with(bank: Bank, one: Bank, grain: float) -> Bools:
+    """Which hypotheses say much the same as the first of `one`."""
+    east, north, turn = (bank.means[:, POSE] - one.means[0, POSE]).T
+    reach = 3 * grain + 2 * math.sqrt(one.variances[0, POSITION].sum())
+    agreeing: Bools = (np.hypot(east, north) < reach) & (np.abs(wrap(turn)) < _AGREEING_TURN)
+    agreeing &= bank.floors == one.floors[0]
+    return agreeing
+
+
+def find_leader(bank: Bank, grain: float, before: Bank | None, at_rest: bool) -> Bank | None:
+    """The likeliest hypothesis, which is the first, pooled with those that agree with it."""
+    if not len(bank) or bank.refuted[0] >= _MOST_REFUTATIONS:
         return None
-    east, north, turn = (bank.means[:, POSE] - bank.means[0, POSE]).T
-    reach = 3 * grain + 2 * math.sqrt(bank.variances[0, POSITION].sum())
-    agreeing = (np.hypot(east, north) < reach) & (np.abs(wrap(turn)) < _AGREEING_TURN)
-    agreeing &= bank.floors == bank.floors[0]
-    needed = _TO_KEEP if published else _TO_PUBLISH_AT_REST if at_rest else _TO_PUBLISH
+    agreeing = agreeing_with(bank, bank, grain)
+    needed = _TO_PUBLISH_AT_REST if at_rest else _TO_PUBLISH
+    if before and agreeing_with(bank, before, grain)[0]:
+        needed = _TO_KEEP
     if bank.probabilities()[agreeing].sum() <= needed:
         return None
     leader = bank[agreeing]

@@ -11,7 +11,7 @@ from roomfix.fusion.bank import Bank
 from roomfix.fusion.births import born, forget_motion
 from roomfix.fusion.field_update import Feeling, feel
 from roomfix.fusion.finder import Finder
-from roomfix.fusion.leader import find_leader
+from roomfix.fusion.leader import agreeing_with, find_leader
 from roomfix.fusion.maps import Maps
 from roomfix.fusion.mixture import narrowed, thinned, with_newcomers
 from roomfix.fusion.standstill import Standstill
@@ -50,10 +50,11 @@ class Tracker:
                 max(self._blur, field.blur),
             )
             self._anywhere, self._finder = Anywhere(field), Finder(field, maps.ways)
+        self._coasting_after = max(_COASTING_M, 2 * self._grain)
 
     @property
     def coasting(self) -> bool:
-        return self._leader is not None and self._leader.unconfirmed[0] > max(_COASTING_M, 2 * self._grain)
+        return self._leader is not None and self._leader.unconfirmed[0] > self._coasting_after
 
     def fix(self, since: Pose2D) -> Fix | None:
         """The published pose, `since` further than the last stride."""
@@ -78,12 +79,15 @@ class Tracker:
             self._noise = noise
             forget_motion(self._bank, noise)
         self._bank.move(stride, self._noise)
+        if self._leader:
+            self._leader.move(stride, self._noise)
         if stride.still:
             self._standstill.feel(stride)
             self._mind_standstill()
         else:
             self._standstill.reset()
             self._set_aside = None
+            self._wear_out(stride)
             self._follow_ways(stride)
             self._feel(stride)
         self._settle()
@@ -119,6 +123,13 @@ class Tracker:
         inside = ground.rooms_at(glance.poses[:, :2], glance.floors) == rooms.index(sighting.room)
         backing: Floats = inside * -np.log(max(1 - sighting.confidence, 1 / _MOST_BACKING))
         return backing
+
+    def _wear_out(self, stride: Stride) -> None:
+        """Only the published pose may coast. Off the map nothing would ever refute a mere rival."""
+        idle = self._bank.unconfirmed > 2 * self._coasting_after
+        if idle.any():
+            idle &= ~agreeing_with(self._bank, self._leader, self._grain) if self._leader else True
+            self._bank.odds -= idle * stride.length / self._grain
 
     def _follow_ways(self, stride: Stride) -> None:
         bank = self._bank
@@ -158,7 +169,7 @@ class Tracker:
     def _settle(self) -> None:
         self._bank = thinned(self._bank)
         self._bank.odds -= self._bank.odds.max(initial=_SUREST) - _SUREST
-        self._leader = find_leader(self._bank, self._grain, bool(self._leader), self._at_rest)
+        self._leader = find_leader(self._bank, self._grain, self._leader, self._at_rest)
 
     def _fix(self, bank: Bank, index: int, since: Pose2D, weight: float = 1.0) -> Fix:
         x, y, yaw, scale = bank.means[index, : SCALE + 1].tolist()

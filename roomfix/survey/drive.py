@@ -13,8 +13,8 @@ from roomfix.core.arrays import Floats, Ints
 from roomfix.core.geometry import Pose2D, wrap
 from roomfix.core.readings import PendingFrame, Reading
 from roomfix.core.track import travelled
-from roomfix.survey.log import Log
-from roomfix.survey.path import SurveyPath
+from roomfix.survey.log import LOGGED_KINDS, Log
+from roomfix.survey.path import SurveyPath, path_from_reference
 
 FLOOR_SPACING_M = 1.5
 _SHORTEST_DRIVE_M = 1.0
@@ -29,6 +29,14 @@ class Drive:
     log: Log
     path: SurveyPath | None
     floor_heights: tuple[float, ...] = ()
+
+    @classmethod
+    def of(
+        cls, name: str, readings: Callable[[Collection[type]], Iterator[Reading]], has_camera: bool
+    ) -> Drive:
+        """With the path that its reference gives, if it has one."""
+        log = Log.of(name, readings(LOGGED_KINDS))
+        return cls(name, readings, has_camera, log, path_from_reference(log))
 
     @property
     def is_solvable(self) -> bool:

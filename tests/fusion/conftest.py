@@ -12,8 +12,6 @@ from roomfix.sim.truth import START
 from roomfix.site.site import Site
 from roomfix.survey.build import survey
 from roomfix.survey.drive import Drive, on_floors
-from roomfix.survey.log import LOGGED_KINDS, Log
-from roomfix.survey.path import path_from_reference
 
 
 @dataclass
@@ -53,11 +51,9 @@ def surveyed(tmp_path_factory):
     def make(building, route, robot=WHEELED, change=lambda readings: readings):
         """Without a camera, which takes a second where the camera takes a minute."""
         recording = Recording(building, route, replace(robot, camera=None))
-        log = Log.of("survey", change(recording.readings(LOGGED_KINDS)))
+        drive = Drive.of("survey", lambda kinds: change(recording.readings(kinds)), has_camera=False)
         path = tmp_path_factory.mktemp("magnetic") / "site"
-        survey(on_floors([Drive("survey", recording.readings, False, log, path_from_reference(log))])).write(
-            path
-        )
+        survey(on_floors([drive])).write(path)
         return Site.open(path)
 
     return make

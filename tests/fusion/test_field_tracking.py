@@ -103,7 +103,9 @@ def test_it_coasts_where_nothing_was_surveyed(house, surveyed, localized):
     site = surveyed(house, routes.survey(house, rooms=[house.rooms[0].name]))
     low, high = house.rooms[0].inner(routes.MARGIN)
     inside = [low, [high[0], low[1]], high, [low[0], high[1]], low, high]
-    recording = Recording(house, [routes.Leg(np.array([*inside, high + 10.0, np.add(high, [0, 10]), low]))], ROBOT)
+    recording = Recording(
+        house, [routes.Leg(np.array([*inside, high + 10.0, np.add(high, [0, 10]), low]))], ROBOT
+    )
     outcome = localized(site, recording).during(20)
     assert outcome.statuses == {Status.TRACKING, Status.COASTING}
     assert outcome.errors.max() < 1.5

@@ -1,0 +1,68 @@
+"""Pose errors of each method on recorded sites, and how each site answers the other sites' runs.
+
+DATA holds a folder for each site, with the bags in runs/ and a TUM file for each in truth/.
+WORK/<site>/site is that site's survey. Having no pose, or the wrong floor, is charged 15 m, which is also the cap.
+"""
+
+from __future__ import annotations
+
+import argparse
+from collections import defaultdict
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from roomfix.core.settings.localizer import LocalizerSettings
+from roomfix.io.runs import Run, read_run
+from roomfix.replay import Replay
+from roomfix.report.scoring import Score, pooled, score
+from roomfix.site.site import Site
+
+CHARGE_M = 15.0
+METHODS: tuple[Literal["knn", "paper", "tracker"], ...] = ("knn", "paper", "tracker")
+
+
+def compare(data: Path, site: Site) -> None:
+    scores: dict[str, dict[str, list[Score]]] = defaultdict(lambda: defaultdict(list))
+    for method in METHODS:
+        replay = Replay(site, LocalizerSettings(method=method))
+        for bag in sorted((data / "runs").iterdir()):
+            truth = read_run(data / "truth" / f"{bag.name}.tum")
+            scores[bag.name.rpartition("-")[0]][method].append(score(Run.of(replay.of_bag(bag)), truth))
+    for case, by_method in scores.items():
+        poses = [found for method in METHODS if (found := pooled(by_method[method]).poses)]
+        means = (np.minimum(np.nan_to_num(each.errors, nan=CHARGE_M), CHARGE_M).mean() for each in poses)
+        cells = " | ".join(f"{mean:.2f}" for mean in means)
+        print(
+            f"| {data.name} {case} | {cells} | {poses[-1].inside_ellipse:.1f} | {poses[-1].lost:.1f} |",
+            flush=True,
+        )
+
+
+def elsewhere(data: Path, site: Site, name: str) -> None:
+    replay = Replay(site)
+    lost = [
+        np.mean([not each.fix for each in replay.of_bag(bag)]) for bag in sorted((data / "runs").iterdir())
+    ]
+    print(
+        f"{data.name} runs on the {name} site: lost {np.mean(lost):.1%}, and {min(lost):.1%} in the worst run"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--compare", nargs="*", default=[], metavar="SITE")
+    parser.add_argument("--swap", nargs=2, metavar="SITE")
+    options = parser.parse_args()
+    print(f"| Case | {' | '.join(METHODS)} | In ellipse % | Lost % |")
+    for name in options.compare:
+        compare(options.data / name, Site.open(options.work / name / "site"))
+    for runs, name in (options.swap, options.swap[::-1]) if options.swap else ():
+        elsewhere(options.data / runs, Site.open(options.work / name / "site"), name)
+
+
+if __name__ == "__main__":
+    main()
