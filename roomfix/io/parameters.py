@@ -95,7 +95,7 @@ def write_parameters(path: Path, source: Parameters, values: Mapping[str, Any]) 
     yaml = YAML(pure=True)
     yaml.default_flow_style, yaml.width = None, 200
     content = (yaml.load(source.path.read_bytes()) if source.path else None) or {}
-    sections = [section for _, section in _sections(content)]
+    sections: list[Any] = [section for _, section in _sections(content)]
     if "*" in source.sections:
         shared = content.get(_SECTION) or content
     else:
