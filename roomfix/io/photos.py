@@ -45,17 +45,17 @@ def photos_by_room(folder: Path) -> dict[str, list[Path]]:
     for photo in find_photos(folder):
         parts = photo.relative_to(folder).parts
         if len(parts) > 1:
-            rooms.setdefault(_room_name(parts[0]), []).append(photo)
+            rooms.setdefault(as_name(parts[0]), []).append(photo)
         else:
             loose.append(photo)
     if not rooms and not loose:
         raise InputError(f"{folder} holds no photos: it needs a subfolder of them for each room")
     if not rooms:
-        return {_room_name(folder.resolve().name): loose}
+        return {as_name(folder.resolve().name): loose}
     if loose:
         log.warning("%s: %d photos outside the rooms' folders are left out", folder, len(loose))
     for entry in sorted(folder.iterdir()):
-        if entry.is_dir() and _visible(entry.name) and _room_name(entry.name) not in rooms:
+        if entry.is_dir() and _visible(entry.name) and as_name(entry.name) not in rooms:
             log.warning("%s holds no photos, and is no room", entry)
     return rooms
 
@@ -113,6 +113,6 @@ def _natural(path: Path) -> list[str]:
     return [re.sub(r"\d+", lambda number: number[0].zfill(20), part) for part in path.parts]
 
 
-def _room_name(folder_name: str) -> str:
-    """macOS spells é as two characters, and every other system as one."""
-    return unicodedata.normalize("NFC", os.fsencode(folder_name).decode(errors="replace")).strip()
+def as_name(path: str | Path) -> str:
+    """Text that can be stored and compared: macOS spells é as two characters, and other systems as one."""
+    return unicodedata.normalize("NFC", os.fsencode(path).decode(errors="replace")).strip()

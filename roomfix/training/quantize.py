@@ -37,8 +37,8 @@ def quantized(model: bytes, lens: Lens, pictures: Sequence[Image]) -> bytes:
     with tempfile.TemporaryDirectory() as scratch:
         source, target = Path(scratch, "float.onnx"), Path(scratch, "int8.onnx")
         onnx.save(conditioned, source)
-        # The quantizer gives advice through the root logger.
-        logging.disable(logging.WARNING)
+        # The quantizer gives advice through the root logger, which without a handler would install one.
+        logging.root.addHandler(silence := logging.NullHandler())
         try:
             quantization.quantize_static(
                 source,
@@ -53,5 +53,5 @@ def quantized(model: bytes, lens: Lens, pictures: Sequence[Image]) -> bytes:
                 extra_options={"CalibMovingAverage": True, "TensorQuantOverrides": {"image": [levels]}},
             )
         finally:
-            logging.disable(logging.NOTSET)
+            logging.root.removeHandler(silence)
         return target.read_bytes()

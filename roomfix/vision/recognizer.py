@@ -33,11 +33,13 @@ class Recognizer:
         self._room_model = room_model
         self._places = places
         self._compass = Compass()
+        self.uses_compass = self._settings.compass and room_model is not None and room_model.uses_compass
+        """If not, there is no need to feed it."""
 
     def feed(self, reading: Imu | MagneticField | Restart) -> None:
         if isinstance(reading, Restart):
             self._compass = Compass()
-        elif self._settings.compass:
+        elif self.uses_compass:
             self._compass.feed(reading)
 
     def see(self, frame: Frame) -> Sighting:
@@ -56,6 +58,6 @@ class Recognizer:
         return Sighting(frame.stamp, self.rooms[scores.argmax()], float(scores.max()), scores, places)
 
     def _heading(self, frame: Frame) -> float | None:
-        if frame.heading is not None and self._settings.compass:
+        if frame.heading is not None and self.uses_compass:
             return frame.heading
         return self._compass.heading(frame.stamp, frame.camera.mount.yaw)

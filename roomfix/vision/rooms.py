@@ -92,6 +92,10 @@ class RoomModel:
     least_likeness: float
     """Below it a view is unfamiliar whatever they say."""
 
+    @property
+    def uses_compass(self) -> bool:
+        return bool(self.weights[JUDGES.index("compass")] > 0 and np.isfinite(self.judges.headings).any())
+
     def judge(self, features: Features, heading: float | None) -> tuple[Floats, bool]:
         """Each room's probability, and whether the view is like any surveyed room at all."""
         scores, likeness = self.judges(features[None], np.array([np.nan if heading is None else heading]))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -27,10 +28,12 @@ def command(
 ) -> None:
     """Name the room in each photo, as a table of file, room and confidence."""
     from roomfix.io.output import replacing
-    from roomfix.io.photos import find_photos, read_photo
+    from roomfix.io.photos import ENDINGS, find_photos, read_photo
     from roomfix.io.rooms_csv import write_photo_rooms
     from roomfix.site.site import Site
 
+    if out and out.suffix.lower() in ENDINGS:
+        raise InputError(f"--out {out} is a picture's name: the table would overwrite it")
     photos = [photo for path in paths for photo in find_photos(path)]
     recognizer = Site.open(site).recognizer(settings)
 
@@ -41,7 +44,7 @@ def command(
             except InputError as error:
                 log.warning("skipped %s", error)
             else:
-                yield str(photo), sighting.room, sighting.confidence
+                yield os.fsencode(photo).decode(errors="replace"), sighting.room, sighting.confidence
 
     rows = list(judged())
     if not rows:

@@ -31,6 +31,6 @@ class SurveySettings(Settings):
         "auto", "The network's arithmetic. auto takes int8 unless the survey finds that it costs accuracy."
     )
     most_views: int = setting(
-        3000, "The most frames kept from recordings; more are thinned evenly.", ge=10, le=20000
+        2000, "The most photos and key frames that are kept; more are thinned evenly.", ge=10, le=10000
     )
     survey_seed: int = setting(0, "Seeds the augmentation and the training.", ge=0, le=2**32 - 1)

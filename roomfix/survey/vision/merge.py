@@ -30,19 +30,20 @@ def merge(
     kept = dataclasses.replace(earlier, rooms=np.where(redone, -1, earlier.rooms))
     kept = kept[~(redone & ~earlier.placed) & ~gone]
     new = dataclasses.replace(new, drives=np.where(new.drives < 0, -1, new.drives + earlier.drives.max() + 1))
-    replaced = int((redone | gone).sum())
-    return Views.join(
-        [kept, new]
-    ), f"Added {len(new)} views; they replace {replaced} of the site's {len(earlier)}"
+    names = ", ".join(rooms[room] for room in np.unique(earlier.rooms[redone]))
+    note = f"Added {len(new)} views, which replace {(redone | gone).sum()} of the site's {len(earlier)}"
+    return Views.join([kept, new]), f"{note}; redone: {names}" if names else note
 
 
 def _redone(earlier: Views, new: Views) -> Bools:
-    """Pictures without poses redo a room if they are at least half as many as it had.
+    """Pictures without poses redo a room if they are at least half as many as it had; fewer add to it.
 
-    Fewer only add to it: a visit that crosses a corridor on its way must not wipe the corridor out.
+    A recording redoes only the room that it shows most: on its way it must not wipe out a corridor.
     """
+    photos, frames = new.drives < 0, (new.drives >= 0) & ~new.placed & (new.rooms >= 0)
+    meant = photos | (frames & (new.rooms == np.bincount(new.rooms[frames], minlength=1).argmax()))
     redone = np.zeros(len(earlier), bool)
-    for room, count in zip(*np.unique(new.rooms[~new.placed], return_counts=True), strict=True):
+    for room, count in zip(*np.unique(new.rooms[meant], return_counts=True), strict=True):
         had = earlier.rooms == room
         redone |= had & (2 * count >= had.sum())
     return redone

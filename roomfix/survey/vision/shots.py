@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import dataclasses
+import logging
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from roomfix.core.errors import InputError
 from roomfix.core.geometry import Pose2D, wrap
 from roomfix.core.readings import Camera, Frame, Imu, MagneticField, PendingFrame
-from roomfix.io.photos import photos_by_room, read_photo
+from roomfix.io.photos import as_name, photos_by_room, read_photo
 from roomfix.motion.compass import Compass
 from roomfix.survey.drive import Drive
 from roomfix.vision.encoder import halved
 from roomfix.vision.quality import flaw
+
+log = logging.getLogger(__name__)
 
 KEY_DISTANCE_M = 0.2
 KEY_TURN = math.radians(10)
@@ -61,25 +63,26 @@ def usable(shot: Shot, load: Load, short_side: int) -> Frame:
 class Shots:
     """Each pass streams the recordings anew, so that no more than a few pictures are ever held."""
 
-    def __init__(self, drives: Sequence[Drive], photo_folders: Sequence[Path], most_frames: int) -> None:
+    def __init__(self, drives: Sequence[Drive], photo_folders: Sequence[Path], most: int) -> None:
         self._drives = [(index, drive) for index, drive in enumerate(drives) if drive.has_camera]
         self._photos: list[tuple[Shot, Load]] = [
-            (Shot(str(path.relative_to(folder)), room), partial(read_photo, path))
+            (Shot(as_name(path.relative_to(folder)), room), partial(read_photo, path))
             for folder in photo_folders
             for room, paths in photos_by_room(folder).items()
             for path in paths
         ]
-        frames = [shot for shot, _ in self._key_frames()]
-        self._kept = _thinned(frames, most_frames)
-        self.listed = _folded([shot for shot, _ in self._photos] + [frames[at] for at in sorted(self._kept)])
+        every = [shot for shot, _ in self._every()]
+        self._kept = _thinned(every, most)
+        self.listed = _folded([every[at] for at in sorted(self._kept)])
+        if len(self.listed) < len(every):
+            log.warning("of %d views, %d are kept: --most-views allows more", len(every), len(self.listed))
 
     def __len__(self) -> int:
         return len(self.listed)
 
     def __iter__(self) -> Iterator[tuple[Shot, Load]]:
-        frames = (item for index, item in enumerate(self._key_frames()) if index in self._kept)
-        for shot, (_, load) in zip(self.listed, chain(self._photos, frames), strict=False):
-            yield shot, load
+        loads = (load for at, (_, load) in enumerate(self._every()) if at in self._kept)
+        return zip(self.listed, loads, strict=False)
 
     def sample(self, count: int, short_side: int, wanted: Callable[[Shot], bool] = lambda _: True) -> Sample:
         """Up to `count` usable pictures from all over the survey, no larger than needed."""
@@ -94,7 +97,8 @@ class Shots:
             raise InputError(f"the survey has no usable pictures: {trouble}")
         return sample
 
-    def _key_frames(self) -> Iterator[tuple[Shot, Load]]:
+    def _every(self) -> Iterator[tuple[Shot, Load]]:
+        yield from self._photos
         for index, drive in self._drives:
             last = None
             for shot, load in _frames(index, drive):
@@ -129,11 +133,11 @@ def _differs(last: Shot, shot: Shot) -> bool:
     return before.distance_to(now) >= KEY_DISTANCE_M or abs(wrap(now.yaw - before.yaw)) >= KEY_TURN
 
 
-def _thinned(frames: Sequence[Shot], most: int) -> set[int]:
-    """About `most` indices, spread evenly over each room's frames. No room loses all of them."""
-    share = most / max(len(frames), most)
+def _thinned(shots: Sequence[Shot], most: int) -> set[int]:
+    """About `most` indices, spread evenly over each room's shots. No room loses all of them."""
+    share = most / max(len(shots), most)
     return {
-        index for indices in _by_room(frames) for index in evenly(indices, math.ceil(share * len(indices)))
+        index for indices in _by_room(shots) for index in evenly(indices, math.ceil(share * len(indices)))
     }
 
 

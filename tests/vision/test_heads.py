@@ -1,0 +1,111 @@
+"""Validation, calibration and merging, on made-up features whose truth is known."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+
+from roomfix.core.progress import silently
+from roomfix.survey.vision.merge import merge
+from roomfix.survey.vision.precision import PrecisionCheck
+from roomfix.survey.vision.validation import fit_rooms, splits
+from roomfix.vision.features import Features
+from roomfix.vision.views import Views
+from roomfix.vision.whitening import Whitening
+
+LOOKS = np.random.default_rng(0).normal(size=(5, 9, 24))
+
+
+def views_of(rooms, noise=1.0, seed=1, drive=-1, x=np.nan):
+    """Each room has a look; each view strays from it by `noise`, and each of its copies a little more."""
+    random, count = np.random.default_rng(seed), len(rooms)
+    rows = LOOKS[rooms][:, None] + random.normal(0, noise, (count, 1, 9, 24))
+    rows = np.abs(3 * noise + 3 + rows + random.normal(0, 0.3, (count, 3, 9, 24))).astype(np.float16)
+    features = Features(
+        rows[:, :, 0], rows[:, :, 1], rows[:, :, 3:].reshape(count, 3, 2, 3, 24), rows[:, :, 2]
+    )
+    return Views(
+        features=features,
+        mirrors=features[:, :0],
+        warps=np.zeros((count, 3, 4)),
+        rooms=np.array(rooms),
+        poses=np.zeros((count, 3)) + np.reshape(x, (-1, 1)) * [1, 0, 0],
+        floors=np.zeros(count, int),
+        cameras=np.zeros((count, 6)),
+        headings=np.full(count, np.nan),
+        drives=np.full(count, drive),
+        stamps=np.arange(count, dtype=float),
+        folds=np.arange(count) // 5 % 4,
+        names=np.arange(count).astype(str),
+    )
+
+
+def judged(model, views):
+    verdicts = [model.judge(views.features[at, 0], None) for at in range(len(views))]
+    return map(np.array, zip(*verdicts, strict=True))
+
+
+def test_confidence_is_the_share_of_right_answers():
+    model, _ = fit_rooms(views_of(np.arange(4).repeat(40), 4.0), 5, False, silently)
+    later = views_of(np.arange(4).repeat(150), 4.0, seed=2)
+    scores, familiar = judged(model, later)
+    right = np.mean(scores.argmax(axis=1) == later.rooms)
+    assert 0.5 < right < 0.95
+    assert scores.max(axis=1).mean() == pytest.approx(right, abs=0.08)
+    assert familiar.mean() > 0.95
+    assert not scores[:, 4].any()
+
+
+@pytest.mark.parametrize("rooms", [1, 2, 4])
+def test_a_room_that_was_never_surveyed_is_unfamiliar(rooms):
+    model, _ = fit_rooms(views_of(np.arange(rooms).repeat(40), 0.5), rooms, False, silently)
+    _, familiar = judged(model, views_of([4] * 50, 0.5, seed=2))
+    assert familiar.mean() < 0.1
+
+
+def test_validation_never_learns_from_a_neighbour_or_a_duplicate():
+    drive = views_of([0] * 40, drive=0)
+    views = Views.join(
+        [drive, dataclasses.replace(drive[np.array([2])], folds=np.array([3]), drives=np.array([-1]))]
+    )
+    folds = list(splits(views))
+    assert (np.sum([held for _, held in folds], axis=0) == 1).all()
+    for learned, held in folds:
+        assert np.abs(np.subtract.outer(np.flatnonzero(learned[:40]), np.flatnonzero(held[:40]))).min() > 1
+        assert not (held[2] and learned[40]) and not (held[40] and learned[2])
+    ((_, held),) = splits(views, tuned=True)
+    assert (views.folds[held] == 0).all()
+
+
+@pytest.mark.parametrize("components", [300, 2100])
+def test_whitening_sees_through_what_the_copies_change(components):
+    random = np.random.default_rng(0)
+    views, styles = random.normal(size=(30, 1, components)), random.normal(size=(3, components))
+    copies = (views + 2 * random.normal(size=(30, 7, 3)) @ styles).astype(np.float32)
+
+    def found(describe):
+        return np.mean((describe(copies[:, 6]) @ describe(copies[:, 0]).T).argmax(axis=1) == np.arange(30))
+
+    assert found(np.asarray) < 0.3
+    assert found(Whitening.fit(copies[:, :6])) > 0.9
+
+
+def test_int8_is_refused_only_where_it_does_harm():
+    rooms = np.arange(4).repeat(20)
+    exact = views_of(rooms)
+    assert not PrecisionCheck.of(exact, views_of(rooms, 1.05)).costly
+    assert PrecisionCheck.of(exact, views_of(rooms, 6.0)).costly
+
+
+def test_a_visit_redoes_its_room_and_only_adds_to_the_corridor():
+    earlier = views_of([0] * 10 + [1] * 10, drive=0, x=np.arange(20.0))
+    visit = views_of([1] * 8 + [2] * 12, drive=0)
+    views, note = merge(earlier, ["office", "hall"], visit, ["attic", "hall", "office"], None)
+    assert np.bincount(views.rooms + 1).tolist() == [10, 0, 18, 12]
+    assert views.placed.sum() == 20 and set(views.drives[20:]) == {1}
+    assert note.endswith("redone: office")
+
+
+def test_a_few_photos_do_not_wipe_out_a_room():
+    views, _ = merge(views_of([0] * 20), ["hall"], views_of([0] * 3), ["hall"], None)
+    assert views.rooms.tolist() == [0] * 23
