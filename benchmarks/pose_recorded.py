@@ -1,7 +1,7 @@
 """Pose errors of each method on recorded sites, and how each site answers the other sites' runs.
 
 DATA holds a folder for each site, with the bags in runs/ and a TUM file for each in truth/.
-WORK/<site>/site is that site's survey. Having no pose, or the wrong floor, is charged 15 m, which is also the cap.
+WORK/<site>/site is that site's survey. No pose, or the wrong floor, is charged 15 m, which is also the cap.
 """
 
 from __future__ import annotations

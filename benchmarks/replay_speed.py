@@ -1,4 +1,4 @@
-"""How many times faster than real time the Localizer runs on one core, on a site and one ten times as large."""
+"""How many times faster than real time the Localizer runs, on a site and on one ten times as large."""
 
 from __future__ import annotations
 
@@ -43,9 +43,8 @@ def main() -> None:
             for name, robot in (("20 Hz", ROBOT), ("IMU at 200 Hz", FAST)):
                 run = Recording(building, routes.wander(building, SECONDS, seed=1), robot)
                 first, searching, tracking = timed(Site.open(scratch), run)
-                print(
-                    f"| {rooms} | {surveying:.1f} | {name} | {first:.0f} | {searching:.0f}x | {tracking:.0f}x |"
-                )
+                speeds = f"{searching:.0f}x | {tracking:.0f}x"
+                print(f"| {rooms} | {surveying:.1f} | {name} | {first:.0f} | {speeds} |")
 
 
 if __name__ == "__main__":

@@ -17,11 +17,21 @@ from roomfix.magnetic.field_map import FieldMap
 BIAS_SIGMA = 10.0
 """µT of hard iron that a magnetometer may have beyond the survey's."""
 
-# Calm and wild parts, and buildings of a finer grain, in times the map's own amplitude and fineness.
-_AMPLITUDES = np.array([1.0, 0.15, 0.4, 2.5, 0.7, 2.5])
-_FINENESS = np.array([1, 1, 1, 1, 4, 4])
-_SWITCH = 0.03
-_REMEMBERED = 10
+_AMPLITUDES, _FINENESS, _MEMORY = np.array(
+    # In times the map's own amplitude and fineness, and the strides remembered.
+    [
+        (1.0, 1, 10),
+        (0.15, 1, 10),  # calm and wild parts
+        (0.4, 1, 10),
+        (2.5, 1, 10),
+        (0.7, 4, 10),  # buildings of a finer grain
+        (2.5, 4, 10),
+        (1.0, 1, 2),  # just after being carried, or after a magnet
+        (0.4, 1, 3),
+    ]
+).T
+_SWITCH = 0.08
+_FORGOTTEN = 1e4
 
 
 class Rival(NamedTuple):
@@ -42,7 +52,8 @@ class Anywhere:
         self._centre = field.bias + np.array([0, 0, mean[2]])
         # Dead reckoning does not know where north is.
         self._unknown_north = np.diag([1, 1, 0]) * float(mean[:2] @ mean[:2]) / 2
-        self._recent: deque[Floats] = deque(maxlen=_REMEMBERED)
+        self._recent: deque[Floats] = deque(maxlen=int(_MEMORY.max()))
+        self._weights = np.full(len(_MEMORY), 1 / len(_MEMORY))
 
     def feel(self, stride: Stride, measured: Floats, noise: Floats) -> Rival:
         self._way += stride.length
@@ -54,15 +65,14 @@ class Anywhere:
         squares = np.linalg.solve(roots, recent[:, 4:7].reshape(1, -1, 1))[..., 0] ** 2
         volumes = np.log(np.einsum("nii->ni", roots))
 
-        before = -(squares[:, :-3] / 2 + volumes[:, :-3]).sum(axis=1)
-        weights = np.exp(before - before.max())
-        weights = (1 - _SWITCH) * weights / weights.sum() + _SWITCH / len(weights)
         volume = volumes[:, -3:].sum(axis=1)
         now = log_density(squares[:, -3:].sum(axis=1), volume, 3)
         alone = covariances[0, -3:, -3:]
         afresh = log_density(field @ np.linalg.solve(alone, field), np.log(np.linalg.det(alone)) / 2, 3)
-        likelihood = now.max() + np.log(weights @ np.exp(now - now.max()))
-        return Rival(float(likelihood), float(afresh), float(weights @ volume))
+        weights = self._weights * np.exp(now - now.max())
+        rival = Rival(float(now.max() + np.log(weights.sum())), float(afresh), float(self._weights @ volume))
+        self._weights = (1 - _SWITCH) * weights / weights.sum() + _SWITCH / len(weights)
+        return rival
 
     def _covariances(self, poses: Floats, way: Floats, noises: Floats) -> Floats:
         """Of the readings in the dead-reckoned frame, the newest last, for each kind of building."""
@@ -79,4 +89,6 @@ class Anywhere:
         axes = turned(np.eye(3), poses[:, 2, None]).swapaxes(1, 2).reshape(-1, 3)
         common = rest.reshape(3 * count, -1) + np.diag(noises.ravel()) + BIAS_SIGMA**2 * axes @ axes.T
         covariances: Floats = _AMPLITUDES[:, None, None] ** 2 * anomalies.reshape(-1, *common.shape) + common
+        ages = np.arange(count)[::-1].repeat(3)
+        np.einsum("nii->ni", covariances)[:] += _FORGOTTEN * (ages >= _MEMORY[:, None])
         return covariances

@@ -28,9 +28,10 @@ class Finder:
         self._trail: deque[tuple[Stride, Feeling]] = deque()
         self._length = self._since_search = 0.0
 
-    def forget(self) -> None:
-        self._trail.clear()
-        self._length = 0.0
+    def forget(self, but: int = 0) -> None:
+        """Drops the trail but for its last strides."""
+        while len(self._trail) > but:
+            self._length -= self._trail.popleft()[0].length
 
     def add(self, stride: Stride, feeling: Feeling) -> None:
         self._trail.append((stride, feeling))

@@ -13,7 +13,7 @@ from roomfix.fusion.state import POSE, POSITION
 _TO_PUBLISH, _TO_KEEP = 0.98, 0.5
 _TO_PUBLISH_AT_REST = 0.85
 """At rest no more evidence will come, and Nav2 does not move a robot that has no pose."""
-_MOST_REFUTATIONS = 5
+MOST_REFUTATIONS = 5
 """A passing magnet causes fewer. After more the pose is withheld, whatever odds it has saved up."""
 _VAGUEST_M = 4.0
 _AGREEING_TURN = 1.3
@@ -29,17 +29,20 @@ def agreeing_with(bank: Bank, one: Bank, grain: float) -> Bools:
     return agreeing
 
 
-def find_leader(bank: Bank, grain: float, before: Bank | None, at_rest: bool) -> Bank | None:
+def find_leader(
+    bank: Bank, grain: float, before: Bank | None, at_rest: bool, least_odds: float
+) -> Bank | None:
     """The likeliest hypothesis, which is the first, pooled with those that agree with it."""
-    if not len(bank) or bank.refuted[0] >= _MOST_REFUTATIONS:
+    if not len(bank) or bank.refuted[0] >= MOST_REFUTATIONS:
         return None
     agreeing = agreeing_with(bank, bank, grain)
-    needed = _TO_PUBLISH_AT_REST if at_rest else _TO_PUBLISH
+    leader = pooled(bank[agreeing], np.zeros(agreeing.sum(), int)) if agreeing[1:].any() else bank[agreeing]
+    probability = bank.probabilities()[agreeing].sum()
     if before and agreeing_with(bank, before, grain)[0]:
-        needed = _TO_KEEP
-    if bank.probabilities()[agreeing].sum() <= needed:
-        return None
-    leader = bank[agreeing]
-    if len(leader) > 1:
-        leader = pooled(leader, np.zeros(len(leader), int))
-    return leader if leader.variances[0, POSITION].sum() < max(_VAGUEST_M, 2 * grain) ** 2 else None
+        believed = probability > _TO_KEEP
+    elif at_rest:
+        believed = probability > _TO_PUBLISH_AT_REST
+    else:
+        believed = probability > _TO_PUBLISH and leader.odds[0] > least_odds
+    sharp = leader.variances[0, POSITION].sum() < max(_VAGUEST_M, 2 * grain) ** 2
+    return leader if believed and sharp else None

@@ -11,7 +11,7 @@ from roomfix.fusion.bank import Bank
 from roomfix.fusion.births import born, forget_motion
 from roomfix.fusion.field_update import Feeling, feel
 from roomfix.fusion.finder import Finder
-from roomfix.fusion.leader import agreeing_with, find_leader
+from roomfix.fusion.leader import MOST_REFUTATIONS, agreeing_with, find_leader
 from roomfix.fusion.maps import Maps
 from roomfix.fusion.mixture import narrowed, thinned, with_newcomers
 from roomfix.fusion.standstill import Standstill
@@ -21,7 +21,8 @@ from roomfix.fusion.view_update import Glance, Glancer, look
 from roomfix.fusion.wall_update import measure_wall
 from roomfix.motion.odometer import Source
 
-_SUREST = 30.0
+_LEAST_ODDS = 9.0
+_SUREST = 27.0
 """Log odds are capped here, because the robot may be carried off at any time."""
 _SEARCH_BELOW = 20.0
 _MOST_BACKING = 5.0
@@ -43,7 +44,10 @@ class Tracker:
             1.0,
             maps.motion.reference_error,
         )
+        self._least_odds, self._surest = 0.0, _SUREST
         if field := maps.field:
+            # A sharp map proves a right pose within a stride or two. A vague one refutes it by chance.
+            self._least_odds, self._surest = _LEAST_ODDS * field.trust**2, _SUREST / field.trust**2
             self.stride_length, self._grain, self._blur = (
                 field.stride,
                 field.grain,
@@ -66,7 +70,7 @@ class Tracker:
 
     def start_at(self, pose: Pose2D, covariance: Floats, floor_chances: Floats) -> None:
         floors = np.flatnonzero(floor_chances)
-        odds = _SUREST + np.log(floor_chances[floors])
+        odds = self._surest + np.log(floor_chances[floors])
         self._bank = self._born(np.tile(pose, (len(floors), 1)), covariance, floors, odds)
         self._set_aside = None
         self._standstill.reset()
@@ -152,7 +156,10 @@ class Tracker:
         if len(self._bank):
             self._bank = narrowed(self._bank, self._grain / 3)
             feel(self._bank, feeling, field)
-        if self._bank.odds.max(initial=0.0) < _SEARCH_BELOW:
+        if self._leader and self._bank.refuted[self._bank.odds.argmax()] >= MOST_REFUTATIONS:
+            # The trail before the refutations began was driven somewhere else.
+            self._finder.forget(but=MOST_REFUTATIONS - 1)
+        if not self._leader or self._bank.odds.max() < _SEARCH_BELOW:
             self._bank = with_newcomers(self._bank, self._finder.find(self._noise))
 
     def _mind_standstill(self) -> None:
@@ -168,8 +175,8 @@ class Tracker:
 
     def _settle(self) -> None:
         self._bank = thinned(self._bank)
-        self._bank.odds -= self._bank.odds.max(initial=_SUREST) - _SUREST
-        self._leader = find_leader(self._bank, self._grain, self._leader, self._at_rest)
+        self._bank.odds -= self._bank.odds.max(initial=self._surest) - self._surest
+        self._leader = find_leader(self._bank, self._grain, self._leader, self._at_rest, self._least_odds)
 
     def _fix(self, bank: Bank, index: int, since: Pose2D, weight: float = 1.0) -> Fix:
         x, y, yaw, scale = bank.means[index, : SCALE + 1].tolist()

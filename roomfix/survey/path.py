@@ -8,7 +8,6 @@ import numpy as np
 from scipy.linalg import solveh_banded
 
 from roomfix.core.arrays import Bools, Floats
-from roomfix.core.geometry import wrap
 from roomfix.core.track import Track, as_complex, travelled
 from roomfix.survey.log import Log
 
