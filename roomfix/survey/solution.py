@@ -76,10 +76,13 @@ class Solution:
 
     @property
     def warnings(self) -> list[str]:
-        return self.doubts + [
-            f"{name} touches no drive on the map beyond doubt, so it is left off: "
-            f"record a drive that overlaps both, or give it a floor of its own with --floor {name}=3"
-            for name in self.unplaced
+        if not (names := self.unplaced):
+            return self.doubts
+        who = names[0] if len(names) == 1 else f"each of {', '.join(names)}"
+        return [
+            *self.doubts,
+            f"{who} touches no drive on the map beyond doubt, so it is left off: "
+            f"record a drive that overlaps both, or give it a floor of its own, as in --floor {names[0]}=3",
         ]
 
     @property

@@ -125,6 +125,14 @@ def test_a_drive_that_touches_no_other_is_named_unless_it_has_a_floor_of_its_own
     assert [drive.floor_at(START + 1) for drive in upstairs.drives] == [1, 0]
 
 
+def test_a_stranger_is_given_no_floor_below_a_reference(sweep):
+    building = layouts.flat(2, floors=2, seed=5)
+    upstairs = drive_of(Recording(building, routes.survey(building, floor=1), BLIND), "given", reference=True)
+    solution = solve_paths([upstairs, drive_of(sweep)], Hints())
+    assert solution.unplaced == ["drive"]
+    assert solution.drives[0].floor_heights == (3.0,)
+
+
 def test_a_drive_without_a_loop_is_not_trusted():
     solution = solve(Recording(CORRIDORS, through((-1, 1), (13, 1), (13, 26), (-1, 26)), BLIND))
     assert "closed no loop, so the map cannot be trusted" in solution.doubts[0]

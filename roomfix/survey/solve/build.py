@@ -55,7 +55,10 @@ def solve_paths(drives: Sequence[Drive], hints: Hints, progress: Progress = sile
         closing.run()
 
     heights = np.nan_to_num(graph.heights)
-    kept, uncertainty = _one_group_a_floor(graph, heights), graph.uncertainty()
+    kept, uncertainty = (
+        _one_group_a_floor(graph, heights, any(drive.path for drive in drives)),
+        graph.uncertainty(),
+    )
     placed, outcomes = list(drives), []
     for at, (number, drive) in enumerate(zip(chosen, ordered, strict=True)):
         if drive.is_solvable:
@@ -86,7 +89,7 @@ def _check_length(drives: Sequence[Drive]) -> None:
         )
 
 
-def _one_group_a_floor(graph: PoseGraph, heights: Floats) -> list[int]:
+def _one_group_a_floor(graph: PoseGraph, heights: Floats, has_reference: bool) -> list[int]:
     """The one that is tied to the map, else the longest. A free one is turned to have north along y."""
     groups = graph.groups[graph.nodes.drives]
     kept: list[int] = []
@@ -95,6 +98,9 @@ def _one_group_a_floor(graph: PoseGraph, heights: Floats) -> list[int]:
     ):
         own = groups == group
         if (np.abs(heights[np.isin(groups, kept)] - heights[own][0]) < FLOOR_SPACING_M).any():
+            continue
+        # Beside a reference's floors, a height of zero would be a guess.
+        if has_reference and np.isnan(graph.heights[own][0]) and group != MAP:
             continue
         kept.append(group)
         if group != MAP:
