@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import KDTree
 
-from roomfix.core.arrays import Floats, Ints
+from roomfix.core.arrays import Bools, Floats, Ints
 from roomfix.core.geometry import turned
 from roomfix.core.grid import TILE_CELLS, TileGrid
 from roomfix.fusion.ground import Ground
@@ -16,6 +16,8 @@ from roomfix.magnetic.field_map import FieldMap
 from roomfix.magnetic.samples import FieldSamples
 from roomfix.survey.field.fit import predictor, searchable_places
 
+_MAP_ERROR = 0.1  # of the field's spread
+_SAME_PATH_GRAINS = 0.15
 _REPLACED_GRAINS = 0.7
 _REACH_GRAINS = 1.0
 """Between the two, the new map fades into the old."""
@@ -52,9 +54,7 @@ def updated_field(field: FieldMap, old: FieldSamples, new: FieldSamples) -> tupl
         passes=new.passes + old.passes.max() + 1,
     )
     went, grain = Ground(new.positions, new.floors, new.drives), field.grain
-    samples = FieldSamples.joined(
-        [old[went.nearest(old.positions, old.floors)[0] > _REPLACED_GRAINS * grain], new]
-    )
+    samples = FieldSamples.joined([old[~_outdated(field, old, new, misses - offsets)], new])
     even = samples.averaged(field.stride)
     poses = even.poses + turned(np.append(field.lever, 0), even.poses[:, 2])
     aligned = replace(even, poses=poses, fields=even.fields - field.bias)
@@ -74,6 +74,20 @@ def updated_field(field: FieldMap, old: FieldSamples, new: FieldSamples) -> tupl
         places=np.concatenate([field.places[kept], places[fresh]]),
         place_floors=np.concatenate([field.place_floors[kept], floors[fresh]]),
     )
+
+
+def _outdated(field: FieldMap, old: FieldSamples, new: FieldSamples, misses: Floats) -> Bools:
+    """Samples on the new path, and those beside it where the field has changed. The rest still add detail."""
+    prior = field.prior
+    unknown = field.grid.interpolate(new.poses[:, 0], new.poses[:, 1], new.floors)[:, 3:] + _MAP_ERROR**2
+    changed = (misses**2 / (unknown * prior.variances + prior.pass_error**2 + prior.noise**2)).mean(
+        axis=1
+    ) > 2
+    outdated = np.zeros(len(old), bool)
+    for some, grains in ((new, _SAME_PATH_GRAINS), (new[changed], _REPLACED_GRAINS)):
+        path = Ground(some.positions, some.floors, some.drives)
+        outdated |= path.nearest(old.positions, old.floors)[0] < grains * field.grain
+    return outdated
 
 
 def _patched(
