@@ -78,6 +78,7 @@ class RangerNode(FrameNode):
 
     def tick(self) -> None:
         super().tick()
+        self._heard_at = self._heard_at or self.now()  # Zero until simulated time begins.
         if abs(self.now() - self._heard_at) > _SILENCE:
             stamp = self.intake.clock.now(self.now())
             self._publish(RangeReading(stamp, self._head, blindness=Blindness.NO_FRAMES))

@@ -35,7 +35,7 @@ def truth(pose, normal):
 
 @given(st.floats(-3, 3), st.floats(-0.7, 0.5), st.floats(-3, 3))
 def test_range_angle_and_jacobians_of_a_wall_at_any_slant(normal, turn, map_yaw):
-    walls = one_wall(0.02, Pose2D(yaw=map_yaw).compose(Pose2D(-6, -6)), normal)
+    walls = one_wall(0.01, Pose2D(yaw=map_yaw).compose(Pose2D(-6, -6)), normal)
     pose = np.array([0.3, -0.2, normal + turn])
     expected = walls.predict(pose[None], MOUNT, 5)
     slopes = [(truth(pose + step, normal) - truth(pose, normal)) / 1e-6 for step in 1e-6 * np.eye(3)]

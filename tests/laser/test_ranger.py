@@ -61,17 +61,22 @@ def test_the_stated_variances_cover_the_errors(results):
     assert 0.2 < np.std(angles) < 1.2
 
 
-def test_the_network_finds_flat_glossy_obstacles_that_geometry_cannot(head, calibration, frame):
+def test_gloss_speaks_for_a_flat_obstacle_where_geometry_cannot(head, calibration, frame):
     rng = np.random.default_rng(1)
-    rangers = Ranger(calibration), Ranger(calibration, RangerSettings(range_method="triangulation"))
-    found = []
-    for distance in np.linspace(0.4, 1.2, 12):
-        board = obstacle_panel(rng, head.beams_at(distance), 4, distance, OBSTACLES["steel"])
-        seen = frame(Scene((*wall(2.5).panels, board)))
-        found.append([ranger.see(seen).is_obstacle for ranger in rangers])
-    combined, geometry = np.mean(found, axis=0)
-    assert combined >= 0.5
-    assert geometry == 0
+
+    def suspicion(ranger, surface):
+        boards = [obstacle_panel(rng, head.beams_at(z), 4, z, surface) for z in np.linspace(0.4, 1.5, 20)]
+        return np.mean(
+            [ranger.see(frame(Scene((*wall(2.5).panels, one)))).obstacle_probability for one in boards]
+        )
+
+    combined, geometry = (
+        Ranger(calibration),
+        Ranger(calibration, RangerSettings(range_method="triangulation")),
+    )
+    assert suspicion(combined, OBSTACLES["steel"]) > 0.25
+    assert suspicion(combined, WALLS["concrete"]) < 0.15
+    assert suspicion(geometry, OBSTACLES["steel"]) < 0.02
 
 
 def turned(head, beams, x, y):
