@@ -54,7 +54,7 @@ def schedule(scenario, seconds, camera):
     else:
         # The head's transforms and CameraInfo are needed, but no picture.
         robot = replace(
-            robot, camera=replace(robot.camera, lens=replace(robot.camera.lens, width=8, height=6))
+            robot, camera=replace(robot.camera, lens=robot.camera.lens._replace(width=8, height=6))
         )
     recording = Recording(building, routes.wander(building, seconds, seed=1), robot)
     sent = [
@@ -93,7 +93,7 @@ def drive(scenario, seconds, camera, pipe):
         sent_at.append((since, time.time()))
         publishers[topic].publish(data)
     pipe.send(dict(sent_at) if camera else None)
-    pipe.recv()
+    signal.pause()
 
 
 def cpu_seconds(process):

@@ -1,7 +1,9 @@
 """Starts roomfix and Nav2, without AMCL and without a map server: roomfix stands in for both."""
 
 from pathlib import Path
+from typing import Any
 
+import yaml
 from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, OpaqueFunction
 from launch.conditions import IfCondition
@@ -39,11 +41,13 @@ def generate_launch_description() -> LaunchDescription:
     by_robot = [(name, f"{text} Empty: the robot's.") for name, text in BODY.items()]
     return LaunchDescription(
         [
+            DeclareLaunchArgument("site", description="The folder that `roomfix survey` made."),
             *(DeclareLaunchArgument(name, default_value="", description=text) for name, text in by_robot),
             DeclareLaunchArgument("params_file", default_value="", description="A copy of nav2.yaml."),
             OpaqueFunction(function=_refuse_bag),
             IncludeLaunchDescription(
-                PythonLaunchDescriptionSource(str(Path(__file__).with_name("roomfix.launch.py")))
+                PythonLaunchDescriptionSource(str(Path(__file__).with_name("roomfix.launch.py"))),
+                launch_arguments={"site": LaunchConfiguration("site")}.items(),
             ),
             OpaqueFunction(function=_servers),
         ]
@@ -56,19 +60,16 @@ def _refuse_bag(context: LaunchContext) -> None:
 
 
 def _servers(context: LaunchContext) -> list[Action]:
-    from roomfix.core.settings.localizer import LocalizerSettings
-    from roomfix.core.settings.node import OutputSettings
-    from roomfix.io.parameters import load_parameters
-
     given = context.launch_configurations
     namespace, prefix = given["namespace"].strip("/"), given["frame_prefix"]
     usual = BODIES.get(Path(given["robot"]).stem.lower(), OTHER_BODY)
     body = {name: given[name] or value for name, value in zip(BODY, usual, strict=True)}
-    robot_file = load_parameters(given["robot"] and Path(given["robot"]).expanduser())
-    has_walls = given["walls"] or robot_file.settings(LocalizerSettings, node="localizer").walls
+    robot_file = Path(given["robot"]).expanduser()
+    settings = _flattened(yaml.safe_load(robot_file.read_bytes())) if robot_file.is_file() else {}
+    has_walls = given["walls"] or settings.get("walls")
     given.update(
         root=f"/{namespace}" if namespace else "",
-        map_frame=robot_file.settings(OutputSettings, node="localizer").map_frame,
+        map_frame=settings.get("map_frame", "map"),
         odom_frame=f"{prefix}odom",
         base_frame=prefix + body["base_frame"],
         stamped_cmd_vel=body["stamped_cmd_vel"],
@@ -81,7 +82,7 @@ def _servers(context: LaunchContext) -> list[Action]:
     file = ParameterFile(Path(given["params_file"] or shipped).expanduser(), allow_substs=True)
     clock = {"use_sim_time": IfCondition(LaunchConfiguration("use_sim_time")).evaluate(context)}
     common = {"namespace": namespace or None, "output": "screen"}
-    own_tf = [] if prefix else [("/tf", "tf"), ("/tf_static", "tf_static")]
+    own_tf = [] if prefix else [(topic, given["root"] + topic) for topic in ("/tf", "/tf_static")]
     # No name is given: that would also rename the costmaps, which are nodes in the same processes.
     servers = [
         Node(package=package, executable=server, parameters=[file, clock], remappings=own_tf, **common)
@@ -95,3 +96,11 @@ def _servers(context: LaunchContext) -> list[Action]:
         **common,
     )
     return [*servers, manager]
+
+
+def _flattened(section: dict[str, Any] | None) -> dict[str, Any]:
+    """roomfix's own reader needs its virtual environment, outside which launch files run."""
+    settings: dict[str, Any] = {}
+    for name, value in (section or {}).items():
+        settings |= _flattened(value) if isinstance(value, dict) else {name: value}
+    return settings

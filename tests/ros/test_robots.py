@@ -3,7 +3,9 @@
 import heapq
 from dataclasses import replace
 from importlib import import_module
+from time import monotonic
 
+import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseWithCovarianceStamped
@@ -13,12 +15,13 @@ from rosgraph_msgs.msg import Clock
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
-from roomfix.core.readings import ReferencePose, RoomLabel
+from roomfix.core.readings import Camera, PendingFrame, ReferencePose, RoomLabel
 from roomfix.core.settings.evaluation import EvaluationSettings
 from roomfix.io.fields import stamp_of
 from roomfix.io.runs import Run
 from roomfix.report.scoring import score
 from roomfix.ros.messages import pose_from, time_message
+from roomfix.ros.recognizer import RecognizerNode
 from roomfix.sim import layouts, routes
 from roomfix.sim.drivers import IMITATIONS
 from roomfix.sim.messages import TYPES
@@ -26,8 +29,10 @@ from roomfix.sim.publisher import Publisher
 from roomfix.sim.recording import Recording
 
 FLAT = layouts.flat()
-SECONDS, SEARCH = 24, 12
-FRAME_RATE = 2
+SECONDS, SEARCH = 56, 40
+"""Slow robots whose cameras sit unlike the survey's need some 6 m to settle."""
+FRAME_RATE = 1
+LEAD = 0.5
 
 
 class Robot:
@@ -67,7 +72,12 @@ class Robot:
         return all(len(each) >= 1 + ("tf" in t) for t, each in readers.items())
 
     def send(self, topic, message):
+        judged = len(self.sightings)
         self.publishers[topic].publish(bytes(TYPES.serialize_cdr(message, message.__msgtype__)))
+        if topic == self.drivers.image_topic:
+            # A frame may be dropped, as the first is while its transform is on the way.
+            end = monotonic() + 1.5
+            self.ros.wait(lambda: len(self.sightings) > judged or monotonic() > end)
 
     def score(self):
         poses = [ReferencePose(stamp_of(each), pose_from(each.pose.pose)) for each in self.poses]
@@ -77,22 +87,24 @@ class Robot:
 
 
 def drive(ros, robots):
-    """Simulated time waits for the nodes after each frame, so that a busy computer changes no result."""
+    """Simulated time waits for the nodes, so that a busy computer changes no result."""
     clock, ticked = ros.node.create_publisher(Clock, "/clock", 1), 0.0
     ros.wait(lambda: all(robot.is_heard() for robot in robots))
     start = robots[0].sent[0].time
+
+    def await_answers(until):
+        ros.wait(
+            lambda: until < start or all(each.rooms and stamp_of(each.rooms[-1]) > until for each in robots)
+        )
+
     streams = ([(*sent, robot) for sent in robot.sent] for robot in robots)
     for time, topic, message, robot in heapq.merge(*streams, key=lambda sent: sent[0]):
         if time >= ticked + 0.05:
             ticked = time
             clock.publish(Clock(clock=time_message(time)))
-        judged = len(robot.sightings)
+            await_answers(time - LEAD)
         robot.send(topic, message)
-        # The first frames may be held back for their transforms.
-        if topic == robot.drivers.image_topic:
-            ros.pause(0.5 * (time < start + 1))
-            ros.wait(lambda r=robot, t=time, n=judged: t < start + 1 or len(r.sightings) > n)
-    ros.wait(lambda: all(stamp_of(robot.rooms[-1]) > start + SECONDS - 0.3 for robot in robots))
+    await_answers(start + SECONDS - LEAD)
 
 
 def check_localized(robot, transforms):
@@ -118,6 +130,18 @@ def test_each_robot_localizes_with_only_its_parameter_file(ros, sample_site, nam
     status, text = ros.finish(robot.process, interrupt=True)
     assert status == 0
     assert "transform" not in text
+
+
+def test_a_fast_camera_is_thinned_to_the_frame_rate(ros, sample_site):
+    node = ros.session.add(RecognizerNode({"site": str(sample_site)}))
+    sightings = ros.collect(Sighting, "sighting")
+    ros.wait(lambda: ros.node.count_publishers("sighting"))
+    ros.pause(0.3)
+    for number in range(10):
+        node.receive(PendingFrame(100 + number / 30, Camera(), lambda _: np.zeros((48, 64, 3), np.uint8)))
+        node.catch_up()
+    ros.wait(lambda: len(sightings) >= 4)
+    assert [stamp_of(each) for each in sightings] == pytest.approx([100, 100.1, 100.2, 100.3], abs=1e-6)
 
 
 def test_two_turtlebots_and_a_nao_share_a_site(ros, sample_site):

@@ -16,7 +16,7 @@ from roomfix.core.errors import SettingsError
 from roomfix.core.settings.laser import LaserSettings, RangerSettings
 from roomfix.core.settings.localizer import LocalizerSettings
 from roomfix.core.settings.navigation import MapSettings, StartSettings
-from roomfix.core.settings.node import NodeSettings, OutputSettings
+from roomfix.core.settings.node import NodeSettings, OutputSettings, PaceSettings
 from roomfix.core.settings.recognizer import RecognizerSettings
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.ros.isolation import free_domain, isolated, usual_domain
@@ -28,6 +28,7 @@ def command(
     site: Annotated[Path, typer.Argument(help="The folder that survey made, or a laser head's calibration.")],
     robot: RobotSettings,
     recognizer: RecognizerSettings,
+    pace: PaceSettings,
     localizer: LocalizerSettings,
     lasers: LaserSettings,
     ranger: RangerSettings,
@@ -70,7 +71,7 @@ def command(
     from roomfix.ros.run import Playback, play, start_nodes, watch
     from roomfix.ros.session import ros_session
 
-    groups = (robot, recognizer, localizer, lasers, ranger, start, floor_map, output, node)
+    groups = (robot, recognizer, pace, localizer, lasers, ranger, start, floor_map, output, node)
     values = {name: value for group in groups for name, value in group.model_dump(exclude_unset=True).items()}
     with ExitStack() as stack:
         if recording:

@@ -8,6 +8,12 @@ class NodeSettings(Settings):
     use_sim_time: bool = setting(False, "Take the time from /clock.")
 
 
+class PaceSettings(Settings):
+    max_frame_rate: float = setting(
+        10.0, "The live recognizer judges about this many frames a second at most.", "Hz", ge=0.1, le=1000
+    )
+
+
 class OutputSettings(Settings):
     map_frame: str = setting("map", "The name of the site's frame.", pattern=r"^[^/\s]\S*$")
     publish_tf: bool = setting(True, "Publish the transform from the map to the odometry's frame.")
