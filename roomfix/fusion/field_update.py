@@ -81,6 +81,7 @@ def feel(bank: Bank, feeling: Feeling, field: FieldMap) -> None:
     innovation = Innovation(bank.covariances, residuals, jacobians, noises)
     rival = feeling.rival
     lead = innovation.log_likelihoods - np.where(bank.felt, rival.likelihood, rival.afresh)
+    lead += field.handicap * feeling.novelty
     # Merely foreseeing less than the rival, as a vague map or rough steps do, is no sign of being elsewhere.
     support = np.exp(
         np.clip(lead + np.maximum(innovation.volumes - rival.volume, 0), -50, np.clip(lead, 0, 50))

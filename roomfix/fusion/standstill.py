@@ -11,7 +11,7 @@ from roomfix.magnetic.field_map import FieldMap
 
 _LEAST_CHANGE = 3.0  # µT; a motor that stops changes about this much
 _PASSING_S = 6.0
-_SURE = 0.8
+_LIKELY = 0.5
 _ELSEWHERE_M = 3.0
 
 
@@ -46,6 +46,6 @@ class Standstill:
             self._views = {place.view for place in sighting.places}
         best = sighting.places[0]
         elsewhere = best.floor != fix.floor or best.pose.distance_to(fix.pose) > _ELSEWHERE_M
-        if not (elsewhere and best.chance > _SURE and best.view not in self._views):
+        if not (elsewhere and best.chance > _LIKELY and best.view not in self._views):
             self._view_held_at = sighting.stamp
         self._view_changed_s = sighting.stamp - self._view_held_at

@@ -10,6 +10,8 @@ from roomfix.core.arrays import Floats, Ints
 from roomfix.core.grid import TileGrid
 from roomfix.magnetic.prior import FieldPrior
 
+_LEAST_DISTURBED = 0.01
+
 
 def stride_for(grain: float, blur: float) -> float:
     """Metres over which readings are averaged, in the survey and in the filter alike."""
@@ -42,13 +44,21 @@ class FieldMap:
     @cached_property
     def disturbed(self) -> float:
         """The chance that a reading has nothing to do with the map: the worse passes agree, the higher."""
-        return float(np.clip(np.mean(self.prior.pass_error**2 / self.prior.variances), 0.01, 0.1))
+        return float(np.clip(np.mean(self.prior.pass_error**2 / self.prior.variances), _LEAST_DISTURBED, 0.1))
 
     @cached_property
     def usually_unknown(self) -> float:
         """The share of the field's variance that is left where the survey went."""
         values = self.grid.nearest(self.places[:, 0], self.places[:, 1], self.place_floors)
         return float(np.median(values[:, 3:].mean(axis=1)))
+
+    @property
+    def handicap(self) -> float:
+        """Log odds a stride by which even the right pose trails a mapless forecast, where passes disagree.
+
+        The filter takes the map's error for a random walk, and the real one is smooth.
+        """
+        return 5 * (self.disturbed - _LEAST_DISTURBED)
 
     @property
     def trust(self) -> float:
