@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -14,8 +15,11 @@ from roomfix.core.settings.recognizer import RecognizerSettings
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.ranges import merged
 from roomfix.io.recording import describe_topics, kinds_in, read_readings
+from roomfix.magnetic.field_map import FieldMap
 from roomfix.site.site import Site
 from roomfix.site.vision import has_recognizer
+
+logger = logging.getLogger(__name__)
 
 
 class Replay:
@@ -28,13 +32,19 @@ class Replay:
         self._localizer = site.localizer(localizer)
         self._recognizer = site.recognizer(recognizer) if has_recognizer(site) else None
         self._kinds: set[type] = {Imu, MagneticField, Odometry, InitialPose}
+        self._finders: dict[type, str] = {MagneticField: "magnetometer"} if site.has(FieldMap) else {}
         if self._recognizer:
             self._kinds.add(PendingFrame)
+            self._finders[PendingFrame] = "camera"
 
     def check(self, bag: Path, robot: RobotSettings) -> None:
-        """Refuses a bag that holds nothing that this site can use."""
-        if not (kinds_in(bag, robot) & self._kinds) - {InitialPose}:
+        """Refuses a bag that holds nothing that this site can use, and warns of one with motion alone."""
+        kinds = kinds_in(bag, robot) & self._kinds
+        if not kinds - {InitialPose}:
             raise InputError(f"{bag} has no sensor that this site can use; {describe_topics(bag)}")
+        if kinds.isdisjoint((*self._finders, InitialPose)):
+            sensors = " or ".join(self._finders.values())
+            logger.warning("%s has no %s and no start pose, so this site cannot place it", bag, sensors)
 
     def of_bag(
         self, bag: Path, robot: RobotSettings | None = None, ranges: Iterable[RangeReading | Restart] = ()

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
+from roomfix.core.errors import SiteError
 from roomfix.fusion.ground import Ground
 from roomfix.fusion.maps import Maps
 from roomfix.fusion.view_update import ViewModel
@@ -10,16 +11,23 @@ from roomfix.fusion.ways import Ways
 from roomfix.magnetic.field_map import FieldMap
 from roomfix.magnetic.samples import FieldSamples
 from roomfix.motion.noise import MotionModel
+from roomfix.site.manifest import MANIFEST_FILE
 from roomfix.site.site import Site
 from roomfix.site.walls import read_wall_map, wall_files
 
 
 def load_maps(site: Site, walls: Sequence[str] = ()) -> Maps:
     """`walls` are map_server files."""
+    ground = site.part(Ground)
+    if ground and (ground.rooms.max() >= len(site.rooms) or ground.floors.max() >= len(site.floors)):
+        raise SiteError(
+            f"{site.path / MANIFEST_FILE} lacks a room or a floor that was surveyed: "
+            "rooms may be renamed there, but none removed"
+        )
     return Maps(
         rooms=site.rooms,
         floors=site.floors,
-        ground=site.part(Ground),
+        ground=ground,
         ways=site.part(Ways),
         motion=site.part(MotionModel) or MotionModel(),
         field=site.part(FieldMap),

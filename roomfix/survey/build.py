@@ -24,7 +24,7 @@ from roomfix.survey.drive import Drive
 from roomfix.survey.field.collect import collect_samples
 from roomfix.survey.field.fit import fit_field_map
 from roomfix.survey.ground import collect_ground, path_as_tum, time_marks
-from roomfix.survey.motion import fit_motion, waypoint_error
+from roomfix.survey.motion import check_headings, fit_motion, waypoint_error
 from roomfix.survey.review import describe_wants, review
 from roomfix.survey.solution import Solution
 from roomfix.survey.solve.build import Hints, solve_paths
@@ -58,6 +58,7 @@ def survey(
     progress: Progress = silently,
     hints: Hints | None = None,
 ) -> Survey:
+    check_headings(drives)
     solution = solve_paths(drives, hints or Hints(), progress)
     drives = solution.drives
     result = Survey(

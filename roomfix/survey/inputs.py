@@ -57,6 +57,11 @@ def read_drives(
         _read(bag, robot, heights.get(bag_name(bag)), ignore_reference)
         for bag in progress(bags, "Reading bags")
     ]
+    if drives and robot.reference_frame and not (ignore_reference or any(drive.path for drive in drives)):
+        raise InputError(
+            f"no bag has the robot's pose in {robot.reference_frame}: "
+            "mend --reference-frame, or give --ignore-reference to solve the path in a frame of its own"
+        )
     for number, labels in (read_room_times(room_table, spans(drives)) if room_table else {}).items():
         drives[number] = replace(drives[number], log=replace(drives[number].log, labels=labels))
     for bag, drive in zip(bags, drives, strict=True):

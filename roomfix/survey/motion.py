@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from roomfix.core.arrays import Floats
+from roomfix.core.errors import InputError
 from roomfix.core.geometry import wrap
 from roomfix.core.track import Track, as_complex, travelled
 from roomfix.motion.noise import MotionModel, MotionNoise
@@ -20,6 +21,19 @@ _FEWEST_LEGS = 8
 _MARGIN = 1.2
 """The robot that asks may be worse than the one that surveyed."""
 _DENSE_REFERENCE_ERROR_M = 0.005
+_MOST_HEADING_ERROR_DEG = 20.0
+
+
+def check_headings(drives: Sequence[Drive]) -> None:
+    """Refuses a reference that does not face as the base does. It would turn every field and view with it."""
+    for drive in drives:
+        if (drive.log.sources == Source.ODOMETRY).any() and (legs := _Legs.of(drive, drive.log.reckoned)):
+            error = np.median(np.abs(np.angle(legs.true / legs.reckoned, deg=True)))
+            if error > _MOST_HEADING_ERROR_DEG and not legs.rough:
+                raise InputError(
+                    f"{drive.name}: its reference's heading is {error:.0f}° off the direction of driving: "
+                    "record the pose of the robot's base, with its orientation, or give --ignore-reference"
+                )
 
 
 def fit_motion(drives: Sequence[Drive]) -> MotionModel:

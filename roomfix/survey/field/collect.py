@@ -12,6 +12,8 @@ from roomfix.survey.drive import Drive
 SPACING_M = 0.05
 _LONGEST_GAP_M = 1.0
 _SHORTEST_SURVEY_M = 5.0
+_LEAST_EXTENT_M = 1.0
+"""A standing robot's reference jitters, and that adds up to metres of path."""
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +41,11 @@ def collect_samples(drives: Sequence[Drive]) -> FieldSamples | None:
             np.full(len(stamps), drive.path.rough),
         )
         parts.append(samples.averaged(SPACING_M))
-    if parts and sum(map(len, parts)) * SPACING_M < _SHORTEST_SURVEY_M:
+    if not parts:
+        return None
+    joined = FieldSamples.joined(parts)
+    stood = np.ptp(joined.positions, axis=0).max() < _LEAST_EXTENT_M
+    if stood or len(joined) * SPACING_M < _SHORTEST_SURVEY_M:
         logger.warning("the field is not mapped: it was measured along less than %.0f m", _SHORTEST_SURVEY_M)
         return None
-    return FieldSamples.joined(parts) if parts else None
+    return joined
