@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TextIO
 
 from roomfix.core.readings import RoomLabel
-from roomfix.io.output import replacing
 from roomfix.io.tables import SECONDS, read_table
 
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
@@ -28,13 +27,6 @@ def room_writer(file: TextIO) -> Callable[[float, str, float], object]:
     return lambda stamp, room, confidence: writer.writerow(
         (f"{stamp:.6f}", as_text(room), f"{confidence:.3f}")
     )
-
-
-def write_rooms(path: Path, rows: Iterable[tuple[float, str, float]]) -> None:
-    with replacing(path) as file:
-        write = room_writer(file)
-        for row in rows:
-            write(*row)
 
 
 def write_photo_rooms(file: TextIO, rows: Iterable[tuple[str | Path, str, float]]) -> None:

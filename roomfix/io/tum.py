@@ -2,13 +2,11 @@
 
 import math
 import re
-from collections.abc import Iterable
 from pathlib import Path
 
 from roomfix.core.errors import InputError
 from roomfix.core.geometry import Pose2D, Quaternion
 from roomfix.core.readings import ReferencePose
-from roomfix.io.output import replacing
 
 _LETTERS = re.compile(r"[^\W\d_]{2}")
 
@@ -16,11 +14,6 @@ _LETTERS = re.compile(r"[^\W\d_]{2}")
 def tum_line(stamp: float, pose: Pose2D, height: float) -> str:
     turn = Quaternion.from_yaw(pose.yaw)
     return f"{stamp:.6f} {pose.x:.4f} {pose.y:.4f} {height:.4f} 0 0 {turn.z:.6f} {turn.w:.6f}\n"
-
-
-def write_tum(path: Path, poses: Iterable[ReferencePose]) -> None:
-    with replacing(path) as file:
-        file.writelines(tum_line(pose.stamp, pose.pose, pose.height) for pose in poses)
 
 
 def read_tum(path: Path) -> list[ReferencePose]:

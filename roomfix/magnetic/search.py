@@ -32,12 +32,12 @@ class TrailSearch:
         self.spacing = 2 * field.grid.cell
         self.area = len(field.places) * self.spacing**2
 
-    def propose(self, poses: Floats, fields: Floats, allowed: Ints | None = None) -> Proposals:
-        """`poses` are dead-reckoned, and `fields` were read there. `allowed` picks among the map's places."""
+    def propose(self, poses: Floats, fields: Floats) -> Proposals:
+        """`poses` are dead-reckoned, and `fields` were read there."""
         field, middle = self._field, len(poses) // 2
         shape = turned(poses[:, :2] - poses[middle, :2], -poses[middle, 2])
         turns, fields = poses[:, 2] - poses[middle, 2], fields - field.bias
-        places = np.arange(len(field.places)) if allowed is None else allowed
+        places = np.arange(len(field.places))
         if len(places) > _MOST_PLACES:
             places = self._random.choice(places, _MOST_PLACES, replace=False)
 

@@ -9,9 +9,10 @@ from roomfix.core.errors import InputError
 from roomfix.core.geometry import Pose2D, wrap
 from roomfix.core.readings import ReferencePose
 from roomfix.core.results import Estimate, Fix, Status
-from roomfix.io.rooms_csv import as_text, from_text, read_rooms, write_rooms
+from roomfix.io.output import replacing
+from roomfix.io.rooms_csv import as_text, from_text, read_rooms, room_writer
 from roomfix.io.runs import Run, read_run, write_run
-from roomfix.io.tum import read_tum, write_tum
+from roomfix.io.tum import read_tum, tum_line
 
 METRES = st.floats(-1e4, 1e4)
 
@@ -20,7 +21,7 @@ METRES = st.floats(-1e4, 1e4)
 @given(st.floats(0, 2e9), METRES, METRES, METRES, st.floats(-math.pi, math.pi))
 def test_a_pose_survives_the_tum_format(tmp_path_factory, stamp, x, y, height, yaw):
     path = tmp_path_factory.getbasetemp() / "one.tum"
-    write_tum(path, [ReferencePose(stamp, Pose2D(x, y, yaw), height)])
+    path.write_text(tum_line(stamp, Pose2D(x, y, yaw), height))
     (back,) = read_tum(path)
     found = (
         back.stamp - stamp,
@@ -63,7 +64,10 @@ def test_no_name_becomes_a_formula_and_each_comes_back(name):
 
 def test_room_names_survive_the_csv(tmp_path):
     names = ["=SUM(A1)", 'hall, "east"', "Küche; 2", "-1"]
-    write_rooms(tmp_path / "a.csv", [(stamp, name, 1.0) for stamp, name in enumerate(names)])
+    with replacing(tmp_path / "a.csv") as file:
+        write = room_writer(file)
+        for stamp, name in enumerate(names):
+            write(stamp, name, 1.0)
     assert [label.room for label in read_rooms(tmp_path / "a.csv")] == names
 
 

@@ -44,10 +44,6 @@ class Factor:
         squares: Floats = np.square(self.misses(values[self.columns.T])).sum(axis=0)
         return squares
 
-    def cost(self, values: Floats) -> float:
-        squares, knee = self.squared_misses(values), _OUTLIER_SIGMAS**2
-        return float((knee * np.log1p(squares / knee) if self.robust else squares).sum())
-
     def linearised(self, values: Floats) -> tuple[sparse.csr_matrix, Floats]:
         own = values[self.columns.T]
         misses = np.array(self.misses(own))
