@@ -11,7 +11,7 @@ from roomfix.magnetic.prior import FieldPrior
 from roomfix.magnetic.samples import FieldSamples
 
 GRAIN_RANGE_M = (0.2, 4.0)
-_PATCHES = 24
+_PATCHES = 48
 _PATCH_SAMPLES = 80
 _LEFT_OUT_SHARE = 0.4
 
