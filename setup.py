@@ -22,6 +22,7 @@ ROBOT = [
     "rosbags>=0.11.7",
     "rosbags-image>=0.10.4",
     "scipy>=1.13",
+    "threadpoolctl>=3.5",
     "typer>=0.16",
     "vqf>=2.1",
 ]

@@ -62,8 +62,12 @@ class Errand:
             raise RoomfixError(
                 f"no localizer answers on {self._name('status')}: start it, or give its --namespace"
             )
-        self._await(lambda: not self._is_placed() or {"room", "pose"} <= self._heard.keys())
-        self._require_pose()
+        self._await(lambda: not self._is_placed() or self._has_pose())
+        if not (self._is_placed() and self._has_pose()):
+            status = "lost" if self._is_placed() else self._heard["status"].data
+            raise RoomfixError(
+                f"the robot is {status}: drive it by hand until it is tracking, or give it an initialpose"
+            )
         floor = self._heard["room"].floor
         if not (goal := next((goal for goal in goals if goal.floor == floor), None)):
             raise RoomfixError(
@@ -127,12 +131,8 @@ class Errand:
         if not connects(floor, fix_from(self._heard["pose"].pose, goal.floor).pose, goal.pose):
             logger.warning("the map has no free way from here: drive the robot onto the survey's path")
 
-    def _require_pose(self) -> None:
-        if not self._is_placed() or "pose" not in self._heard or "room" not in self._heard:
-            status = "lost" if self._is_placed() else self._heard["status"].data
-            raise RoomfixError(
-                f"the robot is {status}: drive it by hand until it is tracking, or give it an initialpose"
-            )
+    def _has_pose(self) -> bool:
+        return {"room", "pose"} <= self._heard.keys() and self._heard["room"].floor != Room.UNKNOWN_FLOOR
 
     def _is_placed(self) -> bool:
         return self._heard["status"].data in _PLACED

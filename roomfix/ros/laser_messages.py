@@ -79,8 +79,8 @@ def laser_markers(reading: RangeReading, frame: str) -> MarkerArray:
         id=0,
         type=Marker.LINE_LIST,
         points=[end for x, y, z in hits for end in (point(0, y, z), point(x, y, z))],
-        scale=Vector3(x=0.01),
-        color=ColorRGBA(r=1.0, g=0.3, b=0.3, a=0.6),
+        scale=Vector3(x=0.025),
+        color=ColorRGBA(r=1.0, g=0.2, b=0.2, a=0.9),
     )
     spots = Marker(
         id=1,

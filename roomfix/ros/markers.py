@@ -21,7 +21,7 @@ _COLOURS = {
 _CAMERA = ColorRGBA(r=1.0, g=1.0, b=0.2, a=1.0)
 _HYPOTHESES, _VERDICT, _PLACES = "hypotheses", "camera", "camera places"
 _MOST_HYPOTHESES = 20
-_TEXT_OFFSET = 0.9  # metres beside and above the robot, so that no view hides the pose
+_TEXT_OFFSET = 1.0  # metres beside and above the robot, so that no view hides the pose
 _FRESH = 3.0  # seconds for which a sighting is shown
 _LIKELY_PLACE = 0.02
 
@@ -34,7 +34,7 @@ def localizer_markers(
     above, colour = Pose2D(x, y + _TEXT_OFFSET), _COLOURS[estimate.status]
     markers = [text("room", 0, f"{estimate.room}{doubt}", above, height + _TEXT_OFFSET, colour, 0.4)]
     for number, fix in enumerate(hypotheses[:_MOST_HYPOTHESES]):
-        colour = ColorRGBA(r=0.2, g=0.6, b=1.0, a=0.4 + 0.6 * float(fix.weight))
+        colour = ColorRGBA(r=1.0, g=0.3, b=1.0, a=0.65 + 0.35 * float(fix.weight))
         markers.append(arrow(_HYPOTHESES, number, fix.pose, fix.height + 0.1, colour))
     if sighting and abs(estimate.stamp - sighting.stamp) < _FRESH:
         below = Pose2D(x, y + _TEXT_OFFSET - 0.35)

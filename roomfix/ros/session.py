@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -12,6 +13,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation as native
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
+from threadpoolctl import threadpool_limits
 
 from roomfix.core.errors import SettingsError
 from roomfix.ros.inbox import waiting
@@ -35,6 +37,11 @@ class Session:
         if isinstance(node, ManagedNode):
             self._cleanup.callback(node.release)
             node.autostart()
+            # Between small products, the threads of NumPy's BLAS spin: that doubles a node's CPU time.
+            self._cleanup.enter_context(threadpool_limits(1))
+            # A full collection over the libraries' objects would hold every thread up for 30 ms.
+            gc.freeze()
+            self._cleanup.callback(gc.unfreeze)
         return node
 
     def spin(self, until: Callable[[], bool] = lambda: False) -> None:

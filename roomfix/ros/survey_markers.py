@@ -24,8 +24,8 @@ from roomfix.site.site import Site
 _MOST_POINTS = 20_000
 _KNOWN_BELOW = 0.1
 _WANT_COLOURS = {Want.ONE_PASS: (1.0, 0.9, 0.5), Want.ONE_WAY: (1.0, 0.7, 0.3), Want.LOOSE: (1.0, 0.3, 0.3)}
-_DIMMED = 0.55
-"""All else is drawn over the heat map, and must stay legible."""
+_DIMMED = 0.45
+"""All else must be legible on the heat map. It is opaque, or RViz would draw it over the beams."""
 _GOLDEN_TURN = 0.382
 
 logger = logging.getLogger(__name__)
@@ -90,7 +90,7 @@ def _heat_map(field: FieldMap, floor: int, height: float) -> Marker:
         strengths = np.linalg.norm(values[shown, :3], axis=1)
         levels = np.interp(strengths, np.quantile(strengths, (0.01, 0.99)), (0, 255)).astype(np.uint8)
         colours = cv2.applyColorMap(levels[:, None], cv2.COLORMAP_VIRIDIS)[:, 0] / 255 * _DIMMED
-        marker.colors = [ColorRGBA(r=r, g=g, b=b, a=0.6) for b, g, r in colours.tolist()]
+        marker.colors = [ColorRGBA(r=r, g=g, b=b, a=1.0) for b, g, r in colours.tolist()]
     return marker
 
 

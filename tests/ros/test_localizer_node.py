@@ -213,7 +213,7 @@ def test_the_survey_is_drawn_for_whoever_subscribes(ros, field_site):
     path, field = (next(marker for marker in markers if marker.ns == name) for name in ("path", "field"))
     assert np.allclose([(point.x, point.y) for point in path.points], site.part(Ground).positions)
     assert len(field.colors) == len(field.points) > 100
-    assert np.ptp([colour.g for colour in field.colors]) > 0.5
+    assert np.ptp([colour.g for colour in field.colors]) > 0.3
 
 
 def test_the_map_frees_the_driven_ground_and_gives_way_to_a_map_server(ros, field_site):
