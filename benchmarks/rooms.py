@@ -65,10 +65,14 @@ def report(
     milliseconds = 1000 * (time.process_time() - started) / len(seen)
     said, confidence = np.array([one.room for one in seen]), np.array([one.confidence for one in seen])
     right = said == list(truth.values())
+    guesses = np.array(
+        [recognizer.rooms[one.scores.argmax()] if len(one.scores) else UNKNOWN for one in seen]
+    )
     # Expected calibration error, over ten bins of confidence.
     gaps = np.bincount(np.minimum(10 * confidence, 9).astype(int), confidence - right)
     print(
         f"{title:36} wrong {1 - right.mean():6.1%}  unknown {np.mean(said == UNKNOWN):6.1%}  "
+        f"best guess wrong {np.mean(guesses != list(truth.values())):6.1%}  "
         f"ECE {np.abs(gaps).sum() / len(seen):.3f}  {milliseconds:5.1f} ms",
         flush=True,
     )

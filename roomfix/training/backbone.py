@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import logging
 import math
 import warnings
 from pathlib import Path
@@ -16,6 +17,9 @@ from roomfix.core.errors import SettingsError
 from roomfix.vision.encoder import Lens
 
 _WIDEST = 3.0
+
+# timm warns of the classifier's weights, which are left out on purpose.
+logging.getLogger("timm").setLevel(logging.ERROR)
 
 
 class Backbone(nn.Module):

@@ -45,7 +45,10 @@ class Lens:
         top, left = (rows - kept_rows) // 2, (columns - kept_columns) // 2
         image = image[top : top + kept_rows, left : left + kept_columns]
         image = halved(image, width, height)
-        return cast(Image, cv2.resize(image, (width, height), interpolation=cv2.INTER_LINEAR))
+        # Linear interpolation would blur the finest detail that a larger picture has to give.
+        shrinks = image.shape[0] > height or image.shape[1] > width
+        interpolation = cv2.INTER_CUBIC if shrinks else cv2.INTER_LINEAR
+        return cast(Image, cv2.resize(image, (width, height), interpolation=interpolation))
 
     def as_input(self, image: Image) -> Floats:
         """1 x 3 x height x width."""

@@ -58,7 +58,8 @@ def _cell_weights(height: int, width: int) -> Floats:
         # Soft edges, so that a slight turn of the camera changes the features only slightly.
         distance = (np.arange(size) + 0.5) * cells / size - (np.arange(cells)[:, None] + 0.5)
         weights: Floats = np.exp(-0.5 * (distance / 0.4) ** 2)
-        return weights / weights.sum(axis=1, keepdims=True)
+        weights /= weights.sum(axis=1, keepdims=True)
+        return weights
 
     return np.kron(shares(GRID[0], height), shares(GRID[1], width)).astype(np.float32)
 

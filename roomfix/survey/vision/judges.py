@@ -31,9 +31,9 @@ class JudgeFitter:
         describer = PlaceDescriber(self._channels, *map(Whitening.fit, raw))
         # A view is the mean of its copies, in which the styles cancel. The SVM then needs one row for each.
         descriptors = unit(describer.describe(raw).mean(axis=1))
-        kinds = kind(self._views.features.summary[chosen])
-        kind_mean = kinds[:, 0].mean(axis=0)
-        kinds = unit(kinds - kind_mean)
+        # The kind is learned from the pictures alone: a copy's narrower view may miss the bed or the stove.
+        kinds = kind(self._views.features.summary[chosen, 0])
+        kind_mean = kinds.mean(axis=0)
         summaries = raw[-1].reshape(-1, raw[-1].shape[-1])
         axes = _with_mean(principal_axes(summaries[:: 1 + len(summaries) // 1000], _SUMMARY_AXES), summaries)
         return Judges(
@@ -44,7 +44,7 @@ class JudgeFitter:
             headings=self._views.headings[chosen],
             reach=_reach(descriptors, rooms, self._room_count),
             kind_mean=kind_mean,
-            kind_svm=fit_svm(unit(kinds[:, 0] + kinds.mean(axis=1)), rooms, self._room_count, 1.0),
+            kind_svm=fit_svm(unit(kinds - kind_mean), rooms, self._room_count, 2.0),
             summary_axes=axes,
             summaries=summaries @ axes,
             textures=unit(raw[0].mean(axis=1)),
