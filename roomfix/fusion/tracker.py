@@ -159,7 +159,8 @@ class Tracker:
         if self._leader and self._bank.refuted[self._bank.odds.argmax()] >= MOST_REFUTATIONS:
             # The trail before the refutations began was driven somewhere else.
             self._finder.forget(but=MOST_REFUTATIONS - 1)
-        if not self._leader or self._bank.odds.max() < _SEARCH_BELOW:
+        # Off the map nothing refutes a wrong pose, so only a better one can end it.
+        if not self._leader or self.coasting or self._bank.odds.max() < _SEARCH_BELOW:
             self._bank = with_newcomers(self._bank, self._finder.find(self._noise))
 
     def _mind_standstill(self) -> None:

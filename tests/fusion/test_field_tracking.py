@@ -148,6 +148,16 @@ def test_a_start_pose_holds_at_once_and_finds_its_floor(house, house_site, local
         assert outcome.during(settled).errors.max() < 0.6
 
 
+@pytest.mark.parametrize("metres", [10, 30])
+def test_a_start_pose_off_the_surveyed_ground_gives_way_to_the_true_one(house, house_site, localized, metres):
+    recording = Recording(house, routes.wander(house, 70, 3), ROBOT, 3)
+    true = recording.truth.pose_at(START)
+    start = InitialPose(START, true._replace(x=true.x + metres))
+    outcome = localized(house_site, recording, lambda readings: [start, *readings])
+    assert outcome.errors[0] == pytest.approx(metres, abs=0.1)
+    assert outcome.during(45).errors.max() < 0.3
+
+
 def test_a_restart_forgets_everything(house, house_site, localized):
     recording = Recording(house, routes.wander(house, 30, 1), ROBOT)
     once = localized(house_site, recording).errors
