@@ -70,7 +70,8 @@ class LocalizerNode(SensorNode):
             self._search_anew()
         elif estimate := self._localizer.feed(reading):
             self._publish(estimate)
-        self._outputs.keep_transform_alive(reading.stamp, self.tf)
+        # A sighting, which may bring the first pose, is older than that pose.
+        self._outputs.keep_transform_alive(max(reading.stamp, self._estimate.stamp), self.tf)
 
     def tick(self) -> None:
         knows_something = self._estimate.fix or self._estimate.room != UNKNOWN
