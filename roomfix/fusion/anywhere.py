@@ -31,6 +31,7 @@ _AMPLITUDES, _FINENESS, _MEMORY = np.array(
     ]
 ).T
 _SWITCH = 0.08
+_STARTLING = -9.0
 _FORGOTTEN = 1e4
 
 
@@ -41,6 +42,11 @@ class Rival(NamedTuple):
     """The same with none before it."""
     volume: float
     """Half the log determinant of its spread."""
+
+    @property
+    def startled(self) -> bool:
+        """The field has jumped."""
+        return self.likelihood + self.volume < _STARTLING
 
 
 class Anywhere:

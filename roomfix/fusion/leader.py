@@ -13,7 +13,7 @@ from roomfix.fusion.state import POSE, POSITION
 _TO_PUBLISH, _TO_KEEP = 0.98, 0.5
 _TO_PUBLISH_AT_REST = 0.85
 """At rest no more evidence will come, and Nav2 does not move a robot that has no pose."""
-MOST_REFUTATIONS = 5
+_MOST_REFUTATIONS = 12
 """A passing magnet causes fewer. After more the pose is withheld, whatever odds it has saved up."""
 _VAGUEST_M = 4.0
 _AGREEING_TURN = 1.3
@@ -33,7 +33,7 @@ def find_leader(
     bank: Bank, grain: float, before: Bank | None, at_rest: bool, least_odds: float
 ) -> Bank | None:
     """The likeliest hypothesis, which is the first, pooled with those that agree with it."""
-    if not len(bank) or bank.refuted[0] >= MOST_REFUTATIONS:
+    if not len(bank) or bank.refuted[0] >= _MOST_REFUTATIONS:
         return None
     agreeing = agreeing_with(bank, bank, grain)
     leader = pooled(bank[agreeing], np.zeros(agreeing.sum(), int)) if agreeing[1:].any() else bank[agreeing]

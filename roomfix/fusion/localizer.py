@@ -84,10 +84,8 @@ class Localizer:
     def _start_at(self, start: InitialPose) -> None:
         if not self._maps.floors:
             return
-        stated = start.covariance
-        usable = stated is not None and np.isfinite(stated).all() and np.linalg.eigvalsh(stated).min() > 0
         pose = start.pose.compose(self._odometer.pose.step_to(self._strider.pose))
-        covariance = stated if stated is not None and usable else _TOLD_COVARIANCE
+        covariance = _TOLD_COVARIANCE if start.covariance is None else start.covariance
         self._method.start_at(pose, covariance, self._floor_chances(start.height))
 
     def _floor_chances(self, height: float) -> Floats:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from roomfix.core.arrays import Floats, Ints
+from roomfix.core.arrays import Bools, Floats, Ints
 from roomfix.core.geometry import Pose2D
 from roomfix.core.ranges import RangeReading
 from roomfix.core.results import Fix, Sighting
@@ -11,7 +11,7 @@ from roomfix.fusion.bank import Bank
 from roomfix.fusion.births import born, forget_motion
 from roomfix.fusion.field_update import Feeling, feel
 from roomfix.fusion.finder import Finder
-from roomfix.fusion.leader import MOST_REFUTATIONS, agreeing_with, find_leader
+from roomfix.fusion.leader import agreeing_with, find_leader
 from roomfix.fusion.maps import Maps
 from roomfix.fusion.mixture import narrowed, thinned, with_newcomers
 from roomfix.fusion.standstill import Standstill
@@ -25,6 +25,10 @@ _LEAST_ODDS = 9.0
 _SUREST = 27.0
 """Log odds are capped here, because the robot may be carried off at any time."""
 _SEARCH_BELOW = 20.0
+_MOST_LOSS = 2.0
+_JUMP_REFUTES = 8
+_DOUBTING = 3
+"""After this many refutations the pose only coasts, and another is looked for."""
 _MOST_BACKING = 5.0
 _COASTING_M = 3.0
 _STRIDE_WITHOUT_FIELD_M = 0.25
@@ -58,7 +62,10 @@ class Tracker:
 
     @property
     def coasting(self) -> bool:
-        return self._leader is not None and self._leader.unconfirmed[0] > self._coasting_after
+        leader = self._leader
+        return leader is not None and bool(
+            leader.unconfirmed[0] > self._coasting_after or leader.refuted[0] >= _DOUBTING
+        )
 
     def fix(self, since: Pose2D) -> Fix | None:
         """The published pose, `since` further than the last stride."""
@@ -155,13 +162,25 @@ class Tracker:
         self._finder.add(stride, feeling)
         if len(self._bank):
             self._bank = narrowed(self._bank, self._grain / 3)
+            before = self._bank.odds.copy()
             feel(self._bank, feeling, field)
-        if self._leader and self._bank.refuted[self._bank.odds.argmax()] >= MOST_REFUTATIONS:
-            # The trail before the refutations began was driven somewhere else.
-            self._finder.forget(but=MOST_REFUTATIONS - 1)
+            if self._leader:
+                self._weather(agreeing_with(self._bank, self._leader, self._grain), before, feeling)
         # Off the map nothing refutes a wrong pose, so only a better one can end it.
         if not self._leader or self.coasting or self._bank.odds.max() < _SEARCH_BELOW:
             self._bank = with_newcomers(self._bank, self._finder.find(self._noise))
+
+    def _weather(self, held: Bools, before: Floats, feeling: Feeling) -> None:
+        """Lets the published pose outlast a magnet, which comes on gently and passes in a dozen strides."""
+        bank = self._bank
+        bank.odds[held] = np.maximum(bank.odds, before - _MOST_LOSS)[held]
+        refuted = bank.refuted[np.where(held, bank.odds, -np.inf).argmax()]
+        if refuted == 1 and feeling.rival.startled:
+            bank.refuted[held] += _JUMP_REFUTES
+            self._finder.forget()
+        elif refuted == _DOUBTING:
+            # If the robot was carried, the trail before the refutations was driven somewhere else.
+            self._finder.forget(but=_DOUBTING - 1)
 
     def _mind_standstill(self) -> None:
         """Sets the pose aside while the robot seems to stand elsewhere, and takes it back if that passes."""

@@ -74,7 +74,7 @@ def test_it_notices_being_carried_away(house, house_site, localized, floor):
     recording = Recording(house, route, ROBOT)
     outcome, moved = localized(house_site, recording), recording.truth.seconds - 50
     assert outcome.during(moved, moved + 1).errors.min() > 1.5
-    assert np.nanmax(outcome.during(moved + 10).errors) < 0.5
+    assert np.nanmax(outcome.during(moved + 6).errors) < 0.5
     assert outcome.during(moved + 25).errors.max() < 0.3
 
 
