@@ -33,7 +33,6 @@ VARIANTS: dict[str, dict[str, object]] = {
     "style": PAPER,
     "quick": PAPER | {"fine_tune": "quick"},
     "whole": PAPER | {"fine_tune": "whole"},
-    "float": PAPER | {"precision": "float"},
     "clip": PAPER | {"backbone": "resnet50_clip.openai"},
     "resnet18": PAPER | {"backbone": "resnet18.a1_in1k"},
     "mobilenet": PAPER | {"backbone": "mobilenetv2_100.ra_in1k", "precision": "auto"},
