@@ -11,7 +11,7 @@ from roomfix.fusion.mixture import pooled
 from roomfix.fusion.state import POSE, POSITION
 
 _TO_PUBLISH, _TO_KEEP = 0.98, 0.5
-_TO_PUBLISH_AT_REST = 0.85
+_TO_PUBLISH_AT_REST = 0.75
 """At rest no more evidence will come, and Nav2 does not move a robot that has no pose."""
 _MOST_REFUTATIONS = 12
 """A passing magnet causes fewer. After more the pose is withheld, whatever odds it has saved up."""
