@@ -15,6 +15,7 @@ from roomfix.sim.robot import WHEELED
 from roomfix.sim.truth import START
 from roomfix.site.review import Review
 from roomfix.site.site import Site
+from roomfix.site.writer import write_site
 
 BLIND = replace(WHEELED, camera=None)
 FLAT = layouts.flat()
@@ -83,3 +84,21 @@ def test_what_cannot_be_surveyed_is_refused(tmp_path, capsys, options, message):
     assert roomfix("survey", tmp_path / "tour", "--out", tmp_path / "site", *options) != 0
     assert message in capsys.readouterr().err
     assert not (tmp_path / "site").exists()
+
+
+@pytest.mark.parametrize(
+    "name, content, cause",
+    [
+        ("gone.mcap", None, "does not exist"),
+        ("empty.mcap", b"", "empty"),
+        ("torn.mcap", b"x" * 999, "torn.mcap"),
+    ],
+)
+def test_a_bad_input_is_named_and_leaves_the_site_whole(tmp_path, capsys, name, content, cause):
+    write_site(tmp_path / "site", ["kitchen"], [], [], {})
+    before = (tmp_path / "site" / "site.yaml").read_bytes()
+    if content is not None:
+        (tmp_path / name).write_bytes(content)
+    assert main(["survey", str(tmp_path / name), "--out", str(tmp_path / "site")]) != 0
+    assert cause in capsys.readouterr().err
+    assert (tmp_path / "site" / "site.yaml").read_bytes() == before
