@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from roomfix.core.arrays import Floats, Image
-from roomfix.core.geometry import ORIGIN, Pose2D, Quaternion
+from roomfix.core.geometry import ORIGIN, Pose2D
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,10 +94,6 @@ class ReferencePose:
     stamp: float
     pose: Pose2D
     height: float = 0.0
-
-    @property
-    def orientation(self) -> Quaternion:
-        return Quaternion.from_yaw(self.pose.yaw)
 
 
 @dataclass(frozen=True, slots=True)

@@ -43,20 +43,14 @@ class Tracker:
         self._standstill = Standstill(maps.field)
         self._set_aside: tuple[Bank, Fix] | None = None
         self._glancer = Glancer()
-        self.stride_length, self._grain, self._blur = (
-            _STRIDE_WITHOUT_FIELD_M,
-            1.0,
-            maps.motion.reference_error,
-        )
+        self.stride_length, self._grain = _STRIDE_WITHOUT_FIELD_M, 1.0
+        self._blur = maps.motion.reference_error
         self._least_odds, self._surest = 0.0, _SUREST
         if field := maps.field:
             # A sharp map proves a right pose within a stride or two. A vague one refutes it by chance.
             self._least_odds, self._surest = _LEAST_ODDS * field.trust**2, _SUREST / field.trust**2
-            self.stride_length, self._grain, self._blur = (
-                field.stride,
-                field.grain,
-                max(self._blur, field.blur),
-            )
+            self.stride_length, self._grain = field.stride, field.grain
+            self._blur = max(self._blur, field.blur)
             self._anywhere, self._finder = Anywhere(field), Finder(field, maps.ways)
         self._coasting_after = max(_COASTING_M, 2 * self._grain)
 
