@@ -2,11 +2,13 @@
 
 from roomfix.core.errors import SiteError
 from roomfix.core.settings.recognizer import RecognizerSettings
+from roomfix.site.manifest import MANIFEST_FILE
 from roomfix.site.site import Site
 from roomfix.vision.encoder import Network
 from roomfix.vision.places import PlaceIndex
 from roomfix.vision.recognizer import Recognizer
 from roomfix.vision.rooms import RoomModel
+from roomfix.vision.tails import Tails
 
 
 def has_recognizer(site: Site) -> bool:
@@ -17,4 +19,10 @@ def load_recognizer(site: Site, settings: RecognizerSettings | None = None) -> R
     network = site.part(Network)
     if network is None:
         raise SiteError(f"{site.path} was surveyed without a camera, so it cannot recognize pictures")
-    return Recognizer(network, site.rooms, site.part(RoomModel), site.part(PlaceIndex), settings)
+    room_model = site.part(RoomModel)
+    if room_model and room_model.room_count != len(site.rooms):
+        raise SiteError(
+            f"{site.path / MANIFEST_FILE} lists {len(site.rooms)} rooms, but {room_model.room_count} were "
+            "surveyed: rooms may be renamed there, but none added or removed"
+        )
+    return Recognizer(network, site.rooms, room_model, site.part(PlaceIndex), settings, site.part(Tails))

@@ -67,17 +67,19 @@ class Network:
     lens: Lens
     backbone: str
     tuned: bool
-    """It was fine-tuned, on all folds of the views but the first."""
+    """It was trained on all folds of the views but the first."""
+    trunk: bool = False
+    """It ends early, and tails go on from its last activations."""
 
 
 class Encoder:
     """Several threads may call one encoder at once."""
 
     def __init__(self, network: Network, threads: int = 1) -> None:
-        self.lens = network.lens
+        self.lens, self._trunk = network.lens, network.trunk
         self._session = open_model(network.model, threads)
 
     def __call__(self, image: Image) -> Features:
         """`image` is fitted to `lens`."""
-        stages = self._session.run(None, {"image": self.lens.as_input(image)})
-        return Features.of(*(stage[0] for stage in stages))
+        early, middle, last = self._session.run(None, {"image": self.lens.as_input(image)})
+        return Features.of(early[0], middle[0], last[0], self._trunk)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -26,19 +26,26 @@ class Features:
     """... x rows x columns x channels: the same stage's averages, which know where things are."""
     summary: Floats
     """... x channels: the last stage's average, which knows what kind of place it is."""
+    cut: Floats | None = None
+    """... x channels x height x width: the last stage whole, where the network is a trunk for tails."""
 
     @classmethod
-    def of(cls, early: Floats, middle: Floats, last: Floats) -> Features:
+    def of(cls, early: Floats, middle: Floats, last: Floats, trunk: bool = False) -> Features:
         """From three stages' activations, each channels x height x width."""
-        return cls(_strength(early), _strength(middle), _pooled(middle), last.mean(axis=(1, 2)))
+        summary = last.mean(axis=(1, 2))
+        return cls(_strength(early), _strength(middle), _pooled(middle), summary, last if trunk else None)
 
     @classmethod
     def combine(cls, how: Callable[[list[Floats]], Floats], items: Sequence[Features]) -> Features:
         """`how` is the like of `np.stack`."""
-        return cls(*(how([getattr(item, field.name) for item in items]) for field in fields(cls)))
+        return cls(*(how(list(column)) for column in zip(*(item.parts for item in items), strict=True)))
+
+    @property
+    def parts(self) -> list[Floats]:
+        return [self.fine, self.coarse, self.grid, self.summary, *([] if self.cut is None else [self.cut])]
 
     def __getitem__(self, index: Any) -> Features:
-        return Features(self.fine[index], self.coarse[index], self.grid[index], self.summary[index])
+        return Features(*(part[index] for part in self.parts))
 
 
 def _strength(activations: Floats) -> Floats:

@@ -11,9 +11,11 @@ from roomfix.core.results import UNKNOWN, Sighting
 from roomfix.core.settings.recognizer import RecognizerSettings
 from roomfix.motion.compass import Compass
 from roomfix.vision.encoder import Encoder, Network
+from roomfix.vision.glimpse import CodeReader, Glimpse, as_code
 from roomfix.vision.places import PlaceIndex
 from roomfix.vision.quality import flaw
 from roomfix.vision.rooms import RoomModel
+from roomfix.vision.tails import TailJudge, Tails
 
 
 class Recognizer:
@@ -24,16 +26,22 @@ class Recognizer:
         room_model: RoomModel | None,
         places: PlaceIndex | None,
         settings: RecognizerSettings | None = None,
+        tails: Tails | None = None,
     ) -> None:
+        lens = network.lens
         self.rooms = tuple(rooms)
-        self.short_side = network.lens.short_side
+        self.short_side = lens.short_side
         """A frame need not be decoded any larger."""
         self._settings = settings or RecognizerSettings()
         self._encoder = Encoder(network, self._settings.threads)
         self._room_model = room_model
         self._places = places
+        self._tails = TailJudge(tails, self._settings.threads) if tails else None
+        self._read_code = CodeReader(self._encoder(np.zeros((lens.height, lens.width, 3), np.uint8)))
+        self.code_size = self._read_code.size
         self._compass = Compass()
-        self.uses_compass = self._settings.compass and room_model is not None and room_model.uses_compass
+        judge = self._tails or room_model
+        self.uses_compass = self._settings.compass and judge is not None and judge.uses_compass
         """If not, there is no need to feed it."""
 
     def feed(self, reading: Imu | MagneticField | Restart) -> None:
@@ -44,18 +52,29 @@ class Recognizer:
 
     def see(self, frame: Frame) -> Sighting:
         """An unfamiliar view is `unknown`, but keeps its scores and places; a useless one has neither."""
-        heading = self._heading(frame)
+        return self.judge(self.glimpse(frame))
+
+    def glimpse(self, frame: Frame) -> Glimpse:
+        """The first half of `see`, which needs the picture and the compass."""
         image = self._encoder.lens.fit(frame.image)
-        if flaw(image):
-            return Sighting(frame.stamp, UNKNOWN, 0.0, np.empty(0))
-        features = self._encoder(image)
-        places = self._places.match(features, frame.camera) if self._places else ()
+        code = b"" if flaw(image) else as_code(self._encoder(image))
+        return Glimpse(frame.stamp, code, self._heading(frame), frame.camera)
+
+    def judge(self, glimpse: Glimpse) -> Sighting:
+        """The second half. It keeps no state, so one server can do it for many robots."""
+        stamp = glimpse.stamp
+        if not glimpse.code:
+            return Sighting(stamp, UNKNOWN, 0.0, np.empty(0))
+        features = self._read_code(glimpse.code)
+        places = self._places.match(features, glimpse.camera) if self._places else ()
         if self._room_model is None:
-            return Sighting(frame.stamp, UNKNOWN, 0.0, np.empty(0), places)
-        scores, familiar = self._room_model.judge(features, heading)
+            return Sighting(stamp, UNKNOWN, 0.0, np.empty(0), places)
+        scores, familiar = self._room_model.judge(features, glimpse.heading)
+        if self._tails and features.cut is not None:
+            scores = self._tails(features.cut, glimpse.heading)
         if not familiar:
-            return Sighting(frame.stamp, UNKNOWN, 0.0, scores, places)
-        return Sighting(frame.stamp, self.rooms[scores.argmax()], float(scores.max()), scores, places)
+            return Sighting(stamp, UNKNOWN, 0.0, scores, places)
+        return Sighting(stamp, self.rooms[scores.argmax()], float(scores.max()), scores, places)
 
     def _heading(self, frame: Frame) -> float | None:
         if frame.heading is not None and self.uses_compass:

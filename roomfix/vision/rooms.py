@@ -93,6 +93,10 @@ class RoomModel:
     """Below it a view is unfamiliar whatever they say."""
 
     @property
+    def room_count(self) -> int:
+        return len(self.judges.reach)
+
+    @property
     def uses_compass(self) -> bool:
         return bool(self.weights[JUDGES.index("compass")] > 0 and np.isfinite(self.judges.headings).any())
 
