@@ -13,8 +13,9 @@ from roomfix.core.results import Estimate
 from roomfix.core.settings.localizer import LocalizerSettings
 from roomfix.core.settings.recognizer import RecognizerSettings
 from roomfix.core.settings.robot import RobotSettings
+from roomfix.io.bag import Bag
 from roomfix.io.ranges import merged
-from roomfix.io.recording import describe_topics, kinds_in, read_readings
+from roomfix.io.recording import describe_topics, kinds_in, read_readings, topics_for
 from roomfix.magnetic.field_map import FieldMap
 from roomfix.site.site import Site
 from roomfix.site.vision import has_recognizer
@@ -38,7 +39,8 @@ class Replay:
             self._finders[PendingFrame] = "camera"
 
     def check(self, bag: Path, robot: RobotSettings) -> None:
-        """Refuses a bag that holds nothing that this site can use, and warns of one with motion alone."""
+        """Refuses a bag with nothing for this site or with topics in doubt, and warns of motion alone."""
+        topics_for(Bag(bag), robot, self._kinds)
         kinds = kinds_in(bag, robot) & self._kinds
         if not kinds - {InitialPose}:
             raise InputError(f"{bag} has no sensor that this site can use; {describe_topics(bag)}")

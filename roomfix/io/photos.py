@@ -18,6 +18,7 @@ from PIL import Image as Pillow
 
 from roomfix.core.errors import InputError
 from roomfix.core.geometry import wrap
+from roomfix.core.names import room_name
 from roomfix.core.readings import Frame
 
 log = logging.getLogger(__name__)
@@ -45,19 +46,24 @@ def photos_by_room(folder: Path) -> dict[str, list[Path]]:
     for photo in find_photos(folder):
         parts = photo.relative_to(folder).parts
         if len(parts) > 1:
-            rooms.setdefault(as_name(parts[0]), []).append(photo)
+            rooms.setdefault(_room_of(parts[0]), []).append(photo)
         else:
             loose.append(photo)
     if not rooms and not loose:
         raise InputError(f"{folder} holds no photos: it needs a subfolder of them for each room")
     if not rooms:
-        return {as_name(folder.resolve().name): loose}
+        return {_room_of(folder.resolve().name): loose}
     if loose:
         log.warning("%s: %d photos outside the rooms' folders are left out", folder, len(loose))
-    for entry in sorted(folder.iterdir()):
-        if entry.is_dir() and _visible(entry.name) and as_name(entry.name) not in rooms:
+    for room, entry in room_folders(folder).items():
+        if room not in rooms:
             log.warning("%s holds no photos, and is no room", entry)
     return rooms
+
+
+def room_folders(folder: Path) -> dict[str, Path]:
+    entries = sorted(folder.iterdir())
+    return {_room_of(entry.name): entry for entry in entries if entry.is_dir() and _visible(entry.name)}
 
 
 def read_photo(path: Path, short_side: int) -> Frame:
@@ -102,6 +108,10 @@ def _photos_below(folder: Path) -> Iterator[Path]:
             named = (Path(at, name) for name in files if _visible(name))
             yield from (path for path in named if path.suffix.lower() in ENDINGS)
         seen.add(real)
+
+
+def _room_of(folder_name: str) -> str:
+    return room_name(as_name(folder_name))
 
 
 def _visible(name: str) -> bool:

@@ -16,8 +16,9 @@ from roomfix.core.errors import InputError
 from roomfix.core.ranges import RangeReading
 from roomfix.core.readings import PendingFrame, Restart
 from roomfix.core.settings.robot import RobotSettings
+from roomfix.io.bag import Bag
 from roomfix.io.output import replacing
-from roomfix.io.recording import LaserFrame, describe_topics, kinds_in, read_readings
+from roomfix.io.recording import LaserFrame, describe_topics, kinds_in, read_readings, topics_for
 from roomfix.io.rooms_csv import as_text
 from roomfix.io.tables import read_table
 from roomfix.laser.position import Positioner
@@ -43,6 +44,7 @@ def check_laser_topic(bag: Path, robot: RobotSettings, head: str) -> None:
         raise InputError(
             f"{bag} has no images of the head {head} (see --{head}-image-topic); {describe_topics(bag)}"
         )
+    topics_for(Bag(bag), robot, {LaserFrame})
 
 
 def ranges_in(

@@ -66,18 +66,18 @@ def describe_topics(path: str | Path) -> str:
 def read_readings(path: str | Path, settings: RobotSettings, kinds: Collection[type]) -> Iterator[Reading]:
     """The readings of those kinds by their stamps, and every Restart. What was wrong is logged at the end."""
     bag = Bag(path)
-    try:
-        topics = topics_for(bag, settings, kinds)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    intake = Intake(settings, awaits_tf=not topics.keys().isdisjoint(_TF))
+    topics = topics_for(bag, settings, kinds)
     roles = {_NEEDS[kind][0] for kind in kinds if kind in _NEEDS}
+    intake = Intake(settings, awaits_tf=not topics.keys().isdisjoint(_TF), upright=Role.IMU in roles)
     try:
         yield from _in_order(replay(bag, topics, intake, roles))
     finally:
         for finding in intake.findings():
             if finding.role in roles or finding.role in _TF:
                 _log_once(logging.WARNING if finding.serious else logging.DEBUG, bag.path, str(finding))
+        names = {role: topic.name for role, topic in topics.items() if role in roles}
+        for fault in intake.supply.faults(names, intake.ledger.now, Role.ODOM in roles).values():
+            _log_once(logging.WARNING, bag.path, fault)
 
 
 @lru_cache(maxsize=1024)
@@ -87,6 +87,14 @@ def _log_once(level: int, path: Path, finding: str) -> None:
 
 
 def topics_for(bag: Bag, settings: RobotSettings, kinds: Collection[type]) -> dict[Role, Topic]:
+    """Refuses a bag in which they are in doubt. No message is read."""
+    try:
+        return _topics_for(bag, settings, kinds)
+    except InputError as error:
+        raise InputError(f"{bag.path}: {error}") from None
+
+
+def _topics_for(bag: Bag, settings: RobotSettings, kinds: Collection[type]) -> dict[Role, Topic]:
     roles = [role for kind, needed in _NEEDS.items() if kind in kinds for role in needed]
     if readings.ReferencePose in kinds and settings.reference_frame and not settings.reference_topic:
         _refuse_own_map(bag, settings)

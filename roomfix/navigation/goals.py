@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import difflib
+import io
 import logging
 import math
 from collections.abc import Iterator, Sequence
@@ -15,8 +16,8 @@ from scipy.spatial import KDTree
 from roomfix.core.arrays import Ints
 from roomfix.core.errors import InputError
 from roomfix.core.geometry import Pose2D, wrap
+from roomfix.core.names import room_name
 from roomfix.fusion.ground import SPACING_M, Ground
-from roomfix.io.output import replacing
 from roomfix.io.rooms_csv import as_text, from_text
 from roomfix.io.tables import METRES, Row, read_table
 from roomfix.navigation.floor_maps import ground_of
@@ -82,21 +83,23 @@ def surveyed_goals(ground: Ground, rooms: Sequence[str]) -> Iterator[Goal]:
                 yield Goal(rooms[room], floor, _pose_at(ground, _middle(ground, own, here, tree)))
 
 
-def offer_goals_file(site: Site) -> None:
-    """After a survey: writes a row to fill in for each room, or else says if an edit no longer fits."""
-    if not (site.rooms and site.has(Ground)):
-        return
-    try:
-        goals = site_goals(site)
-    except InputError as error:
-        logger.warning("%s", error)
-        return
-    if not (path := site.path / GOALS_FILE).exists():
-        with replacing(path) as file:
-            rows = [(as_text(goal.room), "", "", "", goal.floor) for goal in goals]
-            csv.writer(file, lineterminator="\n").writerows(
-                [("room", "x (m)", "y (m)", "yaw (deg)", "floor"), *rows]
-            )
+def goals_template(ground: Ground | None, rooms: Sequence[str]) -> dict[str, bytes]:
+    """The file, by its name, with a row to fill in for each room. Nothing for a site without goals."""
+    if not (ground and rooms):
+        return {}
+    rows = [(as_text(goal.room), "", "", "", goal.floor) for goal in surveyed_goals(ground, rooms)]
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([("room", "x (m)", "y (m)", "yaw (deg)", "floor"), *rows])
+    return {GOALS_FILE: text.getvalue().encode()}
+
+
+def review_goals(site: Site) -> None:
+    """After a survey: warns of an edit that no longer fits."""
+    if site.rooms and site.has(Ground):
+        try:
+            site_goals(site)
+        except InputError as error:
+            logger.warning("%s", error)
 
 
 def _middle(ground: Ground, own: Ints, here: Ints, tree: KDTree) -> int:
@@ -150,4 +153,4 @@ def _check_in_room(goal: Goal, ground: Ground, rooms: Sequence[str], where: str)
 
 
 def _plain(name: str) -> str:
-    return " ".join(name.replace("_", " ").casefold().split())
+    return room_name(name.replace("_", " ")).casefold()

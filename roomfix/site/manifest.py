@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import yaml
-from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, ValidationError
 
 from roomfix.core.errors import SiteError
+from roomfix.core.names import room_name
 
 MANIFEST_FILE = "site.yaml"
 FORMAT_VERSION = 1
@@ -19,7 +20,7 @@ class Manifest(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     format: int = FORMAT_VERSION
-    rooms: tuple[str, ...]
+    rooms: tuple[Annotated[str, AfterValidator(room_name)], ...]
     floors: tuple[float, ...]
     """Heights in metres, lowest first. Everything else names a floor by its index here."""
     made: dict[str, Any]

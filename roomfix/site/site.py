@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
+from zipfile import BadZipFile
 
+from roomfix.core.errors import SiteError
 from roomfix.site.folder import read_checked
 from roomfix.site.manifest import Manifest, read_manifest
 from roomfix.site.parts import SomePart, arrays_file, unpack
@@ -46,7 +48,11 @@ class Site:
         return arrays_file(kind) in self.manifest.files
 
     def part(self, kind: type[SomePart]) -> SomePart | None:
-        return unpack(kind, self.files) if self.has(kind) else None
+        try:
+            return unpack(kind, self.files) if self.has(kind) else None
+        except (TypeError, ValueError, BadZipFile) as error:
+            where = self.path / arrays_file(kind)
+            raise SiteError(f"{where} is not as roomfix writes it ({error}): survey again") from error
 
     # Each imports on use: a site without a camera never loads ONNX Runtime.
 

@@ -1,12 +1,14 @@
 """Writes a site, so that an interrupted survey leaves the old one whole."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from roomfix.site.folder import check_replaceable, checksum, replace_folder
+from roomfix.site.draft import check_replaceable, replace_folder
+from roomfix.site.folder import checksum
 from roomfix.site.manifest import MANIFEST_FILE, Manifest, read_manifest
 from roomfix.site.parts import Part, pack
 
@@ -24,8 +26,13 @@ def write_site(
     parts: Iterable[Part],
     made: Mapping[str, Any],
     extra_files: Mapping[str, bytes] | None = None,
+    templates: Mapping[str, bytes] | None = None,
+    beside: Mapping[str, bytes] | None = None,
 ) -> None:
-    """Files that the user has put into an earlier site at `path` stay."""
+    """Files that the user has put into an earlier site at `path` stay, and take the place of `templates`.
+
+    The files `beside` it, such as a report, are replaced only if the site is.
+    """
     files = dict(extra_files or {})
     for part in parts:
         files.update(pack(part))
@@ -36,4 +43,5 @@ def write_site(
         files={name: checksum(files[name]) for name in sorted(files)},
     )
     text = yaml.safe_dump(manifest.model_dump(mode="json"), allow_unicode=True, sort_keys=False)
-    replace_folder(path, {**files, MANIFEST_FILE: text.encode()}, files_to_replace(path))
+    files |= {name: blank for name, blank in (templates or {}).items() if not os.path.lexists(path / name)}
+    replace_folder(path, {**files, MANIFEST_FILE: text.encode()}, files_to_replace(path), beside or {})

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -47,8 +47,17 @@ class Survey:
     summary: list[str] = field(default_factory=list)
     sections: list[Section] = field(default_factory=list)
 
-    def write(self, path: Path) -> None:
-        write_site(path, self.rooms, self.floors, self.parts, self.made, self.files)
+    @property
+    def ground(self) -> Ground | None:
+        return next((part for part in self.parts if isinstance(part, Ground)), None)
+
+    def write(
+        self,
+        path: Path,
+        templates: Mapping[str, bytes] | None = None,
+        beside: Mapping[str, bytes] | None = None,
+    ) -> None:
+        write_site(path, self.rooms, self.floors, self.parts, self.made, self.files, templates, beside)
 
 
 def survey(

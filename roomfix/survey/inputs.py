@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,12 +11,15 @@ from pathlib import Path
 import numpy as np
 
 from roomfix.core.errors import InputError
+from roomfix.core.names import check_rooms
 from roomfix.core.progress import Progress, silently
 from roomfix.core.readings import MagneticField, PendingFrame, ReferencePose
 from roomfix.core.settings.robot import RobotSettings
-from roomfix.io.bag import bag_name, is_bag
+from roomfix.io.bag import Bag, bag_name, is_bag
+from roomfix.io.bag_files import bag_files
 from roomfix.io.drive_tables import Span, read_room_times
-from roomfix.io.recording import describe_topics, kinds_in, read_readings
+from roomfix.io.photos import find_photos, room_folders
+from roomfix.io.recording import describe_topics, kinds_in, read_readings, topics_for
 from roomfix.survey.drive import FLOOR_SPACING_M, Drive, on_floors
 from roomfix.survey.log import LOGGED_KINDS, Log
 from roomfix.survey.path import path_from_reference
@@ -27,7 +30,7 @@ logger = logging.getLogger(__name__)
 def split_inputs(inputs: Sequence[Path]) -> tuple[list[Path], list[Path]]:
     """The bags and the photo folders. A folder of bags stands for its bags."""
     bags, folders = [], []
-    for path in dict.fromkeys(inputs):
+    for path in inputs:
         if not path.exists():
             raise InputError(f"{path} does not exist")
         if path.is_file() or is_bag(path):
@@ -36,7 +39,25 @@ def split_inputs(inputs: Sequence[Path]) -> tuple[list[Path], list[Path]]:
             bags += inner
         else:
             folders.append(path)
-    return bags, folders
+    return _each_once(bags, lambda bag: bag_files(bag)[0]), _each_once(folders, find_photos)
+
+
+def _each_once(paths: Sequence[Path], files_of: Callable[[Path], list[Path]]) -> list[Path]:
+    """Without those that others hold: what is surveyed twice vouches for itself, as a loop or in a test."""
+    files = {path: {file.resolve() for file in files_of(path)} for path in paths}
+    holders: dict[Path, Path] = {}
+    for path, own in sorted(files.items(), key=lambda item: -len(item[1])):
+        if own and own <= holders.keys():
+            logger.warning("%s is given twice, also in %s: it is surveyed once", path, holders[min(own)])
+            del files[path]
+        else:
+            holders |= dict.fromkeys(own, path)
+    return list(files)
+
+
+def check_room_names(drives: Sequence[Drive], photo_folders: Sequence[Path], known: Sequence[str]) -> None:
+    names = {label.room for drive in drives for label in drive.log.labels}
+    check_rooms(names.union(known, *map(room_folders, photo_folders)) - {""})
 
 
 def read_drives(
@@ -53,10 +74,10 @@ def read_drives(
     """
     heights = heights or {}
     _check_heights(heights, [bag_name(bag) for bag in bags])
-    drives = [
-        _read(bag, robot, heights.get(bag_name(bag)), ignore_reference)
-        for bag in progress(bags, "Reading bags")
-    ]
+    logged = set(LOGGED_KINDS) - ({ReferencePose} if ignore_reference else set())
+    for bag in bags:
+        _check_topics(bag, robot, logged)
+    drives = [_read(bag, robot, heights.get(bag_name(bag)), logged) for bag in progress(bags, "Reading bags")]
     if drives and robot.reference_frame and not (ignore_reference or any(drive.path for drive in drives)):
         raise InputError(
             f"no bag has the robot's pose in {robot.reference_frame}: "
@@ -90,12 +111,15 @@ def _check_heights(heights: Mapping[str, float], names: Sequence[str]) -> None:
         )
 
 
-def _read(bag: Path, robot: RobotSettings, height: float | None, ignore_reference: bool) -> Drive:
-    kinds = kinds_in(bag, robot)
-    if kinds.isdisjoint((PendingFrame, MagneticField)):
+def _check_topics(bag: Path, robot: RobotSettings, logged: set[type]) -> None:
+    if kinds_in(bag, robot).isdisjoint((PendingFrame, MagneticField)):
         raise InputError(f"{bag} has neither a camera nor a magnetometer; {describe_topics(bag)}")
+    topics_for(Bag(bag), robot, {*logged, PendingFrame})
+
+
+def _read(bag: Path, robot: RobotSettings, height: float | None, logged: set[type]) -> Drive:
     readings = partial(read_readings, bag, robot)
-    log = Log.of(str(bag), readings(set(LOGGED_KINDS) - ({ReferencePose} if ignore_reference else set())))
+    log = Log.of(str(bag), readings(logged))
     if height is not None:
         log = replace(log, heights=np.full_like(log.heights, height))
-    return Drive(bag_name(bag), readings, PendingFrame in kinds, log, path_from_reference(log))
+    return Drive(bag_name(bag), readings, PendingFrame in kinds_in(bag, robot), log, path_from_reference(log))

@@ -7,7 +7,7 @@ import pytest
 from roomfix.cli.main import main
 from roomfix.core.errors import InputError
 from roomfix.fusion.ground import Ground
-from roomfix.navigation.goals import GOALS_FILE, goals_named, offer_goals_file, site_goals
+from roomfix.navigation.goals import GOALS_FILE, goals_named, goals_template, review_goals, site_goals
 from roomfix.site.site import Site
 from roomfix.site.writer import write_site
 
@@ -32,8 +32,8 @@ def test_a_name_used_on_two_floors_has_a_goal_on_each(site):
         site, ["=hall", "attic"], (0.0, 3.0), [Ground(ground.positions, ground.floors, 0 * ground.rooms)], {}
     )
     opened = Site.open(site)
-    offer_goals_file(opened)
-    assert (site / GOALS_FILE).read_text().splitlines()[1:] == ["'=hall,,,,0", "'=hall,,,,1"]
+    template = goals_template(opened.part(Ground), opened.rooms)[GOALS_FILE]
+    assert template.decode().splitlines()[1:] == ["'=hall,,,,0", "'=hall,,,,1"]
     (site / GOALS_FILE).write_text("room,x,y,floor\n'=hall,2,2,1\n")
     found = goals_named("=HALL", opened, site_goals(opened))
     assert [(goal.floor, goal.edited) for goal in found] == [(0, False), (1, True)]
@@ -94,6 +94,6 @@ def test_a_survey_in_another_frame_names_the_edit_that_no_longer_fits(site, capl
     write_site(
         site, opened.rooms, opened.floors, [Ground(ground.positions - 6, ground.floors, ground.rooms)], {}
     )
-    offer_goals_file(Site.open(site))
+    review_goals(Site.open(site))
     assert "line 2: that is not in kitchen" in caplog.text
     assert (site / GOALS_FILE).read_text() == "room,x,y\nkitchen,1.5,2\n"

@@ -106,6 +106,29 @@ def test_a_bad_file_is_named(tmp_path, damage, message):
         Site.open(tmp_path / "site").part(Sample)
 
 
+def test_a_report_that_cannot_be_written_keeps_the_old_site(tmp_path):
+    write(tmp_path / "site")
+    (tmp_path / "report.html").mkdir()
+    with pytest.raises(SiteError, match="was not written"):
+        write_site(tmp_path / "site", ["hall"], [], [], {}, beside={"report.html": b"report"})
+    assert Site.open(tmp_path / "site").rooms == ("kitchen",)
+
+
+def test_a_template_is_written_once_and_is_then_the_users(tmp_path):
+    for blank in (b"first", b"second"):
+        write_site(tmp_path / "site", [], [], [], {}, templates={"goals.csv": blank})
+    assert (tmp_path / "site" / "goals.csv").read_bytes() == b"first"
+    assert not Site.open(tmp_path / "site").files
+
+
+def test_a_part_that_lacks_its_model_is_named(tmp_path):
+    write(tmp_path / "site")
+    manifest = tmp_path / "site" / "site.yaml"
+    manifest.write_text(manifest.read_text().replace("sample.inner.model.onnx", "other.onnx"))
+    with pytest.raises(SiteError, match="npz is not as roomfix writes it"):
+        Site.open(tmp_path / "site").part(Sample)
+
+
 def test_a_full_disk_leaves_the_old_site_whole(tmp_path, monkeypatch):
     write(tmp_path / "site")
 

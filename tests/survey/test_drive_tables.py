@@ -72,3 +72,8 @@ def test_known_points_come_in_metres(tmp_path):
     (tmp_path / "points.csv").write_text("Time;X (cm);Y (cm);Note\n1:00;150;-20,5;door\n")
     (point,) = read_known_points(tmp_path / "points.csv", ONE)
     assert point[:4] == pytest.approx((0, START + 60, 1.5, -0.205))
+
+
+def test_a_name_keeps_nothing_that_cannot_be_seen(rooms):
+    table = "time,room\n0,\x1b[31mKu\u0308che\x1b[0m\x07\n10,\u202eKüche\u200b\n"
+    assert rooms(table) == {0: [(0, "Küche"), (10, "Küche")]}

@@ -5,12 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from releases import KEPT, restore
+from rosbags.rosbag2 import Writer
 
 from roomfix.cli.main import main
 from roomfix.core.errors import InputError, SiteError
 from roomfix.core.geometry import Pose2D
+from roomfix.core.names import MOST_ROOMS
 from roomfix.core.readings import ReferencePose
-from roomfix.sim import layouts, routes
+from roomfix.sim import layouts, messages, routes
 from roomfix.sim.bag import write_bag
 from roomfix.sim.recording import Recording
 from roomfix.sim.robot import WHEELED
@@ -18,6 +21,7 @@ from roomfix.site.site import Site
 from roomfix.site.writer import write_site
 from roomfix.survey.build import survey
 from roomfix.survey.drive import Drive, on_floors
+from roomfix.survey.inputs import split_inputs
 
 FLAT = layouts.flat()
 TOUR = Recording(FLAT, routes.wander(FLAT, 70), replace(WHEELED, camera=None))
@@ -75,3 +79,39 @@ def test_a_room_or_floor_deleted_from_the_manifest_is_named(folder, tmp_path, ro
     write_site(tmp_path / "edited", site.rooms[rooms], site.floors[floors], [], {}, files)
     with pytest.raises(SiteError, match="lacks a room or a floor"):
         Site.open(tmp_path / "edited").localizer()
+
+
+def test_a_recording_given_twice_is_surveyed_once(folder, tmp_path, caplog):
+    bag, link = folder / "tour", tmp_path / "link"
+    link.symlink_to(bag)
+    assert split_inputs([bag, *bag.glob("*.mcap"), bag / "metadata.yaml", link, bag]) == ([bag], [])
+    assert "link is given twice" in caplog.text
+
+
+def test_photos_given_twice_are_surveyed_once(tmp_path):
+    for room in ("hall", "attic"):
+        (tmp_path / room).mkdir()
+        (tmp_path / room / "1.jpg").touch()
+    assert split_inputs([tmp_path / "hall", tmp_path, tmp_path / "hall" / ".."]) == ([], [tmp_path])
+
+
+@pytest.mark.parametrize("command", ["survey", "localize"])
+def test_a_later_bag_with_two_cameras_is_refused_before_any_is_read(folder, tmp_path, capsys, command):
+    with Writer(tmp_path / "stereo", version=8) as writer:
+        picture = messages.image(messages.header(1.0, "camera"), np.zeros((8, 8, 3), np.uint8), "rgb8")
+        for topic in ("/left/picture", "/right/picture"):
+            connection = writer.add_connection(topic, picture.__msgtype__, typestore=messages.TYPES)
+            writer.write(connection, 1, messages.TYPES.serialize_cdr(picture, picture.__msgtype__))
+    site = [restore(KEPT / "0.1.0.zip", tmp_path) / "site"] if command == "localize" else []
+    arguments = [command, *site, folder / "tour", tmp_path / "stereo", "--out", tmp_path / "out"]
+    assert main(list(map(str, arguments))) == 1
+    assert "stereo: several topics fit" in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+
+
+def test_too_many_rooms_are_refused_before_a_photo_is_opened(tmp_path, capsys):
+    for number in range(MOST_ROOMS + 1):
+        (tmp_path / "photos" / str(number)).mkdir(parents=True)
+        (tmp_path / "photos" / str(number) / "1.jpg").touch()
+    assert main(["survey", str(tmp_path / "photos"), "--out", str(tmp_path / "site")]) == 1
+    assert f"a site may have {MOST_ROOMS}" in capsys.readouterr().err

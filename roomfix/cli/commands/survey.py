@@ -55,13 +55,12 @@ def command(
 ) -> None:
     """Build a site from recordings or photos, and a report beside it."""
     from roomfix.io.drive_tables import read_known_points
-    from roomfix.io.output import replacing
-    from roomfix.navigation.goals import offer_goals_file
+    from roomfix.navigation.goals import goals_template, review_goals
     from roomfix.report.page import Section, render
     from roomfix.site.laser import check_no_calibration
     from roomfix.site.site import Site
     from roomfix.survey.build import survey
-    from roomfix.survey.inputs import read_drives, spans, split_inputs
+    from roomfix.survey.inputs import check_room_names, read_drives, spans, split_inputs
     from roomfix.survey.solve.build import Hints
     from roomfix.survey.update import build as revision
 
@@ -76,6 +75,7 @@ def command(
         raise InputError(f"{photo_folders[0]} is no bag: photos have no path, so give them to --add")
     heights = dict(map(_height, floor or ()))
     drives = read_drives(bags, robot, heights, progress, ignore_reference or update, rooms)
+    check_room_names(drives, photo_folders, site.rooms if site else ())
     if site and update:
         result = revision.update(site, drives, settings, progress)
     elif site:
@@ -83,14 +83,11 @@ def command(
     else:
         points = read_known_points(known_points, spans(drives)) if known_points else ()
         result = survey(drives, photo_folders, settings, progress, Hints(heights, points))
-    result.write(out)
-    offer_goals_file(Site.open(out))
     name = out.resolve().name
     report = out.resolve().with_name(f"{name}-{'update' if site else 'survey'}.html")
-    with replacing(report) as file:
-        file.write(
-            render(f"Survey of {name}", [Section("Summary", "\n\n".join(result.summary)), *result.sections])
-        )
+    page = render(f"Survey of {name}", [Section("Summary", "\n\n".join(result.summary)), *result.sections])
+    result.write(out, goals_template(result.ground, result.rooms), {report.name: page.encode()})
+    review_goals(Site.open(out))
     say("\n".join([*result.summary, f"Site: {out}", f"Report: {report}"]))
 
 
