@@ -47,8 +47,6 @@ class Replay:
         if kinds.isdisjoint((*self._finders, InitialPose)):
             sensors = " or ".join(self._finders.values())
             logger.warning("%s has no %s and no start pose, so this site cannot place it", bag, sensors)
-        elif kinds.isdisjoint((PendingFrame, Odometry, Imu)):
-            logger.warning("%s has no odometry and no IMU, and the field is matched by distance driven", bag)
 
     def of_bag(
         self, bag: Path, robot: RobotSettings | None = None, ranges: Iterable[RangeReading | Restart] = ()

@@ -56,6 +56,8 @@ def read_room_times(path: Path, spans: Sequence[Span]) -> dict[int, list[RoomLab
         if end is not None and end <= start:
             raise InputError(f"{row.where}: it ends before it starts")
         stays.setdefault(drive, []).append((start, end, room, row))
+    if not any(spellings):
+        raise InputError(f"{path} names no room: its column for them is empty")
     labels: dict[int, list[RoomLabel]] = {}
     for drive, some in stays.items():
         some.sort(key=lambda stay: stay[0])

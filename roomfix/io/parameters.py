@@ -17,6 +17,8 @@ from roomfix.core.errors import SettingsError
 from roomfix.core.settings.groups import Group, all_groups, fill
 from roomfix.io.output import replacing
 
+LARGEST_FILE = 1_000_000  # bytes
+
 _SECTION = "ros__parameters"
 _OF_ROS_ITSELF = {"use_sim_time", "qos_overrides", "start_type_description_service"}
 
@@ -74,6 +76,8 @@ def load_parameters(robot: str | Path | None) -> Parameters:
     if not robot:
         return Parameters()
     path = find_parameters(robot)
+    if not 0 < (size := path.stat().st_size) <= LARGEST_FILE:
+        raise SettingsError(f"{path} is {'too large for a parameter file' if size else 'empty'}")
     try:
         content = YAML(typ="safe", pure=True).load(path.read_bytes())
         sections = dict(_sections(content or {}))

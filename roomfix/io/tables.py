@@ -9,8 +9,10 @@ from __future__ import annotations
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
@@ -24,6 +26,22 @@ _SEPARATORS = ",;\t| "
 _HEADER_WITHIN = 50  # rows
 _NOTES = ("note", "notes", "comment", "comments", "remark", "remarks")
 _NUMBER = re.compile(r"([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d{1,2})?)\s*([a-z]*)")
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
+
+
+@dataclass(frozen=True)
+class _Sheet:
+    separator: str
+    units: Mapping[str, str]
+    """What follows each column's name in the header, as in `distance (cm)`."""
+    rows: list[Row] = field(default_factory=list, repr=False, compare=False)
+
+    @cached_property
+    def decimal_marks(self) -> set[str]:
+        """Those of its numbers that leave no doubt, or else those that its separator allows."""
+        matches = (_as_number(cell) for row in self.rows for cell in row.cells.values())
+        plain = "".join(match[1] for match in matches if match and not _MAYBE_THOUSANDS.fullmatch(match[1]))
+        return {mark for mark in ".," if mark in plain} or {".", ","} - {self.separator}
 
 
 @dataclass(frozen=True)
@@ -31,8 +49,7 @@ class Row:
     where: str
     """The file and line, for messages."""
     cells: Mapping[str, str]
-    units: Mapping[str, str]
-    """What follows each column's name in the header, as in `distance (cm)`."""
+    sheet: _Sheet
 
     def text(self, column: str) -> str:
         """Empty for an empty cell, and for a column that the table lacks."""
@@ -41,14 +58,15 @@ class Row:
     def number(self, column: str, units: Mapping[str, float] | None = None) -> float:
         """The cell, times its factor in `units` if it or its header names a unit."""
         text = self.text(column)
-        match = _NUMBER.fullmatch(text.lower().replace("−", "-"))
+        match = _as_number(text)
         if not match:
             raise InputError(f"{self.where}: {column} must be a number, not {text!r}")
-        unit = match[2] or self.units[column]
+        unit = match[2] or self.sheet.units[column]
         if unit and unit not in (units or {}):
             known = f"use {', '.join(units)}" if units else "leave it out"
             raise InputError(f"{self.where}: {column} cannot be in {unit!r}: {known}")
-        if unit == "mm" and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", match[1]):
+        doubt = _MAYBE_THOUSANDS.fullmatch(match[1])
+        if doubt and (unit == "mm" or doubt[1] not in self.sheet.decimal_marks):
             raise InputError(f"{self.where}: {text} may have a thousands separator: leave it out")
         return float(match[1].replace(",", ".")) * (units or {}).get(unit, 1.0)
 
@@ -72,8 +90,14 @@ def read_table(path: Path, columns: Mapping[str, Sequence[str]], required: Seque
             if set(required) <= set(found) and not (separator == " " and len(found) < len(header)):
                 if len(set(found)) < len(found):
                     raise InputError(f"{where}: two columns are both {max(found, key=found.count)}")
-                return [_row(where, row, header, separator) for where, row in lines if row != cells]
+                sheet = _Sheet(separator, dict(header))
+                sheet.rows.extend(_row(where, row, header, sheet) for where, row in lines if row != cells)
+                return sheet.rows
     raise InputError(f"{path} has no header row that names the columns {' and '.join(required)}")
+
+
+def _as_number(cell: str) -> re.Match[str] | None:
+    return _NUMBER.fullmatch(unicodedata.normalize("NFKC", cell).lower().replace("−", "-"))
 
 
 def _lines(path: Path, text: str, separator: str) -> Iterator[tuple[str, list[str]]]:
@@ -98,13 +122,13 @@ def _heading(cell: str, names: Mapping[str, str]) -> tuple[str, str]:
     return (names[name], words[-1]) if name in names else ("", " ".join(words))
 
 
-def _row(where: str, cells: list[str], header: list[tuple[str, str]], separator: str) -> Row:
+def _row(where: str, cells: list[str], header: list[tuple[str, str]], sheet: _Sheet) -> Row:
     remedy = "if a number has a decimal comma, separate the columns by semicolons"
     if len(cells) > len(header):
         raise InputError(f"{where} has {len(cells)} cells under {len(header)} headings: {remedy}")
     # A column for notes would silently swallow the decimals of the one before it.
     for (_, whole), ((_, following), decimals) in pairwise(zip(header, cells, strict=False)):
-        if separator == "," and following in _NOTES and whole.isdigit() and decimals.isdigit():
+        if following in _NOTES and sheet.separator == "," and whole.isdigit() and decimals.isdigit():
             raise InputError(f"{where}: {whole},{decimals} may be one number: {remedy}")
     named = {column: cell for (column, _), cell in zip(header, cells, strict=False) if column}
-    return Row(where, named, dict(header))
+    return Row(where, named, sheet)

@@ -93,7 +93,8 @@ def map_files(name: str, floor: FloorMap) -> dict[str, bytes]:
 
 def _describe(path: Path) -> _Description:
     try:
-        return _Description.model_validate(yaml.safe_load(path.read_bytes()))
+        with path.open("rb") as file:
+            return _Description.model_validate(yaml.safe_load(file))
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}") from None
     except yaml.YAMLError:

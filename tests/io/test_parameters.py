@@ -67,3 +67,11 @@ def test_shipped_robots_load_by_name_and_others_are_refused():
         load_parameters("neo")
     for path in config_folder().glob("*.yaml"):
         assert load_parameters(path.stem).path == path
+
+
+@pytest.mark.parametrize(("size", "cause"), [(0, "is empty"), (10**10, "too large")])
+def test_a_failed_export_or_a_recording_is_no_robot(tmp_path, size, cause):
+    with (tmp_path / "robot.yaml").open("wb") as file:
+        file.truncate(size)
+    with pytest.raises(SettingsError, match=cause):
+        load_parameters(tmp_path / "robot.yaml")

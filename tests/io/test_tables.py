@@ -23,6 +23,8 @@ def read(folder, content):
         'file , distance in cm\n a b.jpg , 50\n# later\n"c.jpg","1,25 m"\n',
         'file   distance\n"a b.jpg"  .5\nc.jpg  1,25\n',
         "| file | distance |\n|---|---|\n| a b.jpg | 0.5 |\n| c.jpg | 1.25 |\n",
+        'file,distance\na b.jpg,"0,5"\nc.jpg,"1,250"\n',
+        "file;distance\na b.jpg;０．５\nc.jpg;1.250\n",
         "file,distance\na b.jpg,0.5\nfile,distance\nc.jpg,1.25\n",
     ],
 )
@@ -38,6 +40,8 @@ def test_tables_as_people_type_them(tmp_path, text):
         ("file,distance\na.jpg,0,5\n", "line 2 has 3 cells.*semicolons"),
         ("file,distance,note\na.jpg,1,5\n", "line 2.*decimal comma"),
         ("file;distance (mm)\na.jpg;1.250\n", "line 2.*thousands"),
+        ('file,distance (cm)\na.jpg,"1,250"\n', "line 2.*thousands"),
+        ("file;distance (cm)\na.jpg;1.250\nb.jpg;30,5\n", "line 2.*thousands"),
         ("file,distance\n\na.jpg,nan\n", "line 3: distance must be a number"),
         ("file,distance (yd)\na.jpg,1\n", "cannot be in 'yd'"),
         ("file,photo,distance\na,b,1\n", "both file"),

@@ -77,3 +77,8 @@ def test_known_points_come_in_metres(tmp_path):
 def test_a_name_keeps_nothing_that_cannot_be_seen(rooms):
     table = "time,room\n0,\x1b[31mKu\u0308che\x1b[0m\x07\n10,\u202eKüche\u200b\n"
     assert rooms(table) == {0: [(0, "Küche"), (10, "Küche")]}
+
+
+def test_a_table_without_names_does_not_wipe_the_bags_labels(rooms):
+    with pytest.raises(InputError, match="names no room"):
+        rooms("time,room\n0,\n10,\n")
