@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_typestore
@@ -24,6 +24,8 @@ __all__ = ["Bag", "Topic", "bag_name", "deserialize", "is_bag"]
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _RENAMED = {"tf/msg/tfMessage": "tf2_msgs/msg/TFMessage"}
+
+_Counts: TypeAlias = dict[tuple[str, str], int]
 
 logger = logging.getLogger(__name__)
 
@@ -41,22 +43,33 @@ class Bag:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
         self.name = bag_name(path)
-        self._files, self.topics, self.losses = _index(self.path, _fingerprint(self.path))
+        self._counts, self.topics, self._losses = _index(self.path, _fingerprint(self.path))
+
+    @property
+    def losses(self) -> list[str]:
+        """A line for each. Damage behind an intact index is among them once it has been met."""
+        return list(self._losses.values())
 
     def raw(self, names: Collection[str]) -> Iterator[tuple[Topic, float, bytes]]:
         """Topic, the recorder's time in seconds, and CDR bytes, for each message of the named topics.
 
         The bytes of a message that cannot be unpacked are empty.
         """
-        for path in self._files:
+        for path, counts in self._counts.items():
+            listed = missing = sum(count for (name, _), count in counts.items() if name in names)
             with _naming_damage(path), open_file(path) as file:
                 for name, _, time, data in file.storage.records(names):
-                    topic = self.topics[name]
+                    topic, missing = self.topics[name], missing - 1
                     if file.ros1:
                         data = _from_ros1(data, topic.type)
                     elif data[:4] == _ZSTD_MAGIC:
                         data = _from_zstd(data)
                     yield topic, time // 10**9 + time % 10**9 * 1e-9, data
+            if missing > 0 and path not in self._losses:
+                self._losses[path] = (
+                    f"{path} is damaged: {missing} of {listed} messages are lost, and the rest is read"
+                )
+                logger.warning(self._losses[path])
 
     def messages(self, names: Collection[str]) -> Iterator[tuple[Topic, float, Any]]:
         """The same with the messages deserialized. Those that cannot be are left out."""
@@ -112,20 +125,36 @@ def _fingerprint(path: Path) -> frozenset[tuple[int, int, int]]:
 
 
 @lru_cache(maxsize=1024)
-def _index(path: Path, fingerprint: object) -> tuple[list[Path], dict[str, Topic], list[str]]:
+def _index(
+    path: Path, fingerprint: object
+) -> tuple[dict[Path, _Counts], dict[str, Topic], dict[object, str]]:
     """Cached, since a survey passes over each bag several times, and should warn only once."""
-    files, losses = bag_files(path)
+    files, noticed = bag_files(path)
+    losses: dict[object, str] = dict(enumerate(noticed))
+    found: dict[Path, _Counts] = {}
     counts: Counter[tuple[str, str]] = Counter()
     for file_path in files:
-        with _naming_damage(file_path), open_file(file_path) as file:
-            found = file.storage.counts()
-        if file.cut_short:
-            if not found and len(files) == 1:
-                raise InputError(f"{file_path} is cut short or damaged before its first message")
-            whole = sum(found.values())
-            losses.append(f"{file_path} is cut short or damaged: only its first {whole} messages are read")
-        counts.update(found)
-    for loss in losses:
+        try:
+            found[file_path], cut_short = _count(file_path)
+        except InputError as error:
+            if not found and file_path == files[-1]:
+                raise
+            losses[file_path] = f"{error}; the other files are read"
+            continue
+        if cut_short:
+            whole = sum(found[file_path].values())
+            losses[file_path] = f"{file_path} is cut short or damaged: its {whole} whole messages are read"
+        counts.update(found[file_path])
+    for loss in losses.values():
         logger.warning(loss)
     topics = {name: Topic(name, _RENAMED.get(kind, kind), n) for (name, kind), n in sorted(counts.items())}
-    return files, topics, losses
+    return found, topics, losses
+
+
+def _count(path: Path) -> tuple[_Counts, bool]:
+    """Also whether the file has lost its index."""
+    with _naming_damage(path), open_file(path) as file:
+        counts = file.storage.counts()
+    if file.cut_short and not counts:
+        raise InputError(f"{path} is cut short or damaged before its first message")
+    return counts, file.cut_short

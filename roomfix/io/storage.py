@@ -1,7 +1,8 @@
-"""One file of a bag, whole or cut short: MCAP, sqlite3 or ROS 1, plain or compressed."""
+"""One file of a bag, whole, damaged or cut short: MCAP, sqlite3 or ROS 1, plain or compressed."""
 
 from __future__ import annotations
 
+import bisect
 import shutil
 import sqlite3
 import tempfile
@@ -9,16 +10,19 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
 from rosbags import rosbag1
+from rosbags.interfaces import Connection
 from rosbags.rosbag2.storage_mcap import McapReader
 
 from roomfix.core.errors import InputError
 from roomfix.io.salvage import MCAP_MAGIC, ROS1_MAGIC, Record, salvage_mcap, salvage_ros1, zstd
 
 _SQLITE_MAGIC = b"SQLite format 3\0"
+_ROWS = "SELECT rowid, topic_id, CAST(timestamp AS INTEGER), CAST(data AS BLOB) FROM messages"
 
 
 class Storage(Protocol):
@@ -35,14 +39,40 @@ class _Indexed:
     def counts(self) -> dict[tuple[str, str], int]:
         counts: Counter[tuple[str, str]] = Counter()
         for connection in self.reader.connections:
-            counts[connection.topic, connection.msgtype] += connection.msgcount
+            counts[connection.topic, connection.msgtype] += self._count(connection)
         return counts
+
+    def _count(self, connection: Connection) -> int:
+        if isinstance(self.reader, McapReader):
+            return connection.msgcount
+        # Its own count comes from the indexes between the chunks, and so would hide their loss.
+        return sum(chunk.connection_counts.get(connection.id, 0) for chunk in self.reader.chunk_infos)
 
     def records(self, topics: Collection[str]) -> Iterator[Record]:
         connections = [connection for connection in self.reader.connections if connection.topic in topics]
-        # The readers take an empty list to mean all.
-        for connection, time, data in self.reader.messages(connections) if connections else ():
-            yield connection.topic, connection.msgtype, time, data
+        if not connections:  # The readers take an empty list to mean all.
+            return
+        reader, start, time = self.reader, 0, 0
+        if isinstance(reader, McapReader) and not reader.chunks:
+            yield from (record for record in salvage_mcap(Path(str(reader.path))) if record[0] in topics)
+            return
+        while True:
+            try:
+                for connection, time, data in reader.messages(connections, start):
+                    yield connection.topic, connection.msgtype, time, data
+                return
+            except Exception:  # Readers and decompressors each have their own kinds.
+                # Go on behind the chunk that was being read. If it was the next that failed, so will this.
+                ends = self._chunk_ends
+                if (chunk := bisect.bisect_left(ends, max(start, time))) == len(ends):
+                    return
+                start = ends[chunk] + 1
+
+    @cached_property
+    def _chunk_ends(self) -> list[int]:
+        if isinstance(self.reader, McapReader):
+            return sorted(chunk.message_end_time for chunk in self.reader.chunks)
+        return sorted(chunk.end_time - 1 for chunk in self.reader.chunk_infos)
 
 
 @dataclass(frozen=True)
@@ -61,27 +91,46 @@ class _Database:
     """Read with sqlite3 itself: rosbags leaves out the write-ahead log that a power loss leaves behind."""
 
     connection: sqlite3.Connection
+    size: int
 
     def _topics(self) -> dict[int, tuple[str, str]]:
         return {row[0]: row[1:] for row in self.connection.execute("SELECT id, name, type FROM topics")}
 
     def counts(self) -> dict[tuple[str, str], int]:
+        return self._counts
+
+    @cached_property
+    def _counts(self) -> dict[tuple[str, str], int]:
         topics = self._topics()
         counts = Counter(dict.fromkeys(topics.values(), 0))
         for key, count in self.connection.execute("SELECT topic_id, count(*) FROM messages GROUP BY 1"):
             counts[topics[key]] += count
         return counts
 
-    def records(self, topics: Collection[str] | None = None, order: str = "timestamp") -> Iterator[Record]:
-        wanted = {key: topic for key, topic in self._topics().items() if topics is None or topic[0] in topics}
-        marks = ",".join("?" * len(wanted))
-        query = f"SELECT topic_id, timestamp, data FROM messages WHERE topic_id IN ({marks})"
-        for key, time, data in self.connection.execute(f"{query} ORDER BY {order}", list(wanted)):
-            yield *wanted[key], time, data
+    def records(self, topics: Collection[str]) -> Iterator[Record]:
+        wanted = {key: topic for key, topic in self._topics().items() if topic[0] in topics}
+        query = f"{_ROWS} WHERE topic_id IN ({','.join('?' * len(wanted))}) ORDER BY timestamp"
+        reached = 0
+        try:
+            for row, key, time, data in self.connection.execute(query, list(wanted)):
+                reached = max(reached, row)
+                yield *wanted[key], time, data
+        except (sqlite3.DatabaseError, KeyError):
+            yield from (record for record in self.salvage(reached + 1) if record[0] in topics)
 
-    def salvage(self) -> Iterator[Record]:
-        with suppress(sqlite3.DatabaseError):
-            yield from self.records(order="rowid")
+    def salvage(self, row: int = 0) -> Iterator[Record]:
+        """In the order of writing. Where pages are damaged, it feels its way to the next sound row."""
+        topics, missed = self._topics(), 0
+        while row < self.size:
+            try:
+                for found, key, time, data in self.connection.execute(f"{_ROWS} WHERE rowid >= ?", [row]):
+                    if found >= row and key in topics:
+                        row, missed = found + 1, 0
+                        yield *topics[key], time, data
+                return
+            except sqlite3.DatabaseError:
+                missed += 1
+                row += 1 + missed // 8
 
 
 @dataclass(frozen=True)
@@ -146,10 +195,10 @@ def _database(path: Path, stack: ExitStack) -> Storage:
         shutil.copyfile(log, scratch / log.name)
         path, mode = Path(shutil.copyfile(path, scratch / path.name)), "mode=rw"
     connection = sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True, check_same_thread=False)
-    database = _Database(stack.enter_context(closing(connection)))
+    database = _Database(stack.enter_context(closing(connection)), path.stat().st_size)
     try:
-        connection.execute("SELECT max(rowid) FROM messages")
-    except sqlite3.DatabaseError:
+        database.counts()
+    except (sqlite3.DatabaseError, KeyError):
         # Only with this does sqlite open a file that is shorter than its header says.
         connection.execute("PRAGMA writable_schema = ON")
         return _Salvaged(database.salvage)

@@ -1,10 +1,12 @@
 import shutil
 import sqlite3
+import struct
 
 import pytest
 
 from roomfix.core.errors import InputError
 from roomfix.io.bag import Bag, bag_name, is_bag
+from roomfix.sim.messages import TYPES
 
 FORMATS = [
     ("mcap", None),
@@ -61,6 +63,61 @@ def test_a_bag_cut_short_gives_its_start_and_names_the_loss(
     assert 300 < len(found) <= 1200
     assert found == expected(long_drive)[: len(found)]
     assert "is cut short" in caplog.text
+
+
+@pytest.fixture(scope="module")
+def several_chunks(make):
+    return make.drive(150)
+
+
+@pytest.mark.parametrize("indexed", [True, False])
+@pytest.mark.parametrize(
+    ("storage", "compression"), [("mcap", "STORAGE"), ("sqlite3", None), ("ros1", None), ("ros1", "LZ4")]
+)
+def test_damage_in_the_middle_costs_only_that_part(
+    make, several_chunks, tmp_path, caplog, storage, compression, indexed
+):
+    path = make.write_bag(tmp_path / "run", several_chunks, storage, compression)
+    content = bytearray(data_file(path).read_bytes())
+    begin, end = len(content) * 60 // 100, len(content) * 72 // 100
+    content[begin:end] = bytes(end - begin)
+    data_file(path).write_bytes(content if indexed else content[:-100])
+    found, whole = driven(path), expected(several_chunks)
+    assert found == sorted(set(found) & set(whole))
+    assert len(whole) / 3 < len(found) < len(whole)
+    assert (found[0], found[-1]) == (0, pytest.approx(whole[-1], abs=1))
+    assert len(Bag(path).losses) == caplog.text.count("damaged") == 1
+
+
+def test_an_mcap_without_chunks_is_read_past_damage(make, tmp_path, caplog):
+    def record(kind, body):
+        return struct.pack("<BQ", kind, len(body)) + body
+
+    def text(words):
+        return struct.pack("<I", len(words)) + words
+
+    kind = "nav_msgs/msg/Odometry"
+    records = [
+        record(3, b"\1\0" + text(kind.encode()) + text(b"ros2msg") + text(b"")),
+        record(4, b"\1\0\1\0" + text(b"/odom") + text(b"cdr") + text(b"")),
+    ]
+    for x in range(20):
+        data = bytes(TYPES.serialize_cdr(make.odom(x, x), kind))
+        records.append(record(5, struct.pack("<HIQQ", 1, 0, x, x) + data) if x != 7 else b"\xff" * 300)
+    (tmp_path / "run.mcap").write_bytes(b"\x89MCAP0\r\n" + b"".join(records))
+    assert driven(tmp_path / "run.mcap") == [x for x in range(20) if x != 7]
+    assert "its 19 whole messages are read" in caplog.text
+
+
+def test_one_ruined_file_of_a_split_bag_leaves_the_others(make, tmp_path, caplog):
+    entries, split = make.drive(1), tmp_path / "split"
+    split.mkdir()
+    for number in (0, 2):
+        part = make.write_bag(tmp_path / f"part{number}", entries[15 * number : 15 * number + 30])
+        data_file(part).rename(split / f"split_{number}.mcap")
+    (split / "split_1.mcap").write_bytes(bytes(4096))
+    assert driven(split) == expected(entries)
+    assert "split_1.mcap is no MCAP" in caplog.text
 
 
 def test_a_ros1_bag_that_is_still_active_is_read(make, tmp_path):
