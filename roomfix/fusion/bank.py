@@ -14,7 +14,7 @@ from roomfix.fusion.strides import Stride
 from roomfix.motion.noise import MotionNoise
 from roomfix.motion.odometer import Source
 
-_BLIND_M, _BLIND_TURN = 0.6, 0.6
+BLIND_M, BLIND_TURN = 0.6, 0.6
 """How far a robot that reports no motion may have gone in a second."""
 _TURN_ERROR = 0.015
 """Radians after a turn of one radian."""
@@ -77,12 +77,12 @@ class Bank:
             along = (noise.along**2 - noise.across**2) / length
             covariances[:, POSITION, POSITION] += along * way[:, :, None] * way[:, None]
         blind = stride.duration * max(stride.duration, 1) * (stride.source is Source.NONE)
-        shift = noise.across**2 * length + _BLIND_M**2 * blind
-        turn = noise.turn**2 * length + _TURN_ERROR**2 * abs(stride.step.yaw) + _BLIND_TURN**2 * blind
+        shift = noise.across**2 * length + BLIND_M**2 * blind
+        turn = noise.turn**2 * length + _TURN_ERROR**2 * abs(stride.step.yaw) + BLIND_TURN**2 * blind
         wander = np.square([noise.scale_sigma, noise.drift_sigma, noise.slip_sigma]) * length / _CALIBRATION_M
         self.variances[:, POSE] += shift, shift, turn
         self.variances[:, MOTION] += wander
-        self.unconfirmed += length + _BLIND_M * blind
+        self.unconfirmed += length + BLIND_M * blind
 
     @property
     def variances(self) -> Floats:

@@ -1,6 +1,7 @@
 """Room and pose from stamped readings. No result depends on a later reading, a file or the wall clock."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,11 +11,13 @@ from roomfix.core.ranges import RangeReading
 from roomfix.core.readings import Imu, InitialPose, MagneticField, Odometry, Restart
 from roomfix.core.results import Estimate, Fix, Sighting, Status
 from roomfix.core.settings.localizer import LocalizerSettings
+from roomfix.fusion.bank import BLIND_M, BLIND_TURN
+from roomfix.fusion.gaps import Silence
 from roomfix.fusion.maps import Maps
 from roomfix.fusion.method import new_method
 from roomfix.fusion.rooms import RoomFilter
 from roomfix.fusion.strides import Strider
-from roomfix.motion.odometer import HISTORY_S, Odometer
+from roomfix.motion.odometer import HISTORY_S, Odometer, Source
 
 _TOLD_COVARIANCE = np.diag([0.5, 0.5, 0.26]) ** 2
 """What RViz sends, for a start pose that states none."""
@@ -35,6 +38,7 @@ class Localizer:
         self._method = new_method(self._settings.method, self._maps)
         self._odometer = Odometer()
         self._strider = Strider(self._odometer, self._method.stride_length)
+        self._silence = Silence()
         self._rooms = RoomFilter(self._maps.rooms, self._maps.ground)
         self._now = self._last_estimate = -math.inf
         self._had_fix = False
@@ -53,7 +57,9 @@ class Localizer:
             self._measure(reading)
             return None
         self._now = max(self._now, reading.stamp)
-        if isinstance(reading, Imu | Odometry):
+        if isinstance(reading, Odometry):
+            self._drive(reading)
+        elif isinstance(reading, Imu):
             self._odometer.feed(reading)
         elif isinstance(reading, MagneticField) and self._odometer.can_use(reading):
             self._strider.add(reading)
@@ -69,9 +75,22 @@ class Localizer:
         """Every pose still in the running, the likeliest first."""
         return self._method.hypotheses(self._strider.pose.step_to(self._odometer.pose))
 
+    def _drive(self, odometry: Odometry) -> None:
+        odometry, after_gap = self._silence.end(odometry, self._now)
+        self._odometer.feed(odometry)
+        if after_gap and not self._odometer.walks:
+            self._method.advance(self._strider.across_gap(self._now, odometry.jumped))
+
+    def _frozen_for(self) -> float:
+        """Seconds that the pose has stood on odometry which is overdue, and not yet given up."""
+        overdue = self._silence.overdue(self._now)
+        return overdue if overdue and self._odometer.source(self._now) is Source.ODOMETRY else 0.0
+
     def _see(self, sighting: Sighting) -> None:
         if self._now - sighting.stamp < HISTORY_S:
             self._rooms.see(sighting)
+            if self._frozen_for():
+                return
             taken_at = self._odometer.pose_at(sighting.stamp)
             self._method.see(sighting, taken_at, taken_at.step_to(self._strider.pose))
 
@@ -103,6 +122,9 @@ class Localizer:
         if fix is None:
             return Estimate(stamp, Status.LOST if self._had_fix else Status.SEARCHING, room, confidence)
         self._had_fix = True
+        if frozen := self._frozen_for():
+            unseen = np.diag([BLIND_M, BLIND_M, BLIND_TURN]) * frozen
+            fix = replace(fix, covariance=fix.covariance + unseen**2)
         status = Status.COASTING if self._method.coasting else Status.TRACKING
         return Estimate(stamp, status, room, confidence, fix, self._map_to_odom(fix, pose))
 

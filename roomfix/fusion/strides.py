@@ -1,7 +1,7 @@
 """Cuts the path into strides: filters that advance by distance cost little, and learn nothing at rest."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -30,6 +30,8 @@ class Stride:
     field: Floats | None
     """The mean around `pose`, levelled, in µT."""
     walking: bool = False
+    broken: bool = False
+    """The odometry is back after a gap, and cannot tell the way across it."""
 
     @property
     def still(self) -> bool:
@@ -48,6 +50,11 @@ class Strider:
         field = self._odometer.level(reading.field, reading.stamp)
         self._samples.append((*self._odometer.pose_at(reading.stamp), *field.tolist()))
 
+    def across_gap(self, stamp: float, broken: bool) -> Stride:
+        """The field that was felt in a gap of the odometry belongs to no known place."""
+        self._samples.clear()
+        return replace(self._cut(stamp), broken=broken)
+
     def due(self, stamp: float) -> Stride | None:
         if math.isnan(self._cut_stamp):
             self._cut_stamp = stamp
@@ -58,6 +65,10 @@ class Strider:
             and abs(wrap(pose.yaw - self._cut_pose.yaw)) < _LONGEST_TURN
         ):
             return None
+        return self._cut(stamp)
+
+    def _cut(self, stamp: float) -> Stride:
+        pose, source, duration = self._odometer.pose, self._odometer.source(stamp), stamp - self._cut_stamp
         self._cut_pose, self._cut_stamp, field = pose, stamp, None
         if self._samples:
             samples, self._samples = np.array(self._samples), []

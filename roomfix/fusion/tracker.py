@@ -11,6 +11,7 @@ from roomfix.fusion.bank import Bank
 from roomfix.fusion.births import born, forget_motion
 from roomfix.fusion.field_update import Feeling, feel
 from roomfix.fusion.finder import Finder
+from roomfix.fusion.gaps import Bridge
 from roomfix.fusion.leader import agreeing_with, find_leader
 from roomfix.fusion.maps import Maps
 from roomfix.fusion.mixture import narrowed, thinned, with_newcomers
@@ -42,7 +43,7 @@ class Tracker:
         self._at_rest = self._blind = False
         self._standstill = Standstill(maps.field)
         self._set_aside: tuple[Bank, Fix] | None = None
-        self._glancer = Glancer()
+        self._glancer, self._bridge = Glancer(), Bridge()
         self.stride_length, self._grain = _STRIDE_WITHOUT_FIELD_M, 1.0
         self._blur = maps.motion.reference_error
         self._least_odds, self._surest = 0.0, _SUREST
@@ -70,6 +71,7 @@ class Tracker:
         return [self._fix(self._bank, index, since, float(weight)) for index, weight in enumerate(weights)]
 
     def start_at(self, pose: Pose2D, covariance: Floats, floor_chances: Floats) -> None:
+        self._bridge.forget()
         floors = np.flatnonzero(floor_chances)
         odds = self._surest + np.log(floor_chances[floors])
         self._bank = self._born(np.tile(pose, (len(floors), 1)), covariance, floors, odds)
@@ -78,6 +80,7 @@ class Tracker:
         self._settle()
 
     def advance(self, stride: Stride) -> None:
+        self._bank, stride = self._bridge.cross(self._bank, stride)
         self._blind, self._at_rest = stride.source is Source.NONE, stride.still
         noise = self._maps.motion.of(stride.source, stride.walking)
         if not self._blind and noise is not self._noise:
