@@ -15,11 +15,9 @@ from roomfix.core.settings.robot import NO_TOPIC, RobotSettings
 from roomfix.io.bag import Bag, Topic
 from roomfix.io.intake import Intake
 from roomfix.io.recording import describe_topics, replay
-from roomfix.io.roles import Role, find_topics
+from roomfix.io.roles import SENSORS, Role, find_topics
 
-_SLOWEST = {Role.ODOM: 5.0, Role.IMU: 5.0, Role.MAG: 5.0}
-"""Hz. At walking pace, slower sensors leave 20 cm and more between readings."""
-_SENSORS = (Role.ODOM, Role.IMU, Role.MAG, Role.IMAGE, Role.LASER_IMAGE)
+_NO_SENSOR = "there is no usable camera, magnetometer, IMU or odometry"
 
 
 class Heard(NamedTuple):
@@ -40,8 +38,8 @@ class Checkup:
     """What roomfix can do with these messages."""
 
 
-def examine(intake: Intake, topics: Mapping[Role, str]) -> Checkup:
-    """`topics` names what was listened to for each role."""
+def examine(intake: Intake, topics: Mapping[Role, str], now: float) -> Checkup:
+    """`topics` names what was listened to for each role, until `now`."""
     traffic, findings = intake.ledger.traffic, intake.findings()
     heard = [
         Heard(role, topic, traffic[role].count, traffic[role].rate, intake.dropped[role])
@@ -49,26 +47,22 @@ def examine(intake: Intake, topics: Mapping[Role, str]) -> Checkup:
         if role in traffic
     ]
     problems = [str(finding) for finding in findings if finding.serious]
-    problems += [
-        f"{one.role.value}: {one.rate:.1f} Hz is too slow; raise it to {_SLOWEST[one.role]:g} Hz or more"
-        for one in heard
-        if one.rate < 0.95 * _SLOWEST.get(one.role, 0)
-    ]
+    problems += intake.supply.faults(topics, now, needs_motion=True).values()
     usable = {one.role for one in heard if one.dropped < 0.9 * one.messages}
-    moves = bool(usable & {Role.ODOM, Role.IMU})
+    moves = Role.ODOM in usable or intake.supply.walks
     maps = Role.MAG in usable and (Role.MAG, "normalised") not in intake.ledger.findings
     abilities = {
         "rooms from the camera": Role.IMAGE in usable,
-        "pose from the camera": Role.IMAGE in usable and moves,
+        "pose from the camera": Role.IMAGE in usable,
         "pose from the magnetic field": maps and moves,
-        "a compass": Role.MAG in usable and not maps,
+        "a compass": Role.MAG in usable and not (maps and moves),
         "motion from odometry" if Role.ODOM in usable else "motion from steps": moves,
         "range from a laser head": Role.LASER_IMAGE in usable,
         "a reference for surveys and scoring": Role.REFERENCE in usable or intake.referenced_by_tf,
         "room names for surveys and scoring": Role.ROOM_LABEL in usable,
     }
-    if usable.isdisjoint(_SENSORS):
-        problems.append("there is no usable camera, magnetometer, IMU or odometry")
+    if usable.isdisjoint(SENSORS):
+        problems.append(_NO_SENSOR)
     notes = [str(finding) for finding in findings if not finding.serious]
     return Checkup(heard, problems, notes, [use for use, able in abilities.items() if able])
 
@@ -88,7 +82,9 @@ def examine_bag(path: Path, settings: RobotSettings, progress: Progress = silent
         if isinstance(reading, PendingFrame):
             with suppress(InputError):  # The intake has counted it.
                 reading.decode(short_side=1)
-    checkup = examine(intake, {role: topic.name for role, topic in topics.items()})
+    checkup = examine(intake, {role: topic.name for role, topic in topics.items()}, intake.ledger.now)
+    if unclear and _NO_SENSOR in checkup.problems:
+        checkup.problems.remove(_NO_SENSOR)
     checkup.problems[:0] = [*bag.losses, *unclear]
     if not checkup.uses and not unclear:
         checkup.notes.append(describe_topics(path))

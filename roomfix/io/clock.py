@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+import statistics
+from dataclasses import dataclass, field
 
 from roomfix.io.findings import Ledger
-from roomfix.io.roles import Role
+from roomfix.io.roles import SENSORS, Role
 
-LEADERS = (Role.ODOM, Role.IMU, Role.MAG, Role.IMAGE, Role.LASER_IMAGE, Role.REFERENCE)
+LEADERS = (*SENSORS, Role.REFERENCE)
 """The first that is heard leads. Odometry comes first, since `map` to `odom` must be on its clock."""
 
 JUMP = 1.0
 """Seconds by which a stamp may differ from the expected one without raising doubt."""
 OTHER_CLOCK = 5.0
 """Seconds that no delay explains."""
+_JITTER = 0.25
+"""Seconds by which arrivals vary where no queue is backed up."""
 _STEADY = 20
+_FEWEST_DOUBTS, _MOST_DOUBTS = 3, 1000
 _INSTANT = 1e-6
+_SYNCHRONIZE = "synchronize the clocks, and give every node the same use_sim_time"
+_LOOPED = "time ran backwards, as in a looped bag"
 
 
 @dataclass(slots=True)
@@ -24,16 +30,22 @@ class _Track:
     stamp: float = -math.inf
     received_at: float = -math.inf
     trusted: bool = False
-    """Its last stamp was taken as it came."""
-    doubted_since: float | None = None
-    doubted_stamp: float = math.nan
-    apart: int = 0
+    """Its last stamp was taken as it came, but for `offset`."""
+    offset: float = 0.0
+    """How far its clock was set forward while the others' ran on."""
+    foreign: bool = False
+    """It is on a clock of its own."""
+    worked_on: bool = False
+    late: int = 0
+    doubts: list[float] = field(default_factory=list)
+    """How far ahead each stamp was since the last that was believed."""
+    doubted_since: float = math.nan
 
 
 class Clock:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self._tracks: dict[Role, _Track] = {}
+        self._tracks = {role: _Track() for role in LEADERS}
         self._leader: Role | None = None
         self._lag = 0.0
         self._led_at = -math.inf
@@ -49,30 +61,45 @@ class Clock:
         """The sensors' time at a time of arrival."""
         return received_at - self._lag
 
+    @property
+    def odometry_offset(self) -> float:
+        """How far the odometry's own stamps are ahead of this clock."""
+        return self._tracks[Role.ODOM].offset
+
+    def is_foreign(self, role: Role) -> bool:
+        """Whether its stamps are on a clock of its own, and so are replaced by times of arrival."""
+        return self._tracks[role].foreign
+
     def event(self, stamp: float, received_at: float) -> float:
         """The time of a message that comes once, and so is never dropped."""
         now = self.now(received_at)
         return stamp if stamp > 0 and (self._leader is None or abs(stamp - now) <= OTHER_CLOCK) else now
 
-    def align(self, role: Role, stamp: float, received_at: float) -> float | None:
-        """The time of a sensor's message, always later than its last one. None: drop the message."""
-        track = self._tracks.get(role) or self._tracks.setdefault(role, _Track())
+    def align(self, role: Role, stamp: float, received_at: float, worked_on: bool = False) -> float | None:
+        """The time of a sensor's message, always later than its last one. None: drop the message.
+
+        `worked_on` marks another node's result, which is late by as long as that node took.
+        """
+        track = self._tracks[role]
+        track.worked_on = worked_on
         if stamp <= 0:
             self._ledger.note(role, "unstamped", "stamps are zero, so times of arrival are used")
-            return self._on_arrival(track, received_at)
-        follows = track.trusted and 0 < stamp - track.stamp <= max(received_at - track.received_at, 0) + JUMP
-        if role is self._leader:
-            if not (follows or self._leader_moves(role, track, stamp, received_at)):
-                return None
-            self._lag, self._led_at = received_at - stamp, received_at
-        elif self._outranks(role) or (track.trusted and received_at - self._led_at > OTHER_CLOCK and follows):
-            heard = any(other.stamp > -math.inf for other in self._tracks.values())
-            if heard and not follows and abs(stamp - self.now(received_at)) > OTHER_CLOCK:
-                self._restart(role, "its clock differs from that of the sensors heard before it")
-            self._lead(role, stamp, received_at)
-        else:
+            return self._on_arrival(role, track, received_at)
+        step, waited = stamp - track.offset - track.stamp, max(received_at - track.received_at, 0)
+        follows = track.trusted and 0 < step <= waited + JUMP
+        if not follows:
+            known = (track.offset, 0.0, self.odometry_offset)
+            now = self.now(received_at)
+            track.offset = next((one for one in known if abs(stamp - one - now) <= JUMP), track.offset)
+        stamp -= track.offset
+        stands_in = follows and received_at - self._led_at > OTHER_CLOCK
+        if not (role is self._leader or stands_in or self._outranks(role)):
             return self._follow(role, track, stamp, received_at, follows)
-        return self._accept(role, track, stamp, received_at)
+        time = stamp if follows else self._leading_time(role, track, stamp, received_at)
+        if time is None:
+            return None
+        self._lead(role, time, received_at)
+        return self._accept(role, track, time, received_at)
 
     def _outranks(self, role: Role) -> bool:
         return self._leader is None or LEADERS.index(role) < LEADERS.index(self._leader)
@@ -80,69 +107,115 @@ class Clock:
     def _lead(self, role: Role, stamp: float, received_at: float) -> None:
         self._leader, self._lag, self._led_at = role, received_at - stamp, received_at
 
-    def _leader_moves(self, role: Role, track: _Track, stamp: float, received_at: float) -> bool:
-        """Whether to believe a stamp that does not follow the last. One wild stamp moves nothing."""
-        step = stamp - track.stamp
-        if not track.trusted and abs(stamp - self.now(received_at)) <= OTHER_CLOCK:
-            return True
+    def _leading_time(self, role: Role, track: _Track, stamp: float, received_at: float) -> float | None:
+        """For a stamp that does not follow the last. One wild stamp moves nothing."""
+        now, step = self.now(received_at), stamp - track.stamp
+        ahead = stamp - now
+        if track.stamp == -math.inf:
+            if abs(ahead) > JUMP and any(other.stamp > -math.inf for other in self._tracks.values()):
+                cause = "its clock differs from that of the sensors heard before it"
+                self._restart(role, cause, serious=abs(ahead) > OTHER_CLOCK)
+            return stamp
         if -JUMP <= step <= 0:
             self._out_of_order(role)
-            return False
-        if not 0 < stamp - track.doubted_stamp <= 2 * OTHER_CLOCK:
-            track.doubted_stamp = stamp
-            self._ledger.drop(role, "wild", "a stamp is far from the one before")
-            return False
+            return None
+        if step > 0 and abs(ahead) <= JUMP:
+            return stamp
+        if track.doubts and abs(ahead - track.doubts[-1]) > 2 * OTHER_CLOCK:
+            track.doubts.clear()
+        self._doubt(track, ahead, received_at)
+        witnesses = self._witnesses(track, received_at)
+        if len(track.doubts) < 2 or (witnesses and max(witnesses) < track.doubted_since + _JITTER):
+            self._wild(role)
+            return None
+        if witnesses:
+            track.offset += ahead
+            cause = f"its clock jumped by {ahead:+.1f} s and the others' did not, which is made up for"
+            self._ledger.note(role, "stepped", cause, _SYNCHRONIZE)
+            return now
         if step < 0:
-            self._restart(role, "time ran backwards, as in a looped bag")
-        return True
+            stamp += track.offset
+            self._restart(role, _LOOPED)
+        for other in self._tracks.values():
+            other.trusted = False
+        return stamp
+
+    def _witnesses(self, leader: _Track, received_at: float) -> list[float]:
+        """When each sensor was last heard whose stamps run on. In a loop there are soon none."""
+        return [
+            track.received_at
+            for track in self._tracks.values()
+            if track is not leader
+            and track.trusted
+            and not (track.doubts or track.worked_on)
+            and abs(received_at - track.received_at) < JUMP
+        ]
 
     def _follow(
         self, role: Role, track: _Track, stamp: float, received_at: float, follows: bool
     ) -> float | None:
         ahead = stamp - self.now(received_at)
-        if abs(ahead) <= JUMP:
-            track.apart = 0
+        if abs(ahead) <= (JUMP / 2 if track.foreign else JUMP):
+            track.late = 0
             return self._accept(role, track, stamp, received_at)
-        if track.trusted and not follows:
-            # Wait a moment: the leader may be about to jump as well.
-            if track.doubted_since is None:
-                track.doubted_since = received_at
-            if abs(received_at - track.doubted_since) < JUMP:
-                self._ledger.drop(role, "wild", "a stamp is far from the one before")
+        if not (follows or track.foreign):
+            self._doubt(track, ahead, received_at)
+            new = track.received_at == -math.inf
+            # Wait a moment: the leader may be about to jump as well, and one message tells no delay.
+            early = abs(received_at - track.doubted_since) < JUMP or len(track.doubts) < _FEWEST_DOUBTS
+            if early and not (new and abs(ahead) > OTHER_CLOCK):
+                self._wild(role, serious=not new)
                 return None
-        usable = follows or abs(ahead) <= OTHER_CLOCK
-        track.apart += 1
-        if not usable or track.apart >= _STEADY:
+            track.foreign = not (stamp > track.stamp and self._is_delay(role, track))
+        track.late += 1
+        if track.foreign or track.late >= _STEADY:
             side = "ahead of" if ahead > 0 else "behind"
             cause = f"stamps are {abs(ahead):.1f} s {side} those of {self._leader and self._leader.value}"
-            cause += "" if usable else ", so times of arrival are used"
-            remedy = "synchronize the clocks, and give every node the same use_sim_time"
-            self._ledger.note(role, "late" if usable else "other clock", cause, remedy)
-        return (
-            self._accept(role, track, stamp, received_at) if usable else self._on_arrival(track, received_at)
-        )
+            if track.foreign:
+                self._ledger.note(role, "other clock", f"{cause}, so times of arrival are used", _SYNCHRONIZE)
+                return self._on_arrival(role, track, received_at)
+            remedy = "ease the network or the computer, or synchronize the clocks"
+            self._ledger.note(role, "late", f"{cause}, which is taken as a delay", remedy)
+        return self._accept(role, track, stamp, received_at)
+
+    def _is_delay(self, role: Role, track: _Track) -> bool:
+        """Queues make arrivals uneven, and a slow node is late by its own period. Another clock is steady."""
+        least, usual = -max(track.doubts), -statistics.median(track.doubts)
+        working = track.worked_on and (least - JUMP) * self._ledger.traffic[role].rate < 1
+        return 0 < least <= OTHER_CLOCK and (usual - least > _JITTER or working)
+
+    def _doubt(self, track: _Track, ahead: float, received_at: float) -> None:
+        if not track.doubts:
+            track.doubted_since = received_at
+        track.doubts.append(ahead)
+        del track.doubts[:-_MOST_DOUBTS]
 
     def _accept(self, role: Role, track: _Track, stamp: float, received_at: float) -> float | None:
         if stamp <= track.stamp:
             self._out_of_order(role)
             return None
-        track.stamp, track.received_at, track.trusted = stamp, received_at, True
-        track.doubted_since, track.doubted_stamp = None, math.nan
+        track.stamp, track.received_at, track.trusted, track.foreign = stamp, received_at, True, False
+        track.doubts.clear()
         return stamp
 
-    def _on_arrival(self, track: _Track, received_at: float) -> float:
+    def _on_arrival(self, role: Role, track: _Track, received_at: float) -> float:
         now = self.now(received_at)
-        if now < track.stamp - JUMP and self._leader is None:
-            self._restart(next(iter(self._tracks)), "time ran backwards, as in a looped bag")
+        if now < track.stamp - JUMP and self._leader in (None, role):
+            self._restart(role, _LOOPED)
         track.stamp = max(now, track.stamp + _INSTANT)
         track.received_at, track.trusted = received_at, False
+        track.doubts.clear()
         return track.stamp
 
     def _out_of_order(self, role: Role) -> None:
         self._ledger.drop(role, "order", "stamps repeat or are out of order")
 
-    def _restart(self, role: Role, cause: str) -> None:
-        self._ledger.note(role, "restart", f"{cause}: starting anew")
+    def _wild(self, role: Role, serious: bool = True) -> None:
+        self._ledger.drop(role, "wild", "a stamp is far from the one expected", serious=serious)
+
+    def _restart(self, role: Role, cause: str, serious: bool = True) -> None:
+        self._ledger.note(role, "restart", f"{cause}: starting anew", serious=serious)
         self.restarted = True
         for track in self._tracks.values():
-            track.stamp, track.doubted_since = -math.inf, None
+            track.stamp, track.offset, track.trusted = -math.inf, 0.0, False
+            track.doubts.clear()

@@ -7,6 +7,9 @@ from dataclasses import dataclass
 
 from roomfix.io.roles import Role
 
+_LONGEST_GAP = 60.0
+"""Seconds. A longer one between two messages is a clock that was set, or a sensor that was off."""
+
 
 @dataclass(slots=True)
 class Finding:
@@ -31,13 +34,14 @@ class Finding:
 class Traffic:
     """The messages of one role, by their times of arrival."""
 
-    first: float
     last: float
+    seconds: float = 0.0
+    """From the first to the last, however often a bag has looped."""
     count: int = 0
 
     @property
     def rate(self) -> float:
-        return (self.count - 1) / (self.last - self.first) if self.last > self.first else 0.0
+        return (self.count - 1) / self.seconds if self.seconds else 0.0
 
 
 class Ledger:
@@ -47,12 +51,15 @@ class Ledger:
         self.traffic: dict[Role, Traffic] = {}
         self.findings: dict[tuple[Role, str], Finding] = {}
         self.dropped: Counter[Role] = Counter()
-        self._now = 0.0
+        self.now = 0.0
+        """When the last message arrived."""
 
     def hear(self, role: Role, received_at: float) -> None:
-        traffic = self.traffic.get(role) or self.traffic.setdefault(role, Traffic(received_at, received_at))
+        traffic = self.traffic.get(role) or self.traffic.setdefault(role, Traffic(received_at))
         traffic.count += 1
-        traffic.last = self._now = received_at
+        if received_at > traffic.last:
+            traffic.seconds += min(received_at - traffic.last, _LONGEST_GAP)
+        traffic.last = self.now = received_at
 
     def drop(self, role: Role, kind: str, cause: str, remedy: str = "", serious: bool = True) -> None:
         self.dropped[role] += 1
@@ -67,6 +74,6 @@ class Ledger:
     def _count(self, kind: str, new: Finding) -> None:
         finding = self.findings.setdefault((new.role, kind), new)
         finding.count += 1
-        if new.serious and not finding.serious:
+        if new.serious:
             finding.serious, finding.cause, finding.remedy = True, new.cause, new.remedy
-        finding.last_seen = self._now
+        finding.last_seen = self.now

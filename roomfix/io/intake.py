@@ -12,6 +12,7 @@ import numpy as np
 from roomfix.core.arrays import Floats, Image
 from roomfix.core.errors import InputError
 from roomfix.core.geometry import Pose2D
+from roomfix.core.names import room_name
 from roomfix.core.readings import InitialPose, PendingFrame, Reading, ReferencePose, Restart, RoomLabel
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.clock import Clock
@@ -21,6 +22,7 @@ from roomfix.io.images import check_not_depth, decode_image
 from roomfix.io.mounts import TF_WAIT, Mounts
 from roomfix.io.roles import Role
 from roomfix.io.sensors import FieldCheck, ImuCheck, OdometryCheck
+from roomfix.io.supply import Supply
 from roomfix.io.transforms import Transforms
 
 _PLANAR_AXES = np.ix_((0, 1, 5), (0, 1, 5))
@@ -30,11 +32,18 @@ _WIDEST_VARIANCE = 1e8
 class Intake:
     """Checks messages, converts their units, turns them into the base frame, and counts what it drops."""
 
-    def __init__(self, settings: RobotSettings | None = None, awaits_tf: bool = True) -> None:
-        """Without `awaits_tf`, as for a bag that has none, nothing is held back for its transform."""
+    def __init__(
+        self, settings: RobotSettings | None = None, awaits_tf: bool = True, upright: bool = True
+    ) -> None:
+        """Without `awaits_tf`, as for a bag that has none, nothing is held back for its transform.
+
+        Without `upright`, as for a calibration, the magnetometer is read however the robot is held.
+        """
+        self._upright = upright
         self._settings = settings = settings or RobotSettings()
         self.ledger = ledger = Ledger()
         self.clock = Clock(ledger)
+        self.supply = Supply(ledger)
         self.transforms = Transforms()
         self._mounts = Mounts(settings, self.transforms, ledger, TF_WAIT * awaits_tf)
         self._check_imu = ImuCheck(settings, ledger)
@@ -61,7 +70,10 @@ class Intake:
         """The readings in a message, after a Restart if time began anew. `received_at` is in seconds."""
         self.ledger.hear(role, received_at)
         reading = self._handlers[role](message, received_at)
-        readings = [] if reading is None else [reading]
+        readings = []
+        if reading is not None:
+            readings.append(reading)
+            self.supply.add(role, reading)
         if self.clock.restarted:
             self.clock.restarted = False
             if role is not Role.ODOM:
@@ -81,9 +93,9 @@ class Intake:
         """The frame that this sensor's readings are turned into."""
         return self._mounts.base(sensor_frame)
 
-    def findings(self, since: float = -math.inf) -> list[Finding]:
-        """What was wrong with the messages, or with those received from `since` on."""
-        return [finding for finding in list(self.ledger.findings.values()) if finding.last_seen >= since]
+    def findings(self) -> list[Finding]:
+        """What was wrong with the messages."""
+        return list(self.ledger.findings.values())
 
     def rates(self) -> dict[Role, float]:
         """Messages a second, on average."""
@@ -103,14 +115,17 @@ class Intake:
         stamp = self.clock.align(Role.IMU, sent_at, received_at)
         if stamp is None or not (turn := self._mounts.turn(Role.IMU, frame, sent_at or stamp)):
             return None
-        return self._check_imu(message, stamp, turn, self._check_odometry.spin)
+        return self._check_imu(message, stamp, turn, self._check_odometry.spin(stamp))
 
     def _field(self, message: Message, received_at: float) -> Reading | None:
         sent_at, frame = stamp_of(message), frame_name(message.header.frame_id)
         stamp = self.clock.align(Role.MAG, sent_at, received_at)
         if stamp is None or not (turn := self._mounts.turn(Role.MAG, frame, sent_at or stamp)):
             return None
-        return self._check_field(message, stamp, turn)
+        field = self._check_field(message, stamp, turn)
+        if field and self._upright and self._mounts.rides_on_imu(frame):
+            return self._check_imu.posture.field(field, frame == self._mounts.imu_frame)
+        return field
 
     def _odometry(self, message: Message, received_at: float) -> Reading | None:
         stamp = self.clock.align(Role.ODOM, stamp_of(message), received_at)
@@ -144,7 +159,7 @@ class Intake:
         return found
 
     def _label(self, message: Message, received_at: float) -> Reading:
-        return RoomLabel(self.clock.now(received_at), " ".join(message.data.split()))
+        return RoomLabel(self.clock.now(received_at), room_name(message.data))
 
     def _frame(self, role: Role, message: Message, received_at: float) -> Reading | None:
         try:
@@ -155,7 +170,9 @@ class Intake:
         sent_at, frame = stamp_of(message), frame_name(message.header.frame_id)
         if (stamp := self.clock.align(role, sent_at, received_at)) is None:
             return None
-        camera = self._mounts.camera(role, frame, sent_at or stamp, self._fields_of_view.get(role))
+        # Whichever clock TF is on, a frame that is timed by its arrival belongs to the newest transform.
+        posed_at = sent_at if sent_at and not self.clock.is_foreign(role) else math.inf
+        camera = self._mounts.camera(role, frame, posed_at, self._fields_of_view.get(role))
         if camera is None:
             return None
         return PendingFrame(stamp, camera, partial(self._decode, role, message), role is Role.LASER_IMAGE)

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from roomfix.core.arrays import Image
 from roomfix.core.errors import InputError
+from roomfix.core.progress import Item
 from roomfix.core.readings import PendingFrame
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.bag import is_bag
@@ -27,8 +27,6 @@ _COLUMNS = {
 }
 _NEAREST, _FARTHEST = 0.1, 10.0  # metres
 _MOST_FRAMES = 40  # of a row; more of them add time and no accuracy
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)

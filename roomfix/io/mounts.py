@@ -95,6 +95,13 @@ class Mounts:
         self._name_missing(role, frame)
         return Turn()
 
+    def rides_on_imu(self, frame: str) -> bool:
+        """Whether nothing says how the magnetometer is mounted, apart from what holds for the IMU."""
+        if Role.MAG in self._given:
+            return False
+        known = self._known.get(Role.MAG)
+        return frame == self.imu_frame or known is None or known.turn is None
+
     def camera(self, role: Role, frame: str, stamp: float, field_of_view: float | None) -> Camera | None:
         """None while it is too early to say."""
         settings = self._settings if role is Role.IMAGE else RobotSettings()
@@ -125,8 +132,7 @@ class Mounts:
         return Camera(mount, height, -math.asin(max(-1.0, min(1.0, upward[axis]))), field_of_view)
 
     def _is_early(self, role: Role) -> bool:
-        traffic = self._ledger.traffic[role]
-        return 0 <= traffic.last - traffic.first < self._wait
+        return self._ledger.traffic[role].seconds < self._wait
 
     def _holds_back(self, role: Role, frame: str) -> bool:
         if early := self._is_early(role):

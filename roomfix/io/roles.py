@@ -41,6 +41,9 @@ class Role(str, Enum):
         return f"--{self.setting.replace('_', '-')}"
 
 
+SENSORS = (Role.ODOM, Role.IMU, Role.MAG, Role.IMAGE, Role.LASER_IMAGE)
+
+
 class _Habit(NamedTuple):
     types: tuple[str, ...]
     names: tuple[str, ...]

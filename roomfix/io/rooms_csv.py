@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TextIO
 
+from roomfix.core.names import room_name
 from roomfix.core.readings import RoomLabel
 from roomfix.io.tables import SECONDS, read_table
 
@@ -42,5 +43,5 @@ def read_rooms(path: Path) -> list[RoomLabel]:
     rows = read_table(
         path, {"stamp": ("time", "timestamp"), "room": ("room name", "label")}, ("stamp", "room")
     )
-    labels = [RoomLabel(row.number("stamp", SECONDS), from_text(row.text("room"))) for row in rows]
+    labels = [RoomLabel(row.number("stamp", SECONDS), room_name(from_text(row.text("room")))) for row in rows]
     return sorted(labels, key=lambda label: label.stamp)

@@ -12,6 +12,7 @@ from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.fields import Message, Vector, frame_name
 from roomfix.io.findings import Ledger
 from roomfix.io.mounts import Turn
+from roomfix.io.posture import SETTLED, Posture
 from roomfix.io.roles import Role
 
 GRAVITY = 9.80665
@@ -27,8 +28,9 @@ _WIDEST_GYRO = 35.0
 _FASTEST_DRIVE = 5.0
 _HARDEST_KNOCK = 20 * GRAVITY
 _DISTRUST_SECONDS = 60.0
-_SETTLED = 20
-"""Messages after which an average or a streak means something."""
+_STALE_SPIN = 1.0
+_GAP = 0.25
+_USUAL_DRIVE = 1.0
 
 
 class FieldCheck:
@@ -99,12 +101,13 @@ class ImuCheck:
 
     def __init__(self, settings: RobotSettings, ledger: Ledger) -> None:
         self._ledger = ledger
+        self.posture = Posture(settings, ledger)
         self._force_scale = GRAVITY if settings.acceleration_unit == "g" else 1.0
         self._force_scale *= -1 if settings.acceleration_negated else 1
         self._spin_scale = math.radians(1) if settings.gyro_unit == "deg/s" else 1.0
         self._count = self._too_fast = 0
         self._has_z = False
-        self._force = self._upward = 0.0
+        self._force = 0.0
         self._distrusted_until = -math.inf
 
     def __call__(self, message: Message, stamp: float, turn: Turn, odometry_spin: float) -> Imu | None:
@@ -116,45 +119,36 @@ class ImuCheck:
         if not (0 < strength < _HARDEST_KNOCK and speed < math.inf):
             self._ledger.drop(Role.IMU, "nan", "values are NaN, all zeros or beyond any sensor's range")
             return None
-        if not (
-            self._feels_gravity(force, strength) and self._spins_plausibly(spin, speed, odometry_spin, stamp)
-        ):
+        if not (self._feels_gravity(strength) and self._spins_plausibly(spin, speed, odometry_spin, stamp)):
             return None
+        if not (upright := self.posture.imu(stamp, force, spin, odometry_spin)):
+            return None
+        force, spin = upright
         self._has_z = self._has_z or sent.z != 0
         if not self._has_z and abs(spin[2]) < speed / 2:
             cause = "there is no z gyro, so the odometry's turning stands in"
-            self._ledger.note(Role.IMU, "no z", cause, serious=self._count >= _SETTLED)
+            self._ledger.note(Role.IMU, "no z", cause, serious=self._count >= SETTLED)
             spin = spin[0], spin[1], odometry_spin
         return Imu(stamp, np.array(force), np.array(spin))
 
-    def _feels_gravity(self, force: Vector, strength: float) -> bool:
+    def _feels_gravity(self, strength: float) -> bool:
         self._count += 1
         weight = 1 / self._count if self._count < 100 else 0.01
         self._force += weight * (strength - self._force)
-        self._upward += weight * (force[2] - self._upward)
         if not GRAVITY / 3 < self._force < GRAVITY * 3:
             units = "set acceleration_unit to " + ("g" if self._force < GRAVITY else "m/s2")
             remedy = units if self._force > 0.7 else "set imu_topic to data that still holds gravity"
             cause = f"gravity measures {self._force:.2g} m/s2"
             # A first message may have caught a jolt.
-            self._ledger.drop(Role.IMU, "unit", cause, remedy, serious=self._count >= _SETTLED)
+            self._ledger.drop(Role.IMU, "unit", cause, remedy, serious=self._count >= SETTLED)
             return False
-        if self._upward < self._force / 3 and self._count >= _SETTLED:
-            if self._upward < -self._force / 2:
-                remedy = "set imu_rotation to 180,0,0, or acceleration_negated if it is upright"
-                self._ledger.note(Role.IMU, "mounting", "it is mounted upside down, or in NED", remedy)
-            else:
-                axis = int(abs(force[1]) > abs(force[0]))
-                angles = ("0,-90,0", "90,0,0") if force[axis] > 0 else ("0,90,0", "-90,0,0")
-                remedy = f"set imu_rotation, such as to {angles[axis]}"
-                self._ledger.note(Role.IMU, "mounting", "it is mounted on its side", remedy)
         return True
 
     def _spins_plausibly(self, spin: Vector, speed: float, odometry_spin: float, stamp: float) -> bool:
-        in_degrees = abs(odometry_spin) > 0.05 and 30 < spin[2] / odometry_spin < 100
+        in_degrees = abs(odometry_spin) > 0.05 and 30 < abs(spin[2] / odometry_spin) < 100
         self._too_fast = self._too_fast + 1 if in_degrees or speed > _FASTEST_SPIN else 0
         # Degrees show only in turns, and are just as wrong between them.
-        if self._too_fast >= _SETTLED // 2:
+        if self._too_fast >= SETTLED // 2:
             self._distrusted_until = stamp + _DISTRUST_SECONDS
         if 0 < self._distrusted_until - stamp <= _DISTRUST_SECONDS:
             self._ledger.drop(
@@ -172,11 +166,14 @@ class OdometryCheck:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._last: Odometry | None = None
-        self.spin = 0.0
-        """The latest rate of turn, in rad/s."""
+        self._spin = 0.0
 
     def restart(self) -> None:
-        self._last, self.spin = None, 0.0
+        self._last, self._spin = None, 0.0
+
+    def spin(self, stamp: float) -> float:
+        """The latest rate of turn in rad/s, or zero if the odometry has stopped."""
+        return self._spin if self._last and abs(stamp - self._last.stamp) < _STALE_SPIN else 0.0
 
     def __call__(self, message: Message, stamp: float, pose: Pose2D) -> Odometry:
         frame = frame_name(message.header.frame_id) or "odom"
@@ -191,8 +188,12 @@ class OdometryCheck:
             zeroed = math.hypot(*pose) < 1e-9 and (
                 distance > 0.05 + seconds or abs(turn) > 0.05 + 2 * seconds
             )
+            # A reset during a gap is never seen at zero, only nearer to it than to the last pose.
+            zeroed |= seconds > _GAP and math.hypot(pose.x, pose.y) < min(
+                _USUAL_DRIVE * seconds, distance - 0.1
+            )
             jumped = jumped or zeroed or frame != last.frame
-            self.spin = 0.0 if jumped else turn / seconds
+            self._spin = 0.0 if jumped else turn / seconds
             if jumped:
                 self._ledger.note(Role.ODOM, "jump", "it jumped or was reset, which is taken as no motion")
         self._last = Odometry(stamp, pose, frame, base, jumped)

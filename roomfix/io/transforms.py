@@ -33,7 +33,9 @@ class _Link:
         self.poses.insert(index, pose)
 
     def at(self, stamp: float) -> Floats:
-        """Between two stamps it is interpolated, and outside them the nearest holds."""
+        """Interpolated between two stamps. Near them the nearest holds, and on another clock the last."""
+        if stamp < self.stamps[0] - JUMP:
+            stamp = self.stamps[-1]
         after = bisect.bisect(self.stamps, stamp)
         position, turn = self.poses[max(after - 1, 0)]
         matrix = np.eye(4)

@@ -13,7 +13,7 @@ from roomfix.ros.inbox import Source
 from roomfix.ros.messages import header
 
 _RECENT = 5
-"""Seconds for which a fault stays on show, and for which a sensor may be silent."""
+"""Seconds for which a fault stays on show."""
 
 
 class Health(NamedTuple):
@@ -21,14 +21,33 @@ class Health(NamedTuple):
     fine: bool = True
     figures: Mapping[str, object] = {}
 
+    def beside(self, other: "Health") -> "Health":
+        figures = {**self.figures, **other.figures}
+        return Health(f"{self.summary} | {other.summary}", self.fine and other.fine, figures)
+
+
+def health_report(node: Node, health: Health, now: float) -> DiagnosticArray:
+    status = DiagnosticStatus(
+        level=DiagnosticStatus.OK if health.fine else DiagnosticStatus.WARN,
+        name=f"roomfix: {node.get_name()}",
+        hardware_id=node.get_namespace(),
+        message=health.summary,
+        values=[KeyValue(key=key, value=str(value)) for key, value in health.figures.items()],
+    )
+    return DiagnosticArray(header=header(now), status=[status])
+
 
 class Diagnostics:
-    def __init__(self, node: Node, intake: Intake, sources: Mapping[Role, Source]) -> None:
+    def __init__(
+        self, node: Node, intake: Intake, sources: Mapping[Role, Source], needs_motion: bool
+    ) -> None:
+        self._needs_motion = needs_motion
         self._node = node
         self._intake = intake
         self._sensors = {role: source for role, source in sources.items() if role in LEADERS}
         self._logged: set[object] = set()
         self._reports = 0
+        self._counts: dict[object, int] = {}
 
     def report(self, health: Health, now: float) -> DiagnosticArray:
         self._reports += 1
@@ -37,28 +56,24 @@ class Diagnostics:
             self._node.get_logger().warning(faults[key])
         self._logged.update(faults)
         figures = {**health.figures, **{role.value: self._traffic(role) for role in self._sensors}}
-        status = DiagnosticStatus(
-            level=DiagnosticStatus.OK if health.fine and not faults else DiagnosticStatus.WARN,
-            name=f"roomfix: {self._node.get_name()}",
-            hardware_id=self._node.get_namespace(),
-            message=" | ".join([health.summary, *faults.values()]),
-            values=[KeyValue(key=key, value=str(value)) for key, value in figures.items()],
-        )
-        return DiagnosticArray(header=header(now), status=[status])
+        summary = " | ".join([health.summary, *faults.values()])
+        return health_report(self._node, Health(summary, health.fine and not faults, figures), now)
 
     def _faults(self, now: float) -> dict[object, str]:
         ledger = self._intake.ledger
+        findings = dict(ledger.findings)  # A worker may add to them.
+        # Where time runs fast, a fault may have come and gone since the last report.
         faults: dict[object, str] = {
             key: str(finding)
-            for key, finding in list(ledger.findings.items())
-            if finding.serious and finding.last_seen >= now - _RECENT
+            for key, finding in findings.items()
+            if finding.serious
+            and (abs(now - finding.last_seen) <= _RECENT or finding.count != self._counts.get(key))
         }
-        heard = [role for role in self._sensors if role in ledger.traffic]
-        for role in heard:
-            if now - ledger.traffic[role].last > _RECENT:
-                faults[role] = f"{role.value}: {self._topic(role)} has fallen silent"
-        if not heard and self._reports > _RECENT:
-            topics = ", ".join(map(self._topic, self._sensors))
+        self._counts = {key: finding.count for key, finding in findings.items()}
+        names = {role: self._topic(role) for role in self._sensors}
+        faults |= self._intake.supply.faults(names, now, self._needs_motion)
+        if ledger.traffic.keys().isdisjoint(names) and self._reports > _RECENT:
+            topics = ", ".join(names.values())
             settings = ", ".join(role.setting for role in self._sensors)
             faults["deaf"] = f"nothing has come on {topics}; other topics are named by {settings}"
         return faults

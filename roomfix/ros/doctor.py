@@ -33,7 +33,7 @@ class DoctorNode(FrameNode):
 
     def checkup(self) -> Checkup:
         topics = {role: source.subscription.topic_name for role, source in self._sources.items()}
-        checkup = examine(self.intake, topics)
+        checkup = examine(self.intake, topics, self.now())
         if unused := self._other_sensors(set(topics.values())):
             checkup.notes.append(f"not listened to, unless named by an option: {', '.join(unused)}")
         return checkup

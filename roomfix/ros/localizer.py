@@ -24,6 +24,7 @@ from roomfix.ros.start import Start
 from roomfix.ros.tf_tree import TF_ROLES
 from roomfix.ros.topics import Topic
 from roomfix.ros.views import Views
+from roomfix.site.fingerprint import differences, fingerprint
 
 
 class LocalizerNode(SensorNode):
@@ -33,7 +34,7 @@ class LocalizerNode(SensorNode):
 
     def load(self) -> None:
         site, output = self.open_site(), self.settings(OutputSettings)
-        self._rooms = site.rooms
+        self._rooms, self._fingerprint = site.rooms, fingerprint(site)
         self._localizer = site.localizer(self.settings(LocalizerSettings))
         self._start = Start(self.settings(StartSettings), site)
         self._timeout, self.sends_tf = output.sensor_timeout, output.publish_tf
@@ -71,7 +72,8 @@ class LocalizerNode(SensorNode):
         elif estimate := self._localizer.feed(reading):
             self._publish(estimate)
         # A sighting, which may bring the first pose, is older than that pose.
-        self._outputs.keep_transform_alive(max(reading.stamp, self._estimate.stamp), self.tf)
+        newest = max(reading.stamp, self._estimate.stamp)
+        self._outputs.keep_transform_alive(newest, self.intake.clock.odometry_offset, self.tf)
 
     def tick(self) -> None:
         knows_something = self._estimate.fix or self._estimate.room != UNKNOWN
@@ -84,10 +86,12 @@ class LocalizerNode(SensorNode):
         return Health(f"{status.value}, in {room}", fine=self._estimate.fix is not None)
 
     def _sighting(self, message: Message) -> list[Any]:
-        if tuple(message.rooms) != self._rooms:
+        others = differences(self._fingerprint, message.site or self._fingerprint)
+        if others or tuple(message.rooms) != self._rooms:
+            cause = f"the recognizer's site differs in {', '.join(others) or 'its rooms'}"
             remedy = "give both nodes the same site"
             self.intake.ledger.hear(Role.IMAGE, self.now())
-            self.intake.ledger.drop(Role.IMAGE, "site", "the recognizer knows other rooms", remedy)
+            self.intake.ledger.drop(Role.IMAGE, "site", cause, remedy)
             return []
         return self.on_own_clock(Role.IMAGE, sighting_from(message))
 

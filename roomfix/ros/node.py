@@ -64,7 +64,7 @@ class SensorNode(ManagedNode):
         self.tf = TfTree(self, self.sends_tf)
         heard = [role for role in self.roles if topics_of(role, self._robot)]
         self._sources = {role: self._source(role) for role in heard} | self.other_sources()
-        self._diagnostics = Diagnostics(self, self.intake, self._sources)
+        self._diagnostics = Diagnostics(self, self.intake, self._sources, Role.ODOM in self.roles)
         self._inbox = Inbox(self, list(self._sources.values()), self.receive)
 
     def stop(self) -> None:
@@ -82,7 +82,7 @@ class SensorNode(ManagedNode):
         """Another node's result, after a Restart if time began anew. That node may follow another clock."""
         clock, now = self.intake.clock, self.now()
         self.intake.ledger.hear(role, now)
-        stamp = clock.align(role, result.stamp, now)
+        stamp = clock.align(role, result.stamp, now, worked_on=True)
         restarted, clock.restarted = clock.restarted, False
         restart = [Restart(clock.now(now))] if restarted else []
         return restart if stamp is None else [*restart, dataclasses.replace(result, stamp=stamp)]

@@ -56,11 +56,11 @@ class Outputs:
                 self._said[topic] = text
                 self._latched[topic].publish(String(data=text))
 
-    def keep_transform_alive(self, stamp: float, tf: TfTree) -> None:
-        """Sends map to odom for any reading's stamp, so that it is on the odometry's clock, moving or not."""
+    def keep_transform_alive(self, stamp: float, offset: float, tf: TfTree) -> None:
+        """Sends map to odom for any reading's stamp, moving or not. `offset` is the odometry clock's."""
         parent, child = self._settings.map_frame, self._odom_frame
         due = stamp >= self._transform_stamp + _TRANSFORM_PERIOD
         if due and self._map_to_odom is not None and child not in ("", parent):
             self._transform_stamp = stamp
-            ahead = stamp + self._settings.transform_tolerance
+            ahead = stamp + offset + self._settings.transform_tolerance
             tf.publish(transform_message(self._map_to_odom, ahead, parent, child))

@@ -69,10 +69,57 @@ def test_messages_held_up_on_the_way_keep_their_stamps(make):
     assert stamps(readings, Imu) == pytest.approx([500 + t for t in TIMES])
 
 
-def test_two_seconds_between_clocks_could_be_a_delay_so_they_are_only_named(make):
-    readings, said = play(make, steady(Role.ODOM, 500) + steady(Role.IMU, 498))
-    assert stamps(readings, Imu)[0] == 498
-    assert "2.0 s behind" in said
+@pytest.mark.parametrize("error", [-4.5, -2, -1.2, 1.2, 3])
+@pytest.mark.parametrize("since", [0, 3])
+def test_clocks_a_few_seconds_apart_are_corrected(make, error, since):
+    events = [(Role.IMU, 500 + t + error * (t >= since), t) for t in TIMES]
+    readings, said = play(make, steady(Role.ODOM, 500) + events)
+    kept = [500 + t for t in TIMES if not since <= t < since + 1]
+    assert stamps(readings, Imu) == pytest.approx(kept, abs=1e-5)
+    assert f"stamps are {abs(error):.1f} s" in said
+
+
+@pytest.mark.parametrize(
+    "arrival", [lambda t: 1.4 * t, lambda t: t // 1 + 2.5], ids=["a growing queue", "late bursts"]
+)
+def test_a_delay_is_not_taken_for_another_clock(make, arrival):
+    delayed = [(Role.IMU, 500 + t, arrival(t)) for t in TIMES]
+    readings, said = play(make, steady(Role.ODOM, 500, [n / 10 for n in range(150)]) + delayed)
+    assert stamps(readings, Imu)[-80:] == pytest.approx([500 + t for t in TIMES[-80:]], abs=1e-5)
+    assert "taken as a delay" in said
+
+
+@pytest.mark.parametrize(("period", "corrected"), [(1.5, False), (0.1, True)])
+def test_a_result_is_late_by_its_nodes_work_only_if_that_node_is_as_slow(make, period, corrected):
+    intake, times = Intake(), np.arange(0, 9, period).tolist()
+    for time in times:
+        intake.take(Role.ODOM, make.odom(time), make.START + time)
+        intake.ledger.hear(Role.IMAGE, make.START + time)
+        stamp = intake.clock.align(Role.IMAGE, make.START + time - 1.6, make.START + time, worked_on=True)
+    assert stamp - make.START == pytest.approx(times[-1] - 1.6 * (not corrected), abs=1e-5)
+
+
+@pytest.mark.parametrize("error", [-400, -3, 3, MONTHS])
+def test_the_odometrys_clock_may_be_set_alone_and_set_back(make, error):
+    intake, readings, offsets = Intake(), [], []
+    for time in TIMES:
+        odometry = make.odom(time + error * (3 <= time < 6), x=time / 2)
+        readings += intake.take(Role.ODOM, odometry, make.START + time)
+        readings += intake.take(Role.IMU, make.imu(time), make.START + time)
+        offsets.append(intake.clock.odometry_offset)
+    driven = [reading for reading in readings if isinstance(reading, Odometry)]
+    assert [one.stamp - make.START for one in driven] == pytest.approx(
+        [2 * o.pose.x for o in driven], abs=1e-5
+    )
+    assert (len(driven), len(stamps(readings, Imu)), stamps(readings, Restart)) == (96, 100, [])
+    assert (offsets[50], offsets[-1]) == (pytest.approx(error, abs=1e-5), 0)
+
+
+def test_rates_hold_in_a_looped_bag(make):
+    intake = Intake()
+    for time in TIMES * 3:
+        intake.take(Role.ODOM, make.odom(time), make.START + time)
+    assert intake.rates()[Role.ODOM] == pytest.approx(10, rel=0.02)
 
 
 @pytest.mark.parametrize("role", [Role.ODOM, Role.IMU])

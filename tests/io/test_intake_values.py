@@ -74,7 +74,7 @@ def test_a_frozen_field_is_dropped(make):
 def test_the_rotation_named_for_a_badly_mounted_imu_mends_it(make, force, angles):
     messages = [make.imu(n / 20, force, spin=np.array(force) / 98) for n in range(40)]
     intake = Intake()
-    assert len(feed(intake, Role.IMU, messages)) == 40
+    assert feed(intake, Role.IMU, messages) == []
     assert f" {angles}" in said(intake)
     mended = Intake(RobotSettings(imu_rotation=angles.split(",")))
     reading = feed(mended, Role.IMU, messages)[-1]
@@ -124,6 +124,11 @@ def test_odometry_drops_nan_and_marks_jumps_and_resets(make):
     readings = feed(intake, Role.ODOM, messages)
     assert [reading.pose.x for reading in readings if reading.jumped] == [0.0, 9.0]
     assert (len(readings), intake.dropped[Role.ODOM]) == (7, 1)
+
+
+@pytest.mark.parametrize(("x", "jumped"), [(4.0, False), (3.0, False), (0.3, True)])
+def test_a_reset_is_seen_across_a_gap(make, x, jumped):
+    assert feed(Intake(), Role.ODOM, [make.odom(0, 3.0), make.odom(2, x)])[1].jumped == jumped
 
 
 def test_turning_through_half_a_circle_is_no_jump(make):

@@ -49,7 +49,7 @@ def test_tf_turns_the_imu_and_the_magnetometer_each_by_its_own_frame(make):
 
 def test_imu_rotation_also_turns_a_magnetometer_in_the_same_frame(make):
     intake = Intake(RobotSettings(imu_rotation=(180, 0, 0)))
-    intake.take(Role.IMU, make.imu(0, frame="imu"), make.START)
+    intake.take(Role.IMU, make.imu(0, (0, 0, -9.8), frame="imu"), make.START)
     (mag,) = intake.take(Role.MAG, make.mag(0, frame="imu"), make.START)
     assert mag.field[2] == pytest.approx(4e-5)
 
@@ -79,6 +79,17 @@ def test_a_turning_head_gives_the_cameras_mount(make, frame):
     camera = pending.camera
     found = *camera.mount, camera.height, camera.pitch, camera.field_of_view
     assert found == pytest.approx((0.05, 0, 0.5, 0.5, 0.2, 1.1), abs=1e-5)
+
+
+@pytest.mark.parametrize("error", [-1e6, -3, 3])
+def test_a_camera_on_another_clock_gets_the_heads_present_turn(make, error):
+    intake = Intake()
+    for time in np.arange(60) / 10:
+        now = make.START + time
+        intake.take(Role.ODOM, make.odom(time), now)
+        intake.take(Role.TF, make.tf(time, ("base_link", "head", (0, 0, 0.2, 0, 0, time / 10))), now)
+        frames = intake.take(Role.IMAGE, make.image(time + error, "head"), now)
+    assert (frames[0].stamp - now, frames[0].camera.mount.yaw) == pytest.approx((0, 0.59), abs=1e-5)
 
 
 def test_a_heads_first_frames_claim_nothing_that_tf_has_not_said_yet(make):

@@ -1,0 +1,68 @@
+"""What is amiss with the flow of sound messages: too slow, fallen silent, or none that tell the distance."""
+
+from __future__ import annotations
+
+import statistics
+from collections import deque
+from collections.abc import Mapping
+from itertools import pairwise
+
+from roomfix.core.readings import Imu, Reading
+from roomfix.io.findings import Ledger
+from roomfix.io.roles import SENSORS, Role
+from roomfix.motion.steps import Pedometer
+
+SILENCE = 5.0
+"""Seconds for which a sensor may be silent, beyond its own period."""
+_PACED = (Role.ODOM, Role.IMU, Role.MAG)
+_SLOWEST = 5.0
+"""Hz. At walking pace, slower sensors leave 20 cm and more between readings."""
+_RECENT = 20
+_FEWEST = 4
+_WALKING_STEPS = 3
+
+
+class Supply:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._stamps: dict[Role, deque[float]] = {role: deque(maxlen=_RECENT) for role in _PACED}
+        self._pedometer = Pedometer()
+        self.walks = False
+        """The IMU felt steps while there was no odometry."""
+
+    def add(self, role: Role, reading: Reading) -> None:
+        if role in self._stamps:
+            self._stamps[role].append(reading.stamp)
+        if isinstance(reading, Imu) and not (self.walks or self._stamps[Role.ODOM]):
+            self._pedometer.feed(reading)
+            self.walks = self._pedometer.steps_in_a_row >= _WALKING_STEPS
+
+    def faults(self, topics: Mapping[Role, str], now: float, needs_motion: bool) -> dict[object, str]:
+        """A line for each, under a key that stays the same. `now` is on the clock of arrival."""
+        faults: dict[object, str] = {}
+        for role in (role for role in SENSORS if role in topics and role in self._ledger.traffic):
+            traffic = self._ledger.traffic[role]
+            if traffic.rate and now - traffic.last > SILENCE + 1 / traffic.rate:
+                faults[role, "silent"] = f"{role.value}: {topics[role]} has fallen silent"
+            elif (rate := self._rate(role)) and rate < 0.95 * _SLOWEST:
+                remedy = f"raise it to {_SLOWEST:g} Hz or more"
+                faults[role, "slow"] = f"{role.value}: {rate:.2g} Hz is too slow; {remedy}"
+        if needs_motion and self._lacks_motion():
+            steps = "the IMU has felt no steps" if self._stamps[Role.IMU] else "no usable IMU"
+            faults[Role.ODOM, "none"] = (
+                f"odom: there is no usable odometry and {steps}, so the field cannot place the robot: "
+                "it is matched by distance travelled; a robot on wheels needs odom_topic"
+            )
+        return faults
+
+    def _rate(self, role: Role) -> float | None:
+        """Of late, and by the stamps, so that neither a pause nor slow playback lowers it."""
+        intervals = [
+            after - before for before, after in pairwise(self._stamps.get(role, ())) if after > before
+        ]
+        return 1 / statistics.median(intervals) if len(intervals) >= _FEWEST else None
+
+    def _lacks_motion(self) -> bool:
+        if self.walks or self._stamps[Role.ODOM] or not self._stamps[Role.MAG]:
+            return False
+        return self._ledger.traffic[Role.MAG].seconds > SILENCE
