@@ -1,10 +1,12 @@
 """Runs slow work on frames beside the executor, so that a slow CPU drops frames and never falls behind."""
 
+from collections import deque
 from collections.abc import Callable
-from queue import SimpleQueue
-from threading import Thread
+from threading import Condition, Thread
 
 from roomfix.core.readings import PendingFrame, Reading
+
+MOST_WAITING = 10_000
 
 
 class FrameWorker:
@@ -12,10 +14,10 @@ class FrameWorker:
 
     def __init__(self, handle: Callable[[Reading], None]) -> None:
         self._handle = handle
-        self._waiting: SimpleQueue[Reading | None] = SimpleQueue()
+        self._waiting: deque[Reading] = deque(maxlen=MOST_WAITING)
+        self._changed = Condition()
         self._failure: Exception | None = None
-        self._offered = 0
-        self._finished = 0
+        self._busy = self._closed = False
         self.frames_handled = 0
         self.frames_skipped = 0
         self._thread = Thread(target=self._work, name="frames", daemon=True)
@@ -23,11 +25,15 @@ class FrameWorker:
 
     @property
     def idle(self) -> bool:
-        return self._finished == self._offered
+        with self._changed:
+            return not (self._busy or self._waiting)
 
     def offer(self, reading: Reading) -> None:
-        self._offered += 1
-        self._waiting.put(reading)
+        with self._changed:
+            if isinstance(reading, PendingFrame):
+                self._skip_frame()
+            self._waiting.append(reading)
+            self._changed.notify()
 
     def check(self) -> None:
         """Raises what ended the thread, so that a node never lives on without it."""
@@ -35,27 +41,30 @@ class FrameWorker:
             raise self._failure
 
     def close(self) -> None:
-        self._waiting.put(None)
+        with self._changed:
+            self._closed = True
+            self._changed.notify()
         self._thread.join()
+
+    def _skip_frame(self) -> None:
+        for back, reading in enumerate(reversed(self._waiting), 1):
+            if isinstance(reading, PendingFrame):
+                del self._waiting[-back]
+                self.frames_skipped += 1
+                return
 
     def _work(self) -> None:
         try:
-            while self._handle_waiting():
-                pass
+            while reading := self._next():
+                self._handle(reading)
+                self.frames_handled += isinstance(reading, PendingFrame)
         except Exception as error:
             self._failure = error
 
-    def _handle_waiting(self) -> bool:
-        batch = [self._waiting.get()]
-        batch += [self._waiting.get() for _ in range(self._waiting.qsize())]
-        newest = next((reading for reading in reversed(batch) if isinstance(reading, PendingFrame)), None)
-        for reading in batch:
-            if reading is None:
-                return False
-            if isinstance(reading, PendingFrame) and reading is not newest:
-                self.frames_skipped += 1
-            else:
-                self._handle(reading)
-                self.frames_handled += reading is newest
-            self._finished += 1
-        return True
+    def _next(self) -> Reading | None:
+        """None once it is closed and all is done."""
+        with self._changed:
+            self._busy = False
+            self._changed.wait_for(lambda: self._waiting or self._closed)
+            self._busy = bool(self._waiting)
+            return self._waiting.popleft() if self._busy else None
