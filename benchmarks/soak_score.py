@@ -1,0 +1,77 @@
+"""Holds the poses of a soak against the truth, as they come."""
+
+import math
+
+import numpy as np
+
+from roomfix.core.geometry import wrap
+from roomfix.sim.faults import CLOCK_ERRORS
+from roomfix.sim.truth import START
+
+RIGHT_M, RIGHT_TURN = 0.5, math.radians(15)
+WRONG_M, WRONG_TURN = 1.0, math.radians(30)
+ELLIPSE = 16.3
+"""The squared Mahalanobis distance within which 99.9 % of three-dimensional errors lie."""
+BLINK_M = 0.5
+"""Travel between two right poses that does not count as an outage."""
+
+
+class Score:
+    def __init__(self, truth):
+        self._truth = truth
+        self._now, self._place = None, None
+        self.travel = self._right_at = 0.0
+        self.poses = self.not_finite = self.near_half_turn = 0
+        self.errors = []
+        self.wrong = []
+        """The true time of each pose that was far off, and outside its own ellipse."""
+        self.outages = []
+        """Metres driven from one right pose to the next, and the true time of that."""
+
+    def move_to(self, now):
+        """Being carried and seeking are no travel."""
+        place = self._truth.pose_at(now)
+        if self._place and (step := place.distance_to(self._place)) < abs(now - self._now) < 1:
+            self.travel += step
+        self._now, self._place = now, place
+
+    def judge(self, stamp, fix):
+        self.poses += 1
+        if not np.isfinite([*fix.pose, *fix.covariance.flat]).all():
+            self.not_finite += 1
+            return
+        # Stamps are on the odometry's clock, which faults set wrong. One that fits no clock means now.
+        meant = [stamp - error for error in (0, *CLOCK_ERRORS.values())]
+        time = next((time for time in meant if abs(time - self._now) < 1), self._now)
+        true = self._truth.pose_at(time)
+        error = np.array([fix.pose.x - true.x, fix.pose.y - true.y, wrap(fix.pose.yaw - true.yaw)])
+        distance, turn = math.hypot(*error[:2]), abs(error[2])
+        self.errors.append(distance)
+        self.near_half_turn += abs(true.yaw) > math.radians(175)
+        if distance < RIGHT_M and turn < RIGHT_TURN:
+            self.end_outage()
+        elif (distance > WRONG_M or turn > WRONG_TURN) and error @ np.linalg.solve(
+            fix.covariance, error
+        ) > ELLIPSE:
+            self.wrong.append(self._now)
+
+    def end_outage(self):
+        if self.travel - self._right_at > BLINK_M:
+            self.outages.append((self.travel - self._right_at, self._now))
+        self._right_at = self.travel
+
+    def figures(self):
+        self.end_outage()
+        metres = [metres for metres, _ in self.outages] or [0.0]
+        return {
+            "metres driven": round(self.travel),
+            "poses": self.poses,
+            "poses within 5° of ±180°": self.near_half_turn,
+            "median error, m": round(float(np.median(self.errors or [math.inf])), 3),
+            "not finite": self.not_finite,
+            "confidently wrong": len(self.wrong),
+            "confidently wrong at, s": sorted({round(time - START) for time in self.wrong}),
+            "outages": len(self.outages),
+            "median outage, m": round(float(np.median(metres)), 1),
+            "longest outage, m": round(max(metres), 1),
+        }
