@@ -15,6 +15,12 @@ def has_recognizer(site: Site) -> bool:
     return site.has(Network)
 
 
+def recognizer_files(site: Site) -> list[str]:
+    """Those that `load_recognizer` reads."""
+    parts = tuple(f"{kind.PART}." for kind in (Network, RoomModel, PlaceIndex, Tails))
+    return [name for name in site.manifest.files if name.startswith(parts)]
+
+
 def load_recognizer(site: Site, settings: RecognizerSettings | None = None) -> Recognizer:
     network = site.part(Network)
     if network is None:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import logging
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -26,32 +27,38 @@ class _Samples:
 
 def quantized(model: bytes, lens: Lens, pictures: Sequence[Image]) -> bytes:
     """`pictures` set each layer's range."""
-    inputs = list(map(lens.as_input, pictures))
-    levels = {"scale": np.array(1 / lens.spread, np.float32), "zero_point": np.array(lens.mean, np.uint8)}
     import_runtime()
     from onnxruntime import quantization
 
-    conditioned = onnx.load_from_string(model)
-    equalize(conditioned, inputs)
-    round_weights(conditioned, inputs)
+    network = onnx.load_from_string(model)
+    # Weights of 7 bits: with 8, sums overflow on x86 without VNNI, and a site runs on any robot.
+    weights = {"per_channel": True, "reduce_range": True, "weight_type": quantization.QuantType.QInt8}
+    if any(node.op_type == "Softmax" for node in network.graph.node):
+        # A transformer's activations have outliers that no fixed range holds, so each frame sets its own.
+        return _converted(network, quantization.quantize_dynamic, op_types_to_quantize=["MatMul"], **weights)
+    inputs = list(map(lens.as_input, pictures))
+    levels = {"scale": np.array(1 / lens.spread, np.float32), "zero_point": np.array(lens.mean, np.uint8)}
+    equalize(network, inputs)
+    round_weights(network, inputs)
+    return _converted(
+        network,
+        quantization.quantize_static,
+        calibration_data_reader=_Samples(inputs),
+        activation_type=quantization.QuantType.QUInt8,
+        # The mean of each picture's extremes: one outlier would waste most of the 256 steps.
+        extra_options={"CalibMovingAverage": True, "TensorQuantOverrides": {"image": [levels]}},
+        **weights,
+    )
+
+
+def _converted(network: onnx.ModelProto, convert: Callable[..., None], **options: Any) -> bytes:
     with tempfile.TemporaryDirectory() as scratch:
         source, target = Path(scratch, "float.onnx"), Path(scratch, "int8.onnx")
-        onnx.save(conditioned, source)
+        onnx.save(network, source)
         # The quantizer gives advice through the root logger, which without a handler would install one.
         logging.root.addHandler(silence := logging.NullHandler())
         try:
-            quantization.quantize_static(
-                source,
-                target,
-                _Samples(inputs),
-                per_channel=True,
-                # Weights of 7 bits: with 8, sums overflow on x86 without VNNI, and a site runs on any robot.
-                reduce_range=True,
-                activation_type=quantization.QuantType.QUInt8,
-                weight_type=quantization.QuantType.QInt8,
-                # The mean of each picture's extremes: one outlier would waste most of the 256 steps.
-                extra_options={"CalibMovingAverage": True, "TensorQuantOverrides": {"image": [levels]}},
-            )
+            convert(source, target, **options)
         finally:
             logging.root.removeHandler(silence)
         return target.read_bytes()

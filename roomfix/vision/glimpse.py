@@ -10,8 +10,8 @@ from roomfix.core.errors import InputError
 from roomfix.core.readings import Camera
 from roomfix.vision.features import Features
 
-CODE_BUDGET = 31_000
-"""Bytes. With its envelope, a code of this size stays under 32 kB."""
+CODE_BUDGET = 29_000
+"""Bytes. With what DDS and IP add, a code of this size stays under 32 kB."""
 CODE_TYPE = np.dtype("<f2")
 
 

@@ -28,7 +28,7 @@ class Recognizer:
         settings: RecognizerSettings | None = None,
         tails: Tails | None = None,
     ) -> None:
-        lens = network.lens
+        self.lens = lens = network.lens
         self.rooms = tuple(rooms)
         self.short_side = lens.short_side
         """A frame need not be decoded any larger."""
@@ -56,9 +56,9 @@ class Recognizer:
 
     def glimpse(self, frame: Frame) -> Glimpse:
         """The first half of `see`, which needs the picture and the compass."""
-        image = self._encoder.lens.fit(frame.image)
+        image = self.lens.fit(frame.image)
         code = b"" if flaw(image) else as_code(self._encoder(image))
-        return Glimpse(frame.stamp, code, self._heading(frame), frame.camera)
+        return Glimpse(frame.stamp, code, self.heading(frame), frame.camera)
 
     def judge(self, glimpse: Glimpse) -> Sighting:
         """The second half. It keeps no state, so one server can do it for many robots."""
@@ -76,7 +76,8 @@ class Recognizer:
             return Sighting(stamp, UNKNOWN, 0.0, scores, places)
         return Sighting(stamp, self.rooms[scores.argmax()], float(scores.max()), scores, places)
 
-    def _heading(self, frame: Frame) -> float | None:
+    def heading(self, frame: Frame) -> float | None:
+        """The camera's, as the frame gives it or by the compass."""
         if frame.heading is not None and self.uses_compass:
             return frame.heading
         return self._compass.heading(frame.stamp, frame.camera.mount.yaw)

@@ -1,15 +1,34 @@
 """Settings of a survey's camera part. What depends on the building is no setting: the survey measures it."""
 
+from __future__ import annotations
+
+from pathlib import Path
 from typing import Literal
+
+from pydantic import model_validator
+from pydantic_core import PydanticCustomError
 
 from roomfix.core.settings.base import Settings, setting
 
+NO_BACKBONE = "none"
+_ONLY_FOR = {
+    "svm": ("fine_tune",),
+    "heading": ("heading_fusion", "dead_band"),
+    "vit": ("vit_size", "vit_patches", "vit_fusion"),
+}
+
 
 class SurveySettings(Settings):
+    model: Literal["svm", "heading", "vit", "scene-cnn"] = setting(
+        "svm",
+        "What names the rooms: a pretrained network with SVMs, heading-driven CNNs, "
+        "the dual multiscale ViT, or the scene CNN, which needs no download.",
+    )
     backbone: str = setting(
         "auto",
-        "The pretrained network, by its name in timm. auto is ResNet-50 with ImageNet's weights, "
-        "or with CLIP's where rooms are known by their kind and those validate better.",
+        "The pretrained network, by its name in timm. For svm, auto is ResNet-50 with ImageNet's weights, "
+        "or with CLIP's where rooms are known by their kind and those validate better. "
+        "For heading it is MobileNet-v2. A vit takes auto, or none to start from scratch.",
     )
     backbone_file: str = setting("", "A file with the backbone's weights, in place of the download.")
     image_side: int = setting(
@@ -21,12 +40,36 @@ class SurveySettings(Settings):
         "or in random styles through another camera.",
     )
     copies: int = setting(
-        0, "Augmented copies of each view. 0 makes 5 to 15: the fewer the views, the more.", ge=0, le=64
+        0,
+        "Augmented copies of each view. 0 makes 5 to 15: the fewer the views, the more; for a vit, 5.",
+        ge=0,
+        le=64,
     )
     fine_tune: Literal["none", "quick", "whole"] = setting(
-        "none", "What is trained on the copies: nothing, the last stage used, or the whole network."
+        "none", "What svm trains on the copies: nothing, the last stage used, or the whole network."
     )
-    epochs: int = setting(2, "Passes over the copies while fine-tuning.", ge=1, le=100)
+    heading_fusion: Literal["linear", "cosine"] = setting(
+        "linear", "How the two tails around the heading are weighed by its angle."
+    )
+    dead_band: float = setting(
+        0.0, "Within this angle of a tail's direction, linear fusion hears it alone.", "°", ge=0, le=45
+    )
+    vit_size: Literal["dino", "1", "2", "3"] = setting(
+        "dino", "The paper's sizes 1 to 3 start from CrossViT. dino starts its large branch from DINOv2."
+    )
+    vit_patches: Literal["convolutions", "linear"] = setting(
+        "convolutions", "How the ViT embeds its patches."
+    )
+    vit_fusion: Literal["cross-attention", "class-sum", "token-pairs", "concatenation"] = setting(
+        "cross-attention", "How the ViT's two branches exchange what they see."
+    )
+    epochs: int = setting(
+        0,
+        "The most passes over the views. Training stops once it no longer gains. 0 is the model's own.",
+        ge=0,
+        le=1000,
+    )
+    device: str = setting("cpu", "What torch trains on, such as cpu, cuda, cuda:1 or mps.")
     precision: Literal["auto", "int8", "float"] = setting(
         "auto", "The network's arithmetic. auto takes int8 unless the survey finds that it costs accuracy."
     )
@@ -34,3 +77,30 @@ class SurveySettings(Settings):
         2000, "The most photos and key frames that are kept; more are thinned evenly.", ge=10, le=10000
     )
     survey_seed: int = setting(0, "Seeds the augmentation and the training.", ge=0, le=2**32 - 1)
+
+    @property
+    def weights(self) -> Path | None:
+        return Path(self.backbone_file).expanduser() if self.backbone_file else None
+
+    @property
+    def trains_encoder(self) -> bool:
+        return self.model in ("vit", "scene-cnn") or self.fine_tune != "none"
+
+    @model_validator(mode="after")
+    def _fit_the_model(self) -> SurveySettings:
+        """A setting that would silently do nothing is refused."""
+        for model, names in _ONLY_FOR.items():
+            for name in names if model != self.model else ():
+                if getattr(self, name) != SurveySettings.model_fields[name].default:
+                    _refuse(f"{name} is a setting of the model {model}, but the model is {self.model}")
+        if self.model in ("vit", "scene-cnn") and self.backbone not in ("auto", NO_BACKBONE):
+            _refuse(f"the model {self.model} has a network of its own, so backbone must be auto or none")
+        if self.backbone_file and (self.model == "scene-cnn" or self.backbone == NO_BACKBONE):
+            _refuse("a network that starts from scratch takes no backbone_file")
+        if self.dead_band and self.heading_fusion == "cosine":
+            _refuse("cosine fusion has no dead_band")
+        return self
+
+
+def _refuse(why: str) -> None:
+    raise PydanticCustomError("unfit", why)

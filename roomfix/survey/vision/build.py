@@ -13,6 +13,7 @@ import numpy as np
 from roomfix.core.errors import InputError, SettingsError
 from roomfix.core.progress import Progress, silently
 from roomfix.core.results import UNKNOWN
+from roomfix.core.settings.groups import fill
 from roomfix.core.settings.survey import SurveySettings
 from roomfix.report.page import Section
 from roomfix.report.rooms import contact_sheet, room_sections
@@ -26,6 +27,7 @@ from roomfix.survey.vision.validation import Validation, fit_rooms
 from roomfix.vision.encoder import Network
 from roomfix.vision.places import PlaceIndex
 from roomfix.vision.rooms import JUDGES, RoomModel
+from roomfix.vision.tails import Tails
 from roomfix.vision.views import Views
 
 log = logging.getLogger(__name__)
@@ -33,7 +35,9 @@ log = logging.getLogger(__name__)
 PLACE_BACKBONE = "resnet50.a1_in1k"
 KIND_BACKBONE = "resnet50_clip.openai"
 """Better at kinds of room, but more upset by another camera."""
+HEADING_BACKBONE = "mobilenetv2_100.ra_in1k"
 _SAMPLE = 128
+_FEWEST_COPIES, _MOST_COPIES = 5, 15
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,7 @@ class _Fit:
     note: str
     model: RoomModel | None
     validation: Validation | None
+    tails: Tails | None = None
 
     @property
     def by_kind(self) -> bool:
@@ -74,8 +79,11 @@ class _Surveyor:
     progress: Progress
 
     def anew(self) -> _Fit:
-        if self.settings.backbone != "auto":
-            return self._with_backbone(self.settings.backbone)
+        model, backbone = self.settings.model, self.settings.backbone
+        if model == "heading" and backbone == "auto":
+            return self._with_backbone(HEADING_BACKBONE)
+        if model != "svm" or backbone != "auto":
+            return self._with_backbone(backbone)
         first = self._with_backbone(PLACE_BACKBONE)
         if not first.by_kind or self.settings.backbone_file:
             return first
@@ -98,12 +106,14 @@ class _Surveyor:
         return self._fit(network, copier, *merge(earlier, earlier_rooms, new, self.rooms, outdated))
 
     def _with_backbone(self, name: str) -> _Fit:
-        from roomfix.survey.vision.network import make_network
+        from roomfix.survey.vision.network import NetworkMaker
 
         settings = self.settings
-        network, note = make_network(name, self.shots, self.sample, self.rooms, settings, self.progress)
-        copies = settings.copies or min(max(5000 // len(self.shots), 5), 15)
-        mirrors = copies // 4 if settings.augmentation == "style" else 0
+        network, note = NetworkMaker(self.shots, self.sample, self.rooms, settings, self.progress)(name)
+        most = _FEWEST_COPIES if settings.model == "vit" else _MOST_COPIES
+        copies = settings.copies or min(max(5000 // len(self.shots), _FEWEST_COPIES), most)
+        # A mirrored view has no heading that a tail could learn it under.
+        mirrors = copies // 4 if settings.augmentation == "style" and not network.trunk else 0
         copier = Copier.of(
             self.sample, network.lens, settings.augmentation, copies - mirrors, mirrors, settings.survey_seed
         )
@@ -116,10 +126,15 @@ class _Surveyor:
 
     def _fit(self, network: Network, copier: Copier, views: Views, note: str) -> _Fit:
         named = views[views.rooms >= 0]
-        fitted = (
-            fit_rooms(named, len(self.rooms), network.tuned, self.progress) if len(named) else (None, None)
-        )
-        return _Fit(network, copier, views, note, *fitted)
+        if not len(named):
+            return _Fit(network, copier, views, note, None, None)
+        model, validation = fit_rooms(named, len(self.rooms), network.tuned, self.progress)
+        if not network.trunk:
+            return _Fit(network, copier, views, note, model, validation)
+        from roomfix.survey.vision.tails import fit_tails
+
+        tails, validation = fit_tails(named, len(self.rooms), network.backbone, self.settings, self.progress)
+        return _Fit(network, copier, views, note, model, validation, tails)
 
 
 def survey_vision(
@@ -140,14 +155,13 @@ def survey_vision(
         raise InputError(f'no room may be called "{UNKNOWN}": that is the answer for a view of none of them')
     network, known = (earlier.part(Network), earlier.part(Views)) if earlier else (None, None)
     if earlier and network:
-        # New views must be copied as the site's own were.
-        settings = SurveySettings.model_validate(earlier.manifest.made.get("camera", {}))
+        settings = _as_before(earlier, settings)
     surveyor = _Surveyor(shots, shots.sample(_SAMPLE, settings.image_side), rooms, settings, progress)
     if earlier and network and known:
         fit = surveyor.adding_to(network, known, earlier.rooms, outdated)
     else:
         fit = surveyor.anew()
-    parts: list[Part] = [fit.network, fit.views, *([fit.model] if fit.model else [])]
+    parts: list[Part] = [fit.network, fit.views, *filter(None, [fit.model, fit.tails])]
     if fit.views.placed.any():
         parts.append(PlaceIndex.fit(fit.views[fit.views.placed]))
     for index in set(range(len(rooms))) - set(fit.views.rooms.tolist()):
@@ -157,6 +171,20 @@ def survey_vision(
         "backbone_file": Path(settings.backbone_file).name,
     }
     return VisionSurvey(rooms, fit.views, parts, _summary(fit), _sections(fit, surveyor), made)
+
+
+def _as_before(site: Site, asked: SurveySettings) -> SurveySettings:
+    """New views must be copied as the site's own were. Only what belongs to this machine may differ."""
+    made = site.manifest.made.get("camera", {})
+    own = {"device": asked.device}
+    if made.get("model") == "heading" and made["backbone_file"]:
+        if not asked.backbone_file:
+            raise SettingsError(f"the tails start from {made['backbone_file']}: give it with --backbone-file")
+        own["backbone_file"] = asked.backbone_file
+    settings = fill(SurveySettings, made | own)
+    if asked.model not in (settings.model, SurveySettings().model):
+        raise SettingsError(f"{site.path} keeps its model, {settings.model}: survey anew for {asked.model}")
+    return settings
 
 
 def _summary(fit: _Fit) -> list[str]:
@@ -170,9 +198,8 @@ def _summary(fit: _Fit) -> list[str]:
         weights = ", ".join(
             f"{name} {value:.1f}" for name, value in zip(JUDGES, fit.model.weights, strict=True)
         )
-        lines.append(
-            f"Rooms: {fit.validation.wrong[:, 0].mean():.1%} wrong on blocks left out; weights: {weights}"
-        )
+        how = f"tails: {len(fit.tails.models)}" if fit.tails else f"weights: {weights}"
+        lines.append(f"Rooms: {fit.validation.wrong[:, 0].mean():.1%} wrong on blocks left out; {how}")
     return lines
 
 

@@ -1,78 +1,135 @@
-"""Makes a site's network: a pretrained one, fine-tuned if asked, and in int8 unless that costs accuracy."""
+"""Makes a site's network: the model asked for, trained if it needs that, and in int8 unless that costs."""
 
 from __future__ import annotations
 
 import dataclasses
 import statistics
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import dataclass
 
+import numpy as np
+
+from roomfix.core.arrays import Image
 from roomfix.core.errors import InputError
 from roomfix.core.progress import Progress
-from roomfix.core.settings.survey import SurveySettings
+from roomfix.core.settings.survey import NO_BACKBONE, SurveySettings
 from roomfix.survey.vision.encoding import Copier, encode
 from roomfix.survey.vision.precision import PrecisionCheck
 from roomfix.survey.vision.shots import Sample, Shots, evenly
+from roomfix.training import finetune, scene_cnn
 from roomfix.training.backbone import Backbone
-from roomfix.training.finetune import fine_tune
+from roomfix.training.loop import Trainer, seeded
+from roomfix.training.pictures import Picture, Pictures
 from roomfix.training.quantize import quantized
-from roomfix.vision.encoder import Network
+from roomfix.training.stages import Stages
+from roomfix.training.trunk import Trunk
+from roomfix.training.vit import recipe
+from roomfix.training.vit.network import DualVit
+from roomfix.training.vit.start import source_name, start_from
+from roomfix.training.weights import pretrained
+from roomfix.vision.encoder import Lens, Network
 
 _CALIBRATION_PICTURES = 16
-_TUNING_VIEWS = 320
-_TUNING_COPIES = 4
+_TRAINING_VIEWS, _TRAINING_VIEWS_A_ROOM = 320, 20
+"""Whichever is more."""
+_MIRRORED_SHARE = 0.25
 
 
-def make_network(
-    name: str,
-    shots: Shots,
-    sample: Sample,
-    rooms: Sequence[str],
-    settings: SurveySettings,
-    progress: Progress,
-) -> tuple[Network, str]:
-    """The network, and a line that says what it is."""
-    aspect = statistics.median(frame.image.shape[1] / frame.image.shape[0] for _, frame in sample)
-    weights = Path(settings.backbone_file).expanduser() if settings.backbone_file else None
-    backbone = Backbone(name, weights, aspect, settings.image_side)
-    lens = backbone.lens
-    copier = Copier.of(sample, lens, settings.augmentation, 1, 0, settings.survey_seed)
-    tuned = settings.fine_tune != "none"
-    if tuned:
-        _tune(backbone, shots, dataclasses.replace(copier, count=_TUNING_COPIES), rooms, settings, progress)
-    exact = Network(backbone.to_onnx(), lens, name, tuned)
-    title = f"Network: {name}{', fine-tuned' * tuned}, at {lens.width} x {lens.height}"
-    if settings.precision == "float":
-        return exact, f"{title}, in float"
-    chosen = evenly(range(len(sample)), _CALIBRATION_PICTURES)
-    pictures = [copier(lens.fit(sample[at][1].image), at)[-(turn % 2)][0] for turn, at in enumerate(chosen)]
-    small = dataclasses.replace(exact, model=quantized(exact.model, lens, pictures))
-    if settings.precision == "int8":
-        return small, f"{title}, in int8"
-    loaded = [(shot, lambda _, frame=frame: frame) for shot, frame in sample]
-    check = PrecisionCheck.of(
-        *(encode(progress(loaded, "Checking int8"), network, copier, rooms) for network in (exact, small))
-    )
-    return (exact, f"{title}, in float: {check}") if check.costly else (small, f"{title}, in int8: {check}")
+@dataclass(frozen=True)
+class NetworkMaker:
+    shots: Shots
+    sample: Sample
+    rooms: Sequence[str]
+    settings: SurveySettings
+    progress: Progress
 
+    def __call__(self, backbone: str) -> tuple[Network, str]:
+        """The network, and a line that says what it is."""
+        model = self.settings.model
+        make = {"svm": self._frozen, "heading": self._trunk, "vit": self._vit, "scene-cnn": self._scene_cnn}
+        with seeded(self.settings.survey_seed):
+            stages, title = make[model](backbone)
+        lens, trained = stages.lens, self.settings.trains_encoder
+        exact = Network(stages.to_onnx(), lens, backbone, trained, trunk=model == "heading")
+        network, precision = self._in_best_precision(exact)
+        return network, f"Network: {title}, at {lens.width} x {lens.height}, in {precision}"
 
-def _tune(
-    backbone: Backbone,
-    shots: Shots,
-    copier: Copier,
-    rooms: Sequence[str],
-    settings: SurveySettings,
-    progress: Progress,
-) -> None:
-    # The first fold is kept from the network, so that confidence can still be calibrated on unseen views.
-    sample = shots.sample(_TUNING_VIEWS, backbone.lens.short_side, lambda shot: bool(shot.room and shot.fold))
-    if len({shot.room for shot, _ in sample}) < 2:
-        raise InputError("fine-tuning needs two rooms or more, with several pictures of each")
-    examples = [
-        (image, rooms.index(str(shot.room)))
-        for number, (shot, frame) in enumerate(sample)
-        for image, _ in copier(backbone.lens.fit(frame.image), number)
-    ]
-    fine_tune(
-        backbone, examples, settings.fine_tune == "whole", settings.epochs, settings.survey_seed, progress
-    )
+    def _frozen(self, name: str) -> tuple[Stages, str]:
+        backbone, how = Backbone(name, self.settings.weights, *self._shape), self.settings.fine_tune
+        if how == "none":
+            return backbone, name
+        pictures, trainer = self._pictures(backbone.lens), self._trainer(finetune.EPOCHS)
+        return (
+            backbone,
+            f"{name}, fine-tuned ({finetune.fine_tune(backbone, pictures, how == 'whole', trainer)})",
+        )
+
+    def _trunk(self, name: str) -> tuple[Stages, str]:
+        return Trunk(name, self.settings.weights, *self._shape), f"the trunk of {name}"
+
+    def _vit(self, backbone: str) -> tuple[Stages, str]:
+        settings = self.settings
+        size, convolutions = settings.vit_size, settings.vit_patches == "convolutions"
+        network = DualVit(size, convolutions, settings.vit_fusion, *self._shape)
+        if backbone == NO_BACKBONE:
+            source, started, epochs = "scratch", [], recipe.EPOCHS_FROM_SCRATCH
+        else:
+            source, epochs = source_name(size, convolutions), recipe.EPOCHS
+            started = start_from(network, pretrained(source, settings.weights))
+        outcome = recipe.train_vit(network, started, self._pictures(network.lens), self._trainer(epochs))
+        return network, f"a dual ViT of size {size} with {settings.vit_fusion}, from {source} ({outcome})"
+
+    def _scene_cnn(self, _: str) -> tuple[Stages, str]:
+        network = scene_cnn.SceneCnn(*self._shape)
+        pictures, trainer = self._pictures(network.lens), self._trainer(scene_cnn.EPOCHS)
+        return (
+            network,
+            f"the scene CNN, from scratch ({scene_cnn.train_scene_cnn(network, pictures, trainer)})",
+        )
+
+    @property
+    def _shape(self) -> tuple[float, int]:
+        aspects = (frame.image.shape[1] / frame.image.shape[0] for _, frame in self.sample)
+        return statistics.median(aspects), self.settings.image_side
+
+    def _trainer(self, usual_epochs: int) -> Trainer:
+        return Trainer(self.settings.epochs or usual_epochs, self.settings.device, self.progress)
+
+    def _copier(self, lens: Lens) -> Copier:
+        return Copier.of(self.sample, lens, self.settings.augmentation, 1, 0, self.settings.survey_seed)
+
+    def _pictures(self, lens: Lens) -> Pictures:
+        """The first fold is held, so that confidence can be calibrated on views that were not learned."""
+        count = max(_TRAINING_VIEWS, _TRAINING_VIEWS_A_ROOM * len(self.rooms))
+        learned: list[Picture] = []
+        held: list[Picture] = []
+        for shot, frame in self.shots.sample(count, lens.short_side, lambda shot: bool(shot.room)):
+            picture = Picture(lens.fit(frame.image), self.rooms.index(str(shot.room)))
+            (learned if shot.fold else held).append(picture)
+        if len({picture.room for picture in learned}) < 2:
+            raise InputError("training a network needs two rooms or more, with several pictures of each")
+        copier, mirrors = self._copier(lens), self.settings.augmentation == "style"
+
+        def copy(image: Image, seed: int) -> Image:
+            mirrored = mirrors and np.random.default_rng(seed).random() < _MIRRORED_SHARE
+            return copier(image[:, ::-1].copy() if mirrored else image, seed)[-1][0]
+
+        return Pictures(learned, held, lens, copy)
+
+    def _in_best_precision(self, exact: Network) -> tuple[Network, str]:
+        if self.settings.precision == "float":
+            return exact, "float"
+        lens, sample, copier = exact.lens, self.sample, self._copier(exact.lens)
+        chosen = enumerate(evenly(range(len(sample)), _CALIBRATION_PICTURES))
+        pictures = [copier(lens.fit(sample[at][1].image), at)[-(turn % 2)][0] for turn, at in chosen]
+        small = dataclasses.replace(exact, model=quantized(exact.model, lens, pictures))
+        if self.settings.precision == "int8":
+            return small, "int8"
+        loaded = [(shot, lambda _, frame=frame: frame) for shot, frame in sample]
+        check = PrecisionCheck.of(
+            *(
+                encode(self.progress(loaded, "Checking int8"), one, copier, self.rooms)
+                for one in (exact, small)
+            )
+        )
+        return (exact, f"float: {check}") if check.costly else (small, f"int8: {check}")

@@ -58,7 +58,7 @@ def splits(views: Views, tuned: bool = False) -> Iterator[tuple[Bools, Bools]]:
     near = layouts @ layouts.T > _NEAR_DUPLICATE
     follows = np.flatnonzero((views.drives[1:] == views.drives[:-1]) & (views.drives[1:] >= 0))
     near[follows, follows + 1] = near[follows + 1, follows] = True
-    # Fine-tuning has seen every fold but the first.
+    # Training has seen every fold but the first.
     for fold in [0] if tuned else np.unique(views.folds):
         held = views.folds == fold
         learned = ~held & ~near[held].any(axis=0)

@@ -1,0 +1,71 @@
+"""Trains the heading-driven tails on a survey's stored activations, and calibrates their fusion."""
+
+from __future__ import annotations
+
+import logging
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from roomfix.core.arrays import Bools, Floats, Ints
+from roomfix.core.progress import Progress
+from roomfix.core.settings.survey import SurveySettings
+from roomfix.survey.vision.validation import Validation, splits
+from roomfix.training.loop import Trainer, seeded
+from roomfix.training.tails import EPOCHS, Tail
+from roomfix.training.trunk import Trunk
+from roomfix.vision.tails import Fusion, TailJudge, Tails, in_range, sharpened
+from roomfix.vision.views import Views
+
+log = logging.getLogger(__name__)
+
+_NAMES = ("north", "east", "south", "west")
+_JUDGED_COPIES = 2
+"""Of each view that is held out: the picture, and one as from another camera."""
+_SHARPNESS = (0.5, 2.5)
+
+
+def fit_tails(
+    views: Views, room_count: int, backbone: str, settings: SurveySettings, progress: Progress
+) -> tuple[Tails, Validation | None]:
+    """Every one of `views` has a room. There is no validation where they are too few to hold any out."""
+    cuts, everything = views.features.cut, np.ones(len(views), bool)
+    assert cuts is not None
+    pretrained = Trunk(backbone, settings.weights, 1.0, settings.image_side).tail
+    ranges = dict(zip(_NAMES, in_range(views.headings), strict=True))
+    if np.isnan(views.headings).all():
+        log.warning("no picture has a compass heading, so one tail learns from them all")
+        ranges = {"only": everything}
+    learned, held = next(splits(views, tuned=True), (everything, ~everything))
+    trainer = Trainer(settings.epochs or EPOCHS, settings.device, progress)
+    fusion = Fusion(settings.heading_fusion == "cosine", settings.dead_band)
+    tails = [Tail(pretrained, cuts, views.rooms, room_count) for _ in ranges]
+    validation, sharpness = None, 1.0
+    with seeded(settings.survey_seed):
+        for tail, (name, within) in zip(tails, ranges.items(), strict=True):
+            members = _members(views.rooms, within, learned)
+            tail.learn(members, np.flatnonzero(held & within), trainer, f"Training the {name} tail")
+        if held.any():
+            judge = TailJudge(Tails(fusion, 1.0, *(tail.to_onnx() for tail in tails)))
+            validation, sharpness = _calibrated(judge, cuts, views, np.flatnonzero(held))
+            for tail, (name, within) in zip(tails, ranges.items(), strict=True):
+                tail.finish(_members(views.rooms, within, everything), trainer, f"Finishing the {name} tail")
+    return Tails(fusion, sharpness, *(tail.to_onnx() for tail in tails)), validation
+
+
+def _members(rooms: Ints, within: Bools, among: Bools) -> Ints:
+    """The views in a tail's range. A room with none there lends all its own, or it would be ruled out."""
+    return np.flatnonzero(among & (within | ~np.isin(rooms, rooms[among & within])))
+
+
+def _calibrated(judge: TailJudge, cuts: Floats, views: Views, held: Ints) -> tuple[Validation, float]:
+    answers = np.array(
+        [[judge(cut, views.headings[view]) for cut in cuts[view, :_JUDGED_COPIES]] for view in held]
+    )
+    truth = views.rooms[held]
+
+    def surprise(power: float) -> float:
+        return float(-np.log(sharpened(answers, power)[np.arange(len(held)), :, truth]).mean())
+
+    power = float(minimize_scalar(surprise, bounds=_SHARPNESS).x)
+    return Validation(held, truth, sharpened(answers, power), by_kind=False), power

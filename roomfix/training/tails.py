@@ -1,0 +1,62 @@
+"""Trains one heading-driven tail, on the trunk's stored activations."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+
+import numpy as np
+import torch
+from torch import nn
+
+from roomfix.core.arrays import Floats, Ints
+from roomfix.training.export import to_onnx
+from roomfix.training.heads import Classifier
+from roomfix.training.loop import Batch, Examples, Outcome, Trainer
+
+EPOCHS = 50
+_RATE = 3e-3
+_PLAIN_SHARE = 0.3
+_HELD_COPIES = 3
+_FINISH = 0.3
+"""Of the epochs and of the rates, for the views that were held."""
+
+
+class Tail:
+    def __init__(self, pretrained: nn.Module, cuts: Floats, rooms: Ints, room_count: int) -> None:
+        """`cuts` is views x copies x the trunk's last activations. Copy 0 is the picture itself."""
+        self._cuts, self._rooms = cuts, rooms
+        self._example = torch.zeros(1, *cuts.shape[2:])
+        self._model = Classifier(copy.deepcopy(pretrained), self._example, room_count)
+
+    def learn(self, learned: Ints, held: Ints, trainer: Trainer, label: str) -> Outcome:
+        groups = self._model.groups(self._model.body, _RATE)
+        return trainer.fit(self._model.train(), groups, self._drawn(learned), self._fixed(held), label)
+
+    def finish(self, views: Ints, trainer: Trainer, label: str) -> None:
+        """A little more, on all views: with 20 photos of a room, none can be spared for good."""
+        brief = dataclasses.replace(trainer, epochs=max(1, round(_FINISH * trainer.epochs)))
+        groups = self._model.groups(self._model.body, _RATE, _FINISH)
+        brief.fit(self._model.train(), groups, self._drawn(views), self._fixed(views[:0]), label)
+
+    def to_onnx(self) -> bytes:
+        return to_onnx(nn.Sequential(self._model, nn.Softmax(dim=1)), self._example, "cut", ["rooms"])
+
+    def _drawn(self, views: Ints) -> Examples:
+        """Another copy of each view in each epoch."""
+
+        def batch(chosen: list[int]) -> Batch:
+            copies = torch.randint(self._cuts.shape[1], (len(chosen),))
+            return self._batch(views[chosen], (copies * (torch.rand(len(chosen)) > _PLAIN_SHARE)).numpy())
+
+        return Examples(len(views), batch)
+
+    def _fixed(self, views: Ints) -> Examples:
+        copies = min(_HELD_COPIES, self._cuts.shape[1])
+        return Examples(
+            copies * len(views),
+            lambda chosen: self._batch(views[np.array(chosen) // copies], np.array(chosen) % copies),
+        )
+
+    def _batch(self, views: Ints, copies: Ints) -> Batch:
+        return torch.from_numpy(self._cuts[views, copies]).float(), torch.from_numpy(self._rooms[views])

@@ -1,0 +1,1 @@
+"""The dual multiscale vision transformer: two branches with patches of two sizes, and their fusions."""
