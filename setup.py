@@ -26,7 +26,14 @@ ROBOT = [
     "typer>=0.16",
     "vqf>=2.1",
 ]
-SURVEY = ["onnx>=1.17", "scikit-learn>=1.5", "timm>=1.0.15", "torch>=2.6", "torchvision>=0.21"]
+SURVEY = [
+    "huggingface-hub",
+    "onnx>=1.17",
+    "scikit-learn>=1.5",
+    "timm>=1.0.22",
+    "torch>=2.14",
+    "torchvision>=0.29",
+]
 DEV = ["evo", "hypothesis", "import-linter", "mypy", "pytest", "ruff", "scikit-image", "types-PyYAML"]
 
 # Community builds of ROS 2 Jazzy, and what builds messages against them. Never beside /opt/ros.
@@ -89,6 +96,7 @@ setup(
             "roomfix = roomfix.cli.main:main",
             "roomfix_localizer = roomfix.ros.programs:localizer",
             "roomfix_recognizer = roomfix.ros.programs:recognizer",
+            "roomfix_edge = roomfix.ros.programs:edge",
             "roomfix_ranger = roomfix.ros.programs:ranger",
             "roomfix_positioner = roomfix.ros.programs:positioner",
         ]

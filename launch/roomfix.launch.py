@@ -16,6 +16,10 @@ from roomfix.ros.isolation import free_domain, isolated
 
 OPTIONS = {
     "robot": "A known robot, or a parameter file.",
+    "image_topic": "The camera's topic. With none, no recognizer starts: it runs on a server.",
+    "placement": "robot, split or server: where the network runs. The last two need server.launch.py.",
+    "edge_name": "The name under which the edge server and its robots meet.",
+    "edge_timeout": "Seconds to wait for the edge server before a frame is judged here.",
     "laser": "The folder that `roomfix calibrate laser` made, to start a ranger.",
     "laser2": "The same for a second head.",
     "room_size": "X,Y in metres: the rectangular room in which two heads give the position.",

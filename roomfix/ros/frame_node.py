@@ -35,7 +35,11 @@ class FrameNode(SensorNode):
         super().catch_up()
         while not self._worker.idle:
             self._worker.check()
+            self.while_catching_up()
             time.sleep(0.01)
+
+    def while_catching_up(self) -> None:
+        """Does for the worker what the executor would, which is not spinning then."""
 
     def health(self) -> Health:
         frames = {"frames judged": self._worker.frames_handled, "frames skipped": self._worker.frames_skipped}

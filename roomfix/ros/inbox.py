@@ -99,7 +99,7 @@ def waiting(subscription: Any) -> Iterator[Message]:
     """Takes what has arrived, but no more than `_DEPTH` messages, so that a flood cannot hold the thread."""
     for _ in range(_DEPTH):
         with subscription.handle:
-            taken = subscription.handle.take_message(subscription.msg_type, False)
+            taken = subscription.handle.take_message(subscription.msg_type, subscription.raw)
         if taken is None:
             return
         yield taken[0]

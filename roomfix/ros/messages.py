@@ -70,7 +70,7 @@ def room_message(estimate: Estimate, frame: str) -> own.Room:
     )
 
 
-def sighting_message(sighting: Sighting, rooms: tuple[str, ...]) -> own.Sighting:
+def sighting_message(sighting: Sighting, rooms: tuple[str, ...], site: str = "") -> own.Sighting:
     return own.Sighting(
         header=header(sighting.stamp),
         room=str(sighting.room),
@@ -78,6 +78,7 @@ def sighting_message(sighting: Sighting, rooms: tuple[str, ...]) -> own.Sighting
         rooms=list(rooms),
         scores=sighting.scores.astype(float).tolist(),
         places=[_place_message(place) for place in sighting.places],
+        site=site,
     )
 
 

@@ -16,6 +16,10 @@ def recognizer() -> int:
     return _run("recognizer", "RecognizerNode")
 
 
+def edge() -> int:
+    return _run("edge", "EdgeNode")
+
+
 def ranger() -> int:
     return _run("ranger", "RangerNode")
 

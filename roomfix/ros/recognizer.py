@@ -6,14 +6,17 @@ from roomfix_msgs.msg import Sighting
 
 from roomfix.core.errors import InputError
 from roomfix.core.readings import Imu, MagneticField, PendingFrame, Reading, Restart
+from roomfix.core.settings.edge import EdgeSettings, PlacementSettings
 from roomfix.core.settings.node import PaceSettings
 from roomfix.core.settings.recognizer import RecognizerSettings
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.roles import Role
 from roomfix.ros.diagnostics import Health
+from roomfix.ros.edge_link import EdgeLink
 from roomfix.ros.frame_node import FrameNode
 from roomfix.ros.messages import sighting_message
 from roomfix.ros.tf_tree import TF_ROLES
+from roomfix.site.fingerprint import fingerprint
 
 _JITTER = 0.25
 """The share of a period by which a frame may come early."""
@@ -21,11 +24,12 @@ _JITTER = 0.25
 
 class RecognizerNode(FrameNode):
     NAME = "recognizer"
-    GROUPS = (RobotSettings, RecognizerSettings, PaceSettings)
+    GROUPS = (RobotSettings, RecognizerSettings, PaceSettings, PlacementSettings, EdgeSettings)
+    _link: EdgeLink | None = None
 
     def load(self) -> None:
         site, settings = self.open_site(), self.settings(RecognizerSettings)
-        self._rooms = site.rooms
+        self._rooms, self._fingerprint = site.rooms, fingerprint(site)
         self._recognizer = site.recognizer(settings)
         self._period, self._taken_at = 1 / self.settings(PaceSettings).max_frame_rate, -math.inf
         self._sightings = self.output(Sighting, "sighting")
@@ -34,7 +38,28 @@ class RecognizerNode(FrameNode):
 
     def start(self) -> None:
         self._recognizer.feed(Restart(self.now()))
+        placement, server = self.settings(PlacementSettings), self.settings(EdgeSettings).edge_name
+        if placement.placement != "robot":
+            self._link = EdgeLink(self, self._recognizer, self._fingerprint, server, placement)
         super().start()
+
+    def stop(self) -> None:
+        super().stop()
+        if self._link:
+            self._link.close()
+            self._link = None
+
+    def tick(self) -> None:
+        super().tick()
+        if self._link:
+            self._link.tick()
+
+    def while_catching_up(self) -> None:
+        if self._link:
+            self._link.read()
+
+    def health(self) -> Health:
+        return super().health().beside(self._link.health()) if self._link else super().health()
 
     def receive(self, reading: Reading) -> None:
         """Frames in quick succession show the same, and would only keep a core busy."""
@@ -52,6 +77,6 @@ class RecognizerNode(FrameNode):
                 frame = reading.decode(self._recognizer.short_side)
             except InputError:
                 return  # The intake has counted it and named the cause.
-            sighting = self._recognizer.see(frame)
-            self._sightings.publish(sighting_message(sighting, self._rooms))
+            sighting = (self._link or self._recognizer).see(frame)
+            self._sightings.publish(sighting_message(sighting, self._rooms, self._fingerprint))
             self.verdict = Health(f"sees {sighting.room}")

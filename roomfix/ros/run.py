@@ -15,6 +15,7 @@ from roomfix.core.results import Estimate
 from roomfix.core.settings.groups import fill
 from roomfix.core.settings.laser import LaserSettings
 from roomfix.core.settings.node import OutputSettings
+from roomfix.core.settings.robot import NO_TOPIC, RobotSettings
 from roomfix.io.bag import Bag
 from roomfix.ros.listener import Listener
 from roomfix.ros.localizer import LocalizerNode
@@ -52,7 +53,7 @@ def start_nodes(session: Session, site: Site, values: Mapping[str, Any]) -> list
         session.add(RangerNode({**values, "laser_head": head}, head.replace("laser", RangerNode.NAME)))
         for head in calibration_folders(lasers, site)
     ]
-    if has_recognizer(site):
+    if has_recognizer(site) and fill(RobotSettings, values).image_topic != NO_TOPIC:
         nodes.append(session.add(RecognizerNode(values)))
     if not is_calibration(site):
         nodes.append(session.add(LocalizerNode(values)))

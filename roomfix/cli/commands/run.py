@@ -11,8 +11,10 @@ from typing import Annotated
 import typer
 
 from roomfix.cli.console import progress, say
+from roomfix.cli.live import RosArguments, as_parameters, check_ros_arguments
 from roomfix.cli.options import with_settings
 from roomfix.core.errors import SettingsError
+from roomfix.core.settings.edge import EdgeSettings, PlacementSettings
 from roomfix.core.settings.laser import LaserSettings, RangerSettings
 from roomfix.core.settings.localizer import LocalizerSettings
 from roomfix.core.settings.navigation import MapSettings, StartSettings
@@ -29,6 +31,8 @@ def command(
     robot: RobotSettings,
     recognizer: RecognizerSettings,
     pace: PaceSettings,
+    placement: PlacementSettings,
+    edge: EdgeSettings,
     localizer: LocalizerSettings,
     lasers: LaserSettings,
     ranger: RangerSettings,
@@ -36,10 +40,7 @@ def command(
     floor_map: MapSettings,
     output: OutputSettings,
     node: NodeSettings,
-    ros_arguments: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[-- --ros-args ...]", help="ROS's own: remappings and so on."),
-    ] = None,
+    ros_arguments: RosArguments = None,
     bag: Annotated[
         Path | None, typer.Option(help="Play its sensor topics to the nodes, where no robot can hear them.")
     ] = None,
@@ -71,8 +72,8 @@ def command(
     from roomfix.ros.run import Playback, play, start_nodes, watch
     from roomfix.ros.session import ros_session
 
-    groups = (robot, recognizer, pace, localizer, lasers, ranger, start, floor_map, output, node)
-    values = {name: value for group in groups for name, value in group.model_dump(exclude_unset=True).items()}
+    camera = (recognizer, pace, placement, edge)
+    values = as_parameters(robot, *camera, localizer, lasers, ranger, start, floor_map, output, node)
     with ExitStack() as stack:
         if recording:
             values |= {"use_sim_time": True, "autostart": True}
@@ -105,8 +106,7 @@ def _check(bag: Path | None, speed: float, domain: int | None, ros_arguments: li
         raise SettingsError(
             f"a robot may be listening on this shell's domain, {domain}: name another --domain"
         )
-    if ros_arguments and ros_arguments[0] != "--ros-args":
-        raise SettingsError(f"unexpected argument {ros_arguments[0]}; a bag is given with --bag")
+    check_ros_arguments(ros_arguments, "a bag is given with --bag")
 
 
 @contextmanager

@@ -6,6 +6,8 @@ find_package(rosidl_default_generators REQUIRED)
 find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
+  msg/EdgeAnswer.msg
+  msg/EdgeRequest.msg
   msg/LaserReading.msg
   msg/Place.msg
   msg/Room.msg

@@ -6,3 +6,4 @@ float64 confidence      # 0 to 1
 string[] rooms          # All rooms of the site
 float64[] scores        # A probability for each of them; empty for an unusable frame
 Place[] places          # The likeliest first
+string site             # What it was made with, as in EdgeRequest; empty if not known
