@@ -18,7 +18,7 @@ OTHER_CLOCK = 5.0
 """Seconds that no delay explains."""
 _JITTER = 0.25
 """Seconds by which arrivals vary where no queue is backed up."""
-_STEADY = 20
+_STEADY = 50
 _FEWEST_DOUBTS, _MOST_DOUBTS = 3, 1000
 _INSTANT = 1e-6
 _SYNCHRONIZE = "synchronize the clocks, and give every node the same use_sim_time"
@@ -156,7 +156,9 @@ class Clock:
     ) -> float | None:
         ahead = stamp - self.now(received_at)
         if abs(ahead) <= (JUMP / 2 if track.foreign else JUMP):
-            track.late = 0
+            # A camera's frames are often this late, and a magnetometer that is off by it matches no map.
+            track.late = track.late + 1 if abs(ahead) > _JITTER and role in (Role.IMU, Role.MAG) else 0
+            self._name_delay(role, track, ahead)
             return self._accept(role, track, stamp, received_at)
         if not (follows or track.foreign):
             self._doubt(track, ahead, received_at)
@@ -167,16 +169,22 @@ class Clock:
                 self._wild(role, serious=not new)
                 return None
             track.foreign = not (stamp > track.stamp and self._is_delay(role, track))
+        if track.foreign:
+            cause = f"{self._gap(ahead)}, so times of arrival are used"
+            self._ledger.note(role, "other clock", cause, _SYNCHRONIZE)
+            return self._on_arrival(role, track, received_at)
         track.late += 1
-        if track.foreign or track.late >= _STEADY:
-            side = "ahead of" if ahead > 0 else "behind"
-            cause = f"stamps are {abs(ahead):.1f} s {side} those of {self._leader and self._leader.value}"
-            if track.foreign:
-                self._ledger.note(role, "other clock", f"{cause}, so times of arrival are used", _SYNCHRONIZE)
-                return self._on_arrival(role, track, received_at)
-            remedy = "ease the network or the computer, or synchronize the clocks"
-            self._ledger.note(role, "late", f"{cause}, which is taken as a delay", remedy)
+        self._name_delay(role, track, ahead)
         return self._accept(role, track, stamp, received_at)
+
+    def _name_delay(self, role: Role, track: _Track, ahead: float) -> None:
+        if track.late >= _STEADY:
+            remedy = "synchronize the clocks, or ease the network and the computer"
+            self._ledger.note(role, "late", f"{self._gap(ahead)}, which is taken as a delay", remedy)
+
+    def _gap(self, ahead: float) -> str:
+        side = "ahead of" if ahead > 0 else "behind"
+        return f"stamps are {abs(ahead):.1f} s {side} those of {self._leader and self._leader.value}"
 
     def _is_delay(self, role: Role, track: _Track) -> bool:
         """Queues make arrivals uneven, and a slow node is late by its own period. Another clock is steady."""

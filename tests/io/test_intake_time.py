@@ -79,6 +79,12 @@ def test_clocks_a_few_seconds_apart_are_corrected(make, error, since):
     assert f"stamps are {abs(error):.1f} s" in said
 
 
+def test_under_a_second_apart_could_be_either_so_it_is_only_named(make):
+    readings, said = play(make, steady(Role.ODOM, 500) + steady(Role.IMU, 499.5))
+    assert stamps(readings, Imu) == pytest.approx([499.5 + t for t in TIMES])
+    assert "0.5 s behind those of odom" in said
+
+
 @pytest.mark.parametrize(
     "arrival", [lambda t: 1.4 * t, lambda t: t // 1 + 2.5], ids=["a growing queue", "late bursts"]
 )
