@@ -2,36 +2,27 @@
 
 import numpy as np
 
-from roomfix.core.arrays import Bools, Floats, Ints
+from roomfix.core.arrays import Floats, Ints
 from roomfix.core.geometry import Pose2D
 from roomfix.core.ranges import RangeReading
 from roomfix.core.results import Fix, Sighting
-from roomfix.fusion.anywhere import Anywhere
 from roomfix.fusion.bank import Bank
 from roomfix.fusion.births import born, forget_motion
-from roomfix.fusion.field_update import Feeling, feel
-from roomfix.fusion.finder import Finder
+from roomfix.fusion.doubt import Doubt
 from roomfix.fusion.gaps import Bridge
-from roomfix.fusion.leader import agreeing_with, find_leader
+from roomfix.fusion.leader import find_leader
 from roomfix.fusion.maps import Maps
-from roomfix.fusion.mixture import narrowed, thinned, with_newcomers
-from roomfix.fusion.standstill import Standstill
+from roomfix.fusion.mixture import thinned, with_newcomers
+from roomfix.fusion.sense import SUREST, Sense
+from roomfix.fusion.sharp_sense import SharpSense
 from roomfix.fusion.state import POSE, SCALE
 from roomfix.fusion.strides import Stride
 from roomfix.fusion.view_update import Glance, Glancer, look
 from roomfix.fusion.wall_update import measure_wall
 from roomfix.motion.odometer import Source
 
-_LEAST_ODDS = 9.0
-_SUREST = 27.0
-"""Log odds are capped here, because the robot may be carried off at any time."""
 _SEARCH_BELOW = 20.0
-_MOST_LOSS = 2.0
-_JUMP_REFUTES = 8
-_DOUBTING = 3
-"""After this many refutations the pose only coasts, and another is looked for."""
 _MOST_BACKING = 5.0
-_COASTING_M = 3.0
 _STRIDE_WITHOUT_FIELD_M = 0.25
 
 
@@ -41,26 +32,21 @@ class Tracker:
         self._leader: Bank | None = None
         self._noise = maps.motion.odometry
         self._at_rest = self._blind = False
-        self._standstill = Standstill(maps.field)
-        self._set_aside: tuple[Bank, Fix] | None = None
         self._glancer, self._bridge = Glancer(), Bridge()
         self.stride_length, self._grain = _STRIDE_WITHOUT_FIELD_M, 1.0
         self._blur = maps.motion.reference_error
-        self._least_odds, self._surest = 0.0, _SUREST
+        self._least_odds, self._surest = 0.0, SUREST
+        self._sense: Sense | None = None
         if field := maps.field:
-            # A sharp map proves a right pose within a stride or two. A vague one refutes it by chance.
-            self._least_odds, self._surest = _LEAST_ODDS * field.trust**2, _SUREST / field.trust**2
+            self._sense = SharpSense(field, maps.ways)
+            self._least_odds, self._surest = self._sense.least_odds, self._sense.surest
             self.stride_length, self._grain = field.stride, field.grain
             self._blur = max(self._blur, field.blur)
-            self._anywhere, self._finder = Anywhere(field), Finder(field, maps.ways)
-        self._coasting_after = max(_COASTING_M, 2 * self._grain)
+        self._doubt = Doubt(maps.field, self._grain)
 
     @property
     def coasting(self) -> bool:
-        leader = self._leader
-        return leader is not None and bool(
-            leader.unconfirmed[0] > self._coasting_after or leader.refuted[0] >= _DOUBTING
-        )
+        return self._leader is not None and self._doubt.coasts(self._leader)
 
     def fix(self, since: Pose2D) -> Fix | None:
         """The published pose, `since` further than the last stride."""
@@ -75,8 +61,7 @@ class Tracker:
         floors = np.flatnonzero(floor_chances)
         odds = self._surest + np.log(floor_chances[floors])
         self._bank = self._born(np.tile(pose, (len(floors), 1)), covariance, floors, odds)
-        self._set_aside = None
-        self._standstill.reset()
+        self._doubt.end_rest()
         self._settle()
 
     def advance(self, stride: Stride) -> None:
@@ -90,22 +75,21 @@ class Tracker:
         if self._leader:
             self._leader.move(stride, self._noise)
         if stride.still:
-            self._standstill.feel(stride)
-            self._mind_standstill()
+            self._stand(stride)
         else:
-            self._standstill.reset()
-            self._set_aside = None
-            self._wear_out(stride)
+            self._doubt.end_rest()
+            self._doubt.wear_out(self._bank, self._leader, stride)
             self._follow_ways(stride)
-            self._feel(stride)
+            if self._sense:
+                self._feel(stride, self._sense)
         self._settle()
 
     def see(self, sighting: Sighting, taken_at: Pose2D, since: Pose2D) -> None:
         model = self._maps.views
         if not model or not sighting.places:
             return
-        if self._at_rest and (held := self._set_aside[1] if self._set_aside else self.fix(Pose2D())):
-            self._standstill.see(sighting, held)
+        if self._at_rest:
+            self._doubt.see_at_rest(sighting, self.fix(Pose2D()))
         if glance := self._glancer.glance(sighting, taken_at, since, self._blind):
             look(self._bank, glance, model)
             odds = np.log(glance.chances / (1 - glance.chances.sum()))
@@ -132,13 +116,6 @@ class Tracker:
         backing: Floats = inside * -np.log(max(1 - sighting.confidence, 1 / _MOST_BACKING))
         return backing
 
-    def _wear_out(self, stride: Stride) -> None:
-        """Only the published pose may coast. Off the map nothing would ever refute a mere rival."""
-        idle = self._bank.unconfirmed > 2 * self._coasting_after
-        if idle.any():
-            idle &= ~agreeing_with(self._bank, self._leader, self._grain) if self._leader else True
-            self._bank.odds -= idle * stride.length / self._grain
-
     def _follow_ways(self, stride: Stride) -> None:
         bank = self._bank
         if self._maps.ways and len(bank):
@@ -148,47 +125,28 @@ class Tracker:
                 # Leaving the surveyed ways is no reason to think that the robot was carried off.
                 bank.odds += best - bank.odds.max()
 
-    def _feel(self, stride: Stride) -> None:
-        field = self._maps.field
-        if not field:
+    def _feel(self, stride: Stride, sense: Sense) -> None:
+        if self._blind or stride.broken:
+            sense.forget()
             return
-        if stride.field is None or self._blind:
-            self._finder.forget()
+        if stride.field is None:
+            sense.skip(stride)
             return
-        feeling = Feeling.of(stride, stride.field, field, self._anywhere)
-        self._finder.add(stride, feeling)
-        if len(self._bank):
-            self._bank = narrowed(self._bank, self._grain / 3)
-            before = self._bank.odds.copy()
-            feel(self._bank, feeling, field)
-            if self._leader:
-                self._weather(agreeing_with(self._bank, self._leader, self._grain), before, feeling)
+        felt = sense.feel(self._bank, stride, stride.field)
+        self._bank = felt.bank
+        if self._leader and len(self._bank):
+            self._doubt.weather(felt, self._leader, sense)
         # Off the map nothing refutes a wrong pose, so only a better one can end it.
-        if not self._leader or self.coasting or self._bank.odds.max() < _SEARCH_BELOW:
-            self._bank = with_newcomers(self._bank, self._finder.find(self._noise))
+        if not self._leader or self.coasting or self._bank.odds.max(initial=0.0) < _SEARCH_BELOW:
+            self._bank = with_newcomers(self._bank, sense.find(self._noise))
 
-    def _weather(self, held: Bools, before: Floats, feeling: Feeling) -> None:
-        """Lets the published pose outlast a magnet, which comes on gently and passes in a dozen strides."""
-        bank = self._bank
-        bank.odds[held] = np.maximum(bank.odds, before - _MOST_LOSS)[held]
-        refuted = bank.refuted[np.where(held, bank.odds, -np.inf).argmax()]
-        if refuted == 1 and feeling.rival.startled:
-            bank.refuted[held] += _JUMP_REFUTES
-            self._finder.forget()
-        elif refuted == _DOUBTING:
-            # If the robot was carried, the trail before the refutations was driven somewhere else.
-            self._finder.forget(but=_DOUBTING - 1)
-
-    def _mind_standstill(self) -> None:
-        """Sets the pose aside while the robot seems to stand elsewhere, and takes it back if that passes."""
-        displaced = self._standstill.displaced
-        if displaced and not self._set_aside and (fix := self.fix(Pose2D())):
-            self._set_aside = self._bank, fix
+    def _stand(self, stride: Stride) -> None:
+        if self._doubt.sets_aside(stride, self._bank, self.fix(Pose2D())):
             self._bank, self._leader, self._glancer = Bank.empty(), None, Glancer()
-            if self._maps.field:
-                self._finder.forget()
-        elif self._set_aside and not displaced:
-            self._bank, self._set_aside = self._set_aside[0], None
+            if self._sense:
+                self._sense.forget()
+        elif bank := self._doubt.taken_back():
+            self._bank = bank
 
     def _settle(self) -> None:
         self._bank = thinned(self._bank)

@@ -131,6 +131,14 @@ def test_sensors_may_come_late_and_stop(house, house_site, localized):
     assert coasting.errors.max() < 1.0
 
 
+def test_a_field_with_holes_is_still_found(house, house_site, localized):
+    def holed(readings):
+        return (r for r in readings if type(r) is not MagneticField or (r.stamp - START) % 3 < 1.7)
+
+    recording = Recording(house, routes.wander(house, 45, 4), ROBOT)
+    assert localized(house_site, recording, holed).during(30).errors.max() < 0.3
+
+
 def test_wheels_that_fall_silent_leave_no_confident_pose(house, house_site, localized):
     recording = Recording(house, routes.wander(house, 110, 4), ROBOT)
     outcome = localized(house_site, recording, silent(Odometry, 30, 70))
