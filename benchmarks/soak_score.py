@@ -1,6 +1,7 @@
 """Holds the poses of a soak against the truth, as they come."""
 
 import math
+from collections import deque
 
 import numpy as np
 
@@ -14,12 +15,15 @@ ELLIPSE = 16.3
 """The squared Mahalanobis distance within which 99.9 % of three-dimensional errors lie."""
 BLINK_M = 0.5
 """Travel between two right poses that does not count as an outage."""
+RECENT_MESSAGES = 40
+"""Half a second's worth. A pose from just before a seek may arrive after it."""
 
 
 class Score:
     def __init__(self, truth):
         self._truth = truth
         self._now, self._place = None, None
+        self._lately = deque(maxlen=RECENT_MESSAGES)
         self.travel = self._right_at = 0.0
         self.poses = self.not_finite = self.near_half_turn = 0
         self.errors = []
@@ -34,6 +38,7 @@ class Score:
         if self._place and (step := place.distance_to(self._place)) < abs(now - self._now) < 1:
             self.travel += step
         self._now, self._place = now, place
+        self._lately.append(now)
 
     def judge(self, stamp, fix):
         self.poses += 1
@@ -42,7 +47,8 @@ class Score:
             return
         # Stamps are on the odometry's clock, which faults set wrong. One that fits no clock means now.
         meant = [stamp - error for error in (0, *CLOCK_ERRORS.values())]
-        time = next((time for time in meant if abs(time - self._now) < 1), self._now)
+        played = self._lately[0], self._now
+        time = next((time for time in meant if any(abs(time - now) < 1 for now in played)), self._now)
         true = self._truth.pose_at(time)
         error = np.array([fix.pose.x - true.x, fix.pose.y - true.y, wrap(fix.pose.yaw - true.yaw)])
         distance, turn = math.hypot(*error[:2]), abs(error[2])

@@ -35,11 +35,13 @@ class _Track:
     """How far its clock was set forward while the others' ran on."""
     foreign: bool = False
     """It is on a clock of its own."""
+    period: float = 0.0
     worked_on: bool = False
     late: int = 0
     doubts: list[float] = field(default_factory=list)
     """How far ahead each stamp was since the last that was believed."""
     doubted_since: float = math.nan
+    first_doubted: float = math.nan
 
 
 class Clock:
@@ -123,16 +125,19 @@ class Clock:
             return stamp
         if track.doubts and abs(ahead - track.doubts[-1]) > 2 * OTHER_CLOCK:
             track.doubts.clear()
-        self._doubt(track, ahead, received_at)
+        self._doubt(track, stamp, received_at)
         witnesses = self._witnesses(track, received_at)
         if len(track.doubts) < 2 or (witnesses and max(witnesses) < track.doubted_since + _JITTER):
             self._wild(role)
             return None
         if witnesses:
-            track.offset += ahead
+            # If no message was lost, the sensor's own beat tells the time better than an arrival does.
+            by_beat = track.stamp + track.period + stamp - track.first_doubted
+            time = by_beat if abs(by_beat - now) < JUMP / 2 and by_beat > track.stamp else now
+            track.offset += stamp - time
             cause = f"its clock jumped by {ahead:+.1f} s and the others' did not, which is made up for"
             self._ledger.note(role, "stepped", cause, _SYNCHRONIZE)
-            return now
+            return time
         if step < 0:
             stamp += track.offset
             self._restart(role, _LOOPED)
@@ -161,7 +166,7 @@ class Clock:
             self._name_delay(role, track, ahead)
             return self._accept(role, track, stamp, received_at)
         if not (follows or track.foreign):
-            self._doubt(track, ahead, received_at)
+            self._doubt(track, stamp, received_at)
             new = track.received_at == -math.inf
             # Wait a moment: the leader may be about to jump as well, and one message tells no delay.
             early = abs(received_at - track.doubted_since) < JUMP or len(track.doubts) < _FEWEST_DOUBTS
@@ -192,16 +197,17 @@ class Clock:
         working = track.worked_on and (least - JUMP) * self._ledger.traffic[role].rate < 1
         return 0 < least <= OTHER_CLOCK and (usual - least > _JITTER or working)
 
-    def _doubt(self, track: _Track, ahead: float, received_at: float) -> None:
+    def _doubt(self, track: _Track, stamp: float, received_at: float) -> None:
         if not track.doubts:
-            track.doubted_since = received_at
-        track.doubts.append(ahead)
+            track.doubted_since, track.first_doubted = received_at, stamp
+        track.doubts.append(stamp - self.now(received_at))
         del track.doubts[:-_MOST_DOUBTS]
 
     def _accept(self, role: Role, track: _Track, stamp: float, received_at: float) -> float | None:
         if stamp <= track.stamp:
             self._out_of_order(role)
             return None
+        track.period = min(stamp - track.stamp, _JITTER)
         track.stamp, track.received_at, track.trusted, track.foreign = stamp, received_at, True, False
         track.doubts.clear()
         return stamp

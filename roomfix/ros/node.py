@@ -72,8 +72,9 @@ class SensorNode(ManagedNode):
         self.tf.close()
 
     def catch_up(self) -> None:
-        """Returns when all that has arrived is dealt with."""
+        """Returns when all that has arrived is dealt with, and its faults are named."""
         self._inbox.read()
+        self._report()
 
     def now(self) -> float:
         return float(self.get_clock().now().nanoseconds * 1e-9)

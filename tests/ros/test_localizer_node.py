@@ -13,7 +13,7 @@ from nav_msgs.msg import OccupancyGrid, Odometry
 from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
 from roomfix_msgs.msg import Room, Sighting
-from sensor_msgs.msg import MagneticField
+from sensor_msgs.msg import Imu, MagneticField
 from std_msgs.msg import String
 from std_srvs.srv import Empty
 from tf2_msgs.msg import TFMessage
@@ -202,6 +202,27 @@ def test_faults_show_in_the_diagnostics(ros, field_site):
     (status,) = reports[-1].status
     assert status.level == DiagnosticStatus.WARN
     assert {value.key: value.value for value in status.values}["mag"].startswith("/magnetic_field: ")
+
+
+def test_wheels_without_odometry_are_told_why_it_keeps_searching(ros, field_site, monkeypatch):
+    monkeypatch.setattr("roomfix.io.supply.SILENCE", 0.5)
+    reports = ros.collect(DiagnosticArray, "/diagnostics")
+    fields, imus = (
+        ros.node.create_publisher(MagneticField, "mag", 10),
+        ros.node.create_publisher(Imu, "imu", 10),
+    )
+
+    def publish():
+        now = header(ros.node.get_clock().now().nanoseconds / 1e9, "base_link")
+        field, imu = MagneticField(header=now), Imu(header=now)
+        field.magnetic_field.z, imu.linear_acceleration.z = -45e-6, 9.8
+        imus.publish(imu)
+        fields.publish(field)
+
+    ros.node.create_timer(0.05, publish)
+    localizer(ros, field_site)
+    ros.wait(lambda: reports and "no usable odometry and the IMU" in reports[-1].status[0].message)
+    assert reports[-1].status[0].message.startswith("searching")
 
 
 def test_the_survey_is_drawn_for_whoever_subscribes(ros, field_site):
