@@ -26,6 +26,7 @@ from roomfix.vision.recognizer import Recognizer
 
 # The paper makes four copies of each photo.
 PAPER = {"backbone": "resnet50.a1_in1k", "copies": 4, "precision": "int8"}
+OTHER_FUSIONS = ("class-sum", "token-pairs", "concatenation")
 VARIANTS: dict[str, dict[str, object]] = {
     "default": {},
     "none": PAPER | {"augmentation": "none"},
@@ -37,16 +38,21 @@ VARIANTS: dict[str, dict[str, object]] = {
     "resnet18": PAPER | {"backbone": "resnet18.a1_in1k"},
     "mobilenet": PAPER | {"backbone": "mobilenetv2_100.ra_in1k", "precision": "auto"},
     "dinov2": PAPER | {"backbone": "vit_small_patch14_dinov2.lvd142m", "precision": "float"},
+    "heading": {"model": "heading"},
+    "scene-cnn": {"model": "scene-cnn"},
+    "vit": {"model": "vit"},
+    **{f"vit-{fusion}": {"model": "vit", "vit_fusion": fusion} for fusion in OTHER_FUSIONS},
+    **{f"vit-{size}": {"model": "vit", "vit_size": size, "backbone": "none"} for size in "123"},
 }
 
 
-def surveyed(folders: list[Path], variant: str, path: Path) -> Recognizer:
+def surveyed(folders: list[Path], variant: str, path: Path) -> Site:
     if not path.exists():
         started = time.process_time()
         result = survey([], folders, SurveySettings.model_validate(VARIANTS[variant]))
         result.write(path)
         print(*result.summary, f"{time.process_time() - started:.0f} s of processor time", sep="\n")
-    return Site.open(path).recognizer()
+    return Site.open(path)
 
 
 def truth_of(site: Path, run: str) -> dict[Path, str]:
@@ -84,14 +90,14 @@ def grey(image: Image) -> Image:
 def rejection(data: Path, work: Path) -> None:
     """How well `unknown` tells other buildings, and rooms that were left out, from mere greyness."""
     site, same = data / "photos", truth_of(data / "photos", "same-1")
-    whole = surveyed([site / "survey"], "default", work / "photos-default")
+    whole = surveyed([site / "survey"], "default", work / "photos-default").recognizer()
     report("another building", whole, dict.fromkeys(truth_of(data / "scenes", "same-1"), UNKNOWN))
     report("the same building in grey", whole, same, grey)
     rooms = sorted((site / "survey").iterdir())
     left_out = {room.name for room in rooms[1::4]}
     partial = surveyed(
         [room for room in rooms if room.name not in left_out], "default", work / "photos-partial"
-    )
+    ).recognizer()
     report("rooms left out", partial, {photo: UNKNOWN for photo in same if same[photo] in left_out})
     report("rooms kept", partial, {photo: same[photo] for photo in same if same[photo] not in left_out})
 
@@ -108,7 +114,10 @@ def main() -> None:
             rejection(options.data, options.work)
             continue
         for site in (options.data / name for name in options.sites):
-            recognizer = surveyed([site / "survey"], variant, options.work / f"{site.name}-{variant}")
+            made = surveyed([site / "survey"], variant, options.work / f"{site.name}-{variant}")
+            megabytes = sum(model.stat().st_size for model in made.path.glob("*.onnx")) / 1e6
+            print(f"{variant}, {site.name}: {megabytes:.1f} MB of networks")
+            recognizer = made.recognizer()
             for run in sorted(path.stem for path in (site / "truth").iterdir()):
                 report(f"{variant}, {site.name}/{run}", recognizer, truth_of(site, run))
 

@@ -64,12 +64,12 @@ class Trainer:
         The model learns in the mode that it comes in, and is left on the CPU, in evaluation mode.
         """
         learning_mode = model.training
-        model.to(usable_device(self.device))
+        model.to(self.device)
         optimizer = self._optimizer(model, groups)
         batch_count = math.ceil(learned.size / self.batch)
         steps = self.epochs * batch_count
         schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: _rate((step + 0.5) / steps))
-        least, best, kept, news = math.inf, 0, None, ""
+        least, best, kept, news = math.inf, 0, model.state_dict(), ""
         for epoch in range(1, self.epochs + 1):
             model.train(learning_mode)
             batches = torch.randperm(learned.size).tensor_split(batch_count)
@@ -77,6 +77,8 @@ class Trainer:
                 loss = nn.functional.cross_entropy(
                     *self._answers(model, learned, chosen), label_smoothing=_SMOOTHING
                 )
+                if not loss.isfinite():
+                    raise SettingsError(f"{label} diverged on {self.device}: try another survey_seed")
                 optimizer.zero_grad()
                 torch.autograd.backward(loss)
                 nn.utils.clip_grad_norm_(model.parameters(), 5.0)
@@ -88,8 +90,6 @@ class Trainer:
                 least, best, kept = surprise, epoch, copy.deepcopy(model.state_dict())
             elif epoch - best >= max(_PATIENCE * self.epochs, _LEAST_PATIENCE):
                 break
-        if kept is None:
-            raise SettingsError(f"{label} diverged on {self.device}: try another survey_seed or device")
         model.load_state_dict(kept)
         model.cpu()
         return Outcome(epoch, best)
@@ -125,9 +125,9 @@ def _rate(done: float) -> float:
     return min(done / _WARM_UP, 1.0) * math.cos(math.pi / 2 * done) ** 2
 
 
-def usable_device(name: str) -> torch.device:
+def check_device(name: str) -> None:
     try:
-        return torch.ones(1, device=name).sum().cpu().new_empty(0, device=name).device
+        torch.ones(1, device=name).cpu()
     except (RuntimeError, AssertionError, ImportError) as error:
         raise SettingsError(f"device: torch cannot use {name!r}: {str(error).splitlines()[0]}") from error
 

@@ -1,6 +1,7 @@
 """From folders of photos to named rooms, through the commands."""
 
 import csv
+import dataclasses
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import numpy as np
 import pytest
 
 from roomfix.cli.main import main
+from roomfix.core.errors import InputError, SiteError
 from roomfix.core.readings import Frame
 from roomfix.io.photos import read_photo
 from roomfix.sim.photos import write_photos
@@ -114,6 +116,11 @@ def test_a_refurnished_room_is_redone(flat, photo_site, tmp_path, capsys):
         ("unknown", [], 'called "unknown"'),
         ("hall", ["--backbone", "resnet49"], "no model called"),
         ("hall", ["--backbone-file", "absent.safetensors"], "does not exist"),
+        ("hall", ["--device", "abacus"], "torch cannot use 'abacus'"),
+        ("hall", ["--model", "scene-cnn"], "two rooms or more"),
+        ("hall", ["--vit-size", "2"], "vit_size is a setting of the model vit"),
+        ("hall", ["--model", "vit", "--backbone", "resnet18"], "a network of its own"),
+        ("hall", ["--model", "heading", "--backbone", "vit_small_patch14_dinov2.lvd142m"], "is no CNN"),
     ],
 )
 def test_a_survey_that_cannot_work_says_why(albums, tmp_path, capsys, room, options, cause):
@@ -130,3 +137,45 @@ def test_one_photo_of_each_room_is_a_site(albums, tmp_path):
     options = ["--backbone", "resnet18", "--image-side", "64", "--augmentation", "none"]
     assert main(["survey", str(tmp_path / "photos"), "--out", str(tmp_path / "site"), *options]) == 0
     assert share_right(tmp_path / "site", tmp_path / "photos") == 1
+
+
+MODELS = {
+    "heading": "--epochs 10 --copies 4 --image-side 128",
+    "vit": "--epochs 2 --copies 3 --image-side 96 --precision int8",
+    "scene-cnn": "--epochs 12 --copies 4 --image-side 96",
+}
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_each_model_names_rooms_and_learns_one_more(albums, tmp_path, model):
+    site, (added,) = tmp_path / "site", (albums / "extra").iterdir()
+    options = ["--out", str(site), "--model", model]
+    assert main(["survey", str(albums / "survey"), *options, *MODELS[model].split()]) == 0
+    assert share_right(site, *later(albums, site)) >= 0.85
+    assert Site.open(site).recognizer().code_size < 29_000
+    assert main(["survey", str(added), "--out", str(site), "--add"]) == 0
+    assert share_right(site, albums / "later" / added.name) >= 0.75
+    assert share_right(site, *later(albums, site)) >= 0.8
+
+
+def test_a_site_keeps_its_model(albums, photo_site, capsys):
+    assert main(["survey", str(albums / "extra"), "--out", str(photo_site), "--add", "--model", "vit"]) == 1
+    assert "keeps its model, svm" in capsys.readouterr().err
+
+
+def test_features_that_are_not_this_networks_are_refused(albums, photo_site):
+    recognizer = Site.open(photo_site).recognizer()
+    room = later(albums, photo_site)[0]
+    glimpse = recognizer.glimpse(read_photo(room / "001.jpg", 240))
+    assert recognizer.judge(glimpse).room == room.name
+    for code, cause in [(glimpse.code[:-2], "bytes"), (b"\xff\xff" + glimpse.code[2:], "not finite")]:
+        with pytest.raises(InputError, match=cause):
+            recognizer.judge(dataclasses.replace(glimpse, code=code))
+
+
+def test_a_room_deleted_from_the_manifest_is_noticed(photo_site, tmp_path):
+    site = shutil.copytree(photo_site, tmp_path / "site")
+    manifest = site / "site.yaml"
+    manifest.write_text(manifest.read_text().replace(f"- {Site.open(site).rooms[0]}\n", "", 1))
+    with pytest.raises(SiteError, match="lists 2 rooms, but 3 were surveyed"):
+        Site.open(site).recognizer()

@@ -7,11 +7,12 @@ import timm
 import torch
 
 from roomfix.core.errors import SettingsError
-from roomfix.core.progress import silently
 from roomfix.io.photos import photos_by_room, read_photo
 from roomfix.training.backbone import Backbone
 from roomfix.training.condition import equalize
 from roomfix.training.finetune import fine_tune
+from roomfix.training.loop import Trainer, seeded
+from roomfix.training.pictures import Picture, Pictures
 from roomfix.training.quantize import quantized
 from roomfix.vision.encoder import Encoder, Network
 from roomfix.vision.features import unit
@@ -74,6 +75,8 @@ def test_fine_tuning_draws_each_room_together(backbone, examples, whole):
         return similarities[same].mean() - similarities[~same].mean()
 
     before, trunk = contrast(), backbone.body.layer3[0].conv1.weight.clone()
-    fine_tune(backbone, examples, whole, 8, 0, silently)
+    with seeded(0):
+        pictures = Pictures([Picture(*one) for one in examples], [], backbone.lens, lambda image, _: image)
+        fine_tune(backbone, pictures, whole, Trainer(12))
     assert contrast() > before + 0.02
     assert torch.equal(trunk, backbone.body.layer3[0].conv1.weight) != whole

@@ -177,8 +177,8 @@ def _as_before(site: Site, asked: SurveySettings) -> SurveySettings:
     """New views must be copied as the site's own were. Only what belongs to this machine may differ."""
     made = site.manifest.made.get("camera", {})
     own = {"device": asked.device}
-    if made.get("model") == "heading" and made["backbone_file"]:
-        if not asked.backbone_file:
+    if made.get("model") == "heading":
+        if made["backbone_file"] and not asked.backbone_file:
             raise SettingsError(f"the tails start from {made['backbone_file']}: give it with --backbone-file")
         own["backbone_file"] = asked.backbone_file
     settings = fill(SurveySettings, made | own)

@@ -18,7 +18,7 @@ from roomfix.survey.vision.precision import PrecisionCheck
 from roomfix.survey.vision.shots import Sample, Shots, evenly
 from roomfix.training import finetune, scene_cnn
 from roomfix.training.backbone import Backbone
-from roomfix.training.loop import Trainer, seeded
+from roomfix.training.loop import Trainer, check_device, seeded
 from roomfix.training.pictures import Picture, Pictures
 from roomfix.training.quantize import quantized
 from roomfix.training.stages import Stages
@@ -45,6 +45,7 @@ class NetworkMaker:
 
     def __call__(self, backbone: str) -> tuple[Network, str]:
         """The network, and a line that says what it is."""
+        check_device(self.settings.device)
         model = self.settings.model
         make = {"svm": self._frozen, "heading": self._trunk, "vit": self._vit, "scene-cnn": self._scene_cnn}
         with seeded(self.settings.survey_seed):
