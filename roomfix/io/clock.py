@@ -35,13 +35,11 @@ class _Track:
     """How far its clock was set forward while the others' ran on."""
     foreign: bool = False
     """It is on a clock of its own."""
-    period: float = 0.0
     worked_on: bool = False
     late: int = 0
     doubts: list[float] = field(default_factory=list)
     """How far ahead each stamp was since the last that was believed."""
     doubted_since: float = math.nan
-    first_doubted: float = math.nan
 
 
 class Clock:
@@ -131,13 +129,12 @@ class Clock:
             self._wild(role)
             return None
         if witnesses:
-            # If no message was lost, the sensor's own beat tells the time better than an arrival does.
-            by_beat = track.stamp + track.period + stamp - track.first_doubted
-            time = by_beat if abs(by_beat - now) < JUMP / 2 and by_beat > track.stamp else now
-            track.offset += stamp - time
-            cause = f"its clock jumped by {ahead:+.1f} s and the others' did not, which is made up for"
+            # Queues and disorder only make a stamp look older, so the newest-looking one is the truest.
+            jump = max(one for one in track.doubts if one < ahead + JUMP)
+            track.offset += jump
+            cause = f"its clock jumped by {jump:+.1f} s and the others' did not, which is made up for"
             self._ledger.note(role, "stepped", cause, _SYNCHRONIZE)
-            return time
+            return stamp - jump
         if step < 0:
             stamp += track.offset
             self._restart(role, _LOOPED)
@@ -199,7 +196,7 @@ class Clock:
 
     def _doubt(self, track: _Track, stamp: float, received_at: float) -> None:
         if not track.doubts:
-            track.doubted_since, track.first_doubted = received_at, stamp
+            track.doubted_since = received_at
         track.doubts.append(stamp - self.now(received_at))
         del track.doubts[:-_MOST_DOUBTS]
 
@@ -207,7 +204,6 @@ class Clock:
         if stamp <= track.stamp:
             self._out_of_order(role)
             return None
-        track.period = min(stamp - track.stamp, _JITTER)
         track.stamp, track.received_at, track.trusted, track.foreign = stamp, received_at, True, False
         track.doubts.clear()
         return stamp

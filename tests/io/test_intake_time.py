@@ -121,6 +121,16 @@ def test_the_odometrys_clock_may_be_set_alone_and_set_back(make, error):
     assert (offsets[50], offsets[-1]) == (pytest.approx(error, abs=1e-5), 0)
 
 
+@pytest.mark.parametrize("phase", range(3))
+def test_stamps_out_of_order_do_not_spoil_the_measure_of_a_clock_step(make, phase):
+    intake = Intake()
+    for number, time in enumerate(TIMES):
+        stamp = time + 100 * (time >= 3) - 0.6 * (number % 3 == phase)
+        intake.take(Role.ODOM, make.odom(stamp), make.START + time)
+        intake.take(Role.IMU, make.imu(time), make.START + time)
+    assert intake.clock.odometry_offset == pytest.approx(100, abs=1e-5)
+
+
 def test_rates_hold_in_a_looped_bag(make):
     intake = Intake()
     for time in TIMES * 3:
