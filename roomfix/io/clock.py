@@ -162,7 +162,9 @@ class Clock:
             track.late = track.late + 1 if abs(ahead) > _JITTER and role in (Role.IMU, Role.MAG) else 0
             self._name_delay(role, track, ahead)
             return self._accept(role, track, stamp, received_at)
-        if not (follows or track.foreign):
+        # SLAM publishes its poses late, steadily, and with the right stamps.
+        computed = role is Role.REFERENCE and -OTHER_CLOCK <= ahead < 0
+        if not (follows or computed or track.foreign):
             self._doubt(track, stamp, received_at)
             new = track.received_at == -math.inf
             # Wait a moment: the leader may be about to jump as well, and one message tells no delay.

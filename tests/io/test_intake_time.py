@@ -79,6 +79,14 @@ def test_clocks_a_few_seconds_apart_are_corrected(make, error, since):
     assert f"stamps are {abs(error):.1f} s" in said
 
 
+def test_a_reference_that_comes_steadily_late_keeps_its_stamps(make):
+    intake = Intake()
+    for time in TIMES:
+        intake.take(Role.ODOM, make.odom(time), make.START + time)
+        (pose,) = intake.take(Role.REFERENCE, make.pose(time - 2), make.START + time)
+        assert pose.stamp - make.START == pytest.approx(time - 2, abs=1e-5)
+
+
 def test_under_a_second_apart_could_be_either_so_it_is_only_named(make):
     readings, said = play(make, steady(Role.ODOM, 500) + steady(Role.IMU, 499.5))
     assert stamps(readings, Imu) == pytest.approx([499.5 + t for t in TIMES])
