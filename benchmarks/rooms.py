@@ -37,7 +37,7 @@ VARIANTS: dict[str, dict[str, object]] = {
     "clip": PAPER | {"backbone": "resnet50_clip.openai"},
     "resnet18": PAPER | {"backbone": "resnet18.a1_in1k"},
     "mobilenet": PAPER | {"backbone": "mobilenetv2_100.ra_in1k", "precision": "auto"},
-    "dinov2": PAPER | {"backbone": "vit_small_patch14_dinov2.lvd142m", "precision": "float"},
+    "dinov2": PAPER | {"backbone": "vit_small_patch14_dinov2.lvd142m"},
     "heading": {"model": "heading"},
     "scene-cnn": {"model": "scene-cnn"},
     "vit": {"model": "vit"},

@@ -179,3 +179,16 @@ def test_a_room_deleted_from_the_manifest_is_noticed(photo_site, tmp_path):
     manifest.write_text(manifest.read_text().replace(f"- {Site.open(site).rooms[0]}\n", "", 1))
     with pytest.raises(SiteError, match="lists 2 rooms, but 3 were surveyed"):
         Site.open(site).recognizer()
+
+
+def test_where_kinds_tell_the_rooms_a_second_network_is_tried(albums, tmp_path, capsys):
+    """Two kinds of view, upright and overturned, which both show every place."""
+    for number, photo in enumerate(sorted((albums / "survey").glob("*/*.jpg"))):
+        kind, image = tmp_path / "photos" / ("upright", "overturned")[number % 2], cv2.imread(str(photo))
+        kind.mkdir(parents=True, exist_ok=True)
+        cv2.imwrite(str(kind / f"{number:02}.jpg"), image[::-1] if number % 2 else image)
+    options = ["--copies", "2", "--image-side", "128", "--precision", "float"]
+    assert main(["survey", str(tmp_path / "photos"), "--out", str(tmp_path / "site"), *options]) == 0
+    said = capsys.readouterr().out
+    assert "resnet50" in said and "dinov2" in said and "validated better" in said
+    assert share_right(tmp_path / "site", tmp_path / "photos") >= 0.9

@@ -26,8 +26,8 @@ class SurveySettings(Settings):
     )
     backbone: str = setting(
         "auto",
-        "The pretrained network, by its name in timm. For svm, auto is ResNet-50 with ImageNet's weights, "
-        "or with CLIP's where rooms are known by their kind and those validate better. "
+        "The pretrained network, by its name in timm. For svm, auto is ResNet-50, "
+        "or DINOv2 where rooms are known by their kind and that validates better. "
         "For heading it is MobileNet-v2. A vit takes auto, or none to start from scratch.",
     )
     backbone_file: str = setting("", "A file with the backbone's weights, in place of the download.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -33,8 +33,10 @@ from roomfix.vision.views import Views
 log = logging.getLogger(__name__)
 
 PLACE_BACKBONE = "resnet50.a1_in1k"
-KIND_BACKBONE = "resnet50_clip.openai"
-"""Better at kinds of room, but more upset by another camera."""
+KIND_BACKBONE = "vit_small_patch14_dinov2.lvd142m"
+"""Better at kinds of room."""
+_KIND_SCALE = 0.7
+"""Of the pictures' side. On these it is as fast as the other, and a room's kind shows without fine detail."""
 HEADING_BACKBONE = "mobilenetv2_100.ra_in1k"
 _SAMPLE = 128
 _FEWEST_COPIES, _MOST_COPIES = 5, 15
@@ -87,12 +89,18 @@ class _Surveyor:
         first = self._with_backbone(PLACE_BACKBONE)
         if not first.by_kind or self.settings.backbone_file:
             return first
+        smaller = self.settings.model_copy(
+            update={"image_side": round(_KIND_SCALE * self.settings.image_side)}
+        )
         try:
-            second = self._with_backbone(KIND_BACKBONE)
+            second = replace(self, settings=smaller)._with_backbone(KIND_BACKBONE)
         except SettingsError as error:
             log.warning("keeping %s: %s", PLACE_BACKBONE, error)
             return first
-        return min(first, second, key=lambda fit: fit.validation.loss if fit.validation else np.inf)
+        better, worse = sorted(
+            (first, second), key=lambda fit: fit.validation.loss if fit.validation else np.inf
+        )
+        return replace(better, note=f"{better.note}. It validated better than {worse.network.backbone}")
 
     def adding_to(
         self, network: Network, earlier: Views, earlier_rooms: Sequence[str], outdated: Outdated | None

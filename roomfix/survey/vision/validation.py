@@ -20,6 +20,7 @@ _COPIES = 8
 """Of each view that is held out: the picture, and the rest as from other cameras."""
 _UNKNOWN_SHARE = 0.015
 _NEAR_DUPLICATE = 0.9
+_ABOUT_AS_WELL = 0.95
 _USUAL_WEIGHTS = np.array([2.0, 6.0, 0.0, 1.0])
 _WEIGHT_SPREAD = 4.0
 """With these, a survey too small or too easy to show a mistake still gets finite weights."""
@@ -37,7 +38,7 @@ class Validation:
     probabilities: Floats
     """views x copies x rooms."""
     by_kind: bool
-    """The kind of room alone named them at least as well as the nearest views alone."""
+    """The kind of room alone named them about as well as the nearest views alone."""
 
     @property
     def wrong(self) -> Bools:
@@ -88,7 +89,8 @@ def fit_rooms(
     probabilities = np.exp(log_softmax(scores @ weights + unseen, axis=1)).reshape(-1, copies, room_count)
     alone = (scores + unseen[..., None]).argmax(axis=1) == views.rooms[held, None]
     _, by_nearest, _, by_kind = alone[::copies].sum(axis=0).tolist()
-    validation = Validation(held[::copies], views.rooms[held[::copies]], probabilities, by_kind >= by_nearest)
+    kinds_tell = by_kind >= _ABOUT_AS_WELL * by_nearest
+    validation = Validation(held[::copies], views.rooms[held[::copies]], probabilities, kinds_tell)
     return RoomModel(judges, weights, likeness_weights, usual, least), validation
 
 
