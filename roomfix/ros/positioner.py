@@ -1,5 +1,9 @@
 """The `positioner` node: from two laser heads' readings to x and y in a rectangular room."""
 
+from collections.abc import Mapping
+from typing import Any
+
+from rclpy.clock import Clock, ClockType
 from roomfix_msgs.msg import LaserReading, RoomPosition
 
 from roomfix.core.errors import SettingsError
@@ -9,10 +13,17 @@ from roomfix.ros.laser_messages import READINGS, reading_from
 from roomfix.ros.managed import ManagedNode
 from roomfix.ros.messages import header
 
+_WAKE_PERIOD = 0.5
+
 
 class PositionerNode(ManagedNode):
     NAME = "positioner"
     GROUPS = (LaserSettings,)
+
+    def __init__(self, given: Mapping[str, Any] | None = None) -> None:
+        super().__init__(given)
+        # With no timer and no readings, nothing would wake the process to end on Ctrl-C.
+        self.create_timer(_WAKE_PERIOD, lambda: None, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def load(self) -> None:
         self._size = self.settings(LaserSettings).room_size

@@ -157,3 +157,10 @@ def test_the_live_localizer_measures_against_the_walls(ros, tmp_path):
     ros.node.create_timer(0.05, sense)
     ros.wait(lambda: poses and abs(poses[-1].pose.pose.position.x - 2) < 0.01)
     assert poses[0].pose.pose.position.x == pytest.approx(2.15)
+
+
+def test_a_positioner_that_hears_nothing_still_ends_on_ctrl_c(ros):
+    program = ros.start("roomfix_positioner", "--ros-args", "-p", "room_size:=[3.0,3.0]")
+    ros.wait(lambda: ros.node.count_publishers("laser/position"))
+    ros.pause(0.5)
+    assert ros.finish(program, interrupt=True) == (0, "")
