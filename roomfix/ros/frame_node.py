@@ -13,6 +13,7 @@ class FrameNode(SensorNode):
 
     verdict = Health("no frame yet", fine=False)
     """What the last frame gave, for /diagnostics."""
+    poll_period = 0.12
 
     def process(self, reading: Reading) -> None:
         raise NotImplementedError

@@ -2,19 +2,37 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any
 
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import SubscriptionEventCallbacks
 
 from roomfix.core.readings import Restart
 from roomfix.io.fields import Message
 from roomfix.ros.topics import Topic
 
 _DEPTH = 1000
+_POLLED_FROM = 1.5  # messages in one period of polling
+_SHORTEST_COUNT = 0.2  # seconds
+
+
+class _Pace(ReentrantCallbackGroup):
+    """Keeps a fast topic from waking the executor, which costs ten times as much as a message's work."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.heard = 0
+        self.polled = False
+
+    def can_execute(self, entity: Any) -> bool:
+        return not self.polled
 
 
 @dataclass
@@ -29,14 +47,34 @@ class Source:
     """The reliability to subscribe with until a publisher is found."""
     topic: Topic | None = None
     subscription: Any = None
+    pace: _Pace = field(default_factory=_Pace)
 
 
 class Inbox:
-    def __init__(self, node: Node, sources: Sequence[Source], deliver: Callable[[Any], None]) -> None:
+    def __init__(
+        self, node: Node, sources: Sequence[Source], deliver: Callable[[Any], None], period: float
+    ) -> None:
+        """A topic with several messages in `period` seconds is read that often, and not as they arrive."""
         self._node = node
         self._sources = sources
         self._deliver = deliver
+        self._period, self._counted_since = period, time.monotonic()
+        self._poll = node.create_timer(period, self.read, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        self._poll.cancel()
         self.follow_publishers()
+
+    def follow_rates(self) -> None:
+        """Chooses the topics to poll. Never one whose queue would lose messages by it, as a camera's."""
+        now = time.monotonic()
+        if (seconds := now - self._counted_since) < _SHORTEST_COUNT:
+            return
+        self._counted_since, enough = now, _POLLED_FROM * seconds / self._period
+        for source in self._sources:
+            source.pace.polled, source.pace.heard = source.depth == _DEPTH and source.pace.heard > enough, 0
+        if any(source.pace.polled for source in self._sources):
+            self._poll.reset()
+        else:
+            self._poll.cancel()
 
     def follow_publishers(self) -> None:
         """Subscribes as reliably as the publishers allow.
@@ -56,9 +94,12 @@ class Inbox:
 
         The executor takes one message a topic in turn, so after a stall slow topics would overtake fast ones.
         """
+        if not self._poll.is_canceled():
+            self._poll.reset()
         batch: list[Any] = []
         for source in self._sources:
             for message in (*([first] if source is woken_by else []), *waiting(source.subscription)):
+                source.pace.heard += 1
                 for item in source.convert(message):
                     if isinstance(item, Restart):
                         batch.clear()
@@ -69,6 +110,7 @@ class Inbox:
             self._deliver(item)
 
     def close(self) -> None:
+        self._node.destroy_timer(self._poll)
         for source in self._sources:
             self._node.destroy_subscription(source.subscription)
 
@@ -91,7 +133,13 @@ class Inbox:
         quality = QoSProfile(depth=source.depth, reliability=reliability, durability=durability)
         source.topic = topic
         source.subscription = self._node.create_subscription(
-            topic.type, topic.name, lambda message: self.read(source, message), quality
+            topic.type,
+            topic.name,
+            lambda message: self.read(source, message),
+            quality,
+            callback_group=source.pace,
+            # The others follow their publishers, so there is no mismatch for ROS to warn of.
+            event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=source.latched),
         )
 
 

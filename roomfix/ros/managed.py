@@ -11,6 +11,7 @@ from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+from rclpy.publisher import PublisherEventCallbacks
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from roomfix.core.errors import RoomfixError, SettingsError
@@ -61,7 +62,12 @@ class ManagedNode(LifecycleNode):
 
     def output(self, kind: Any, topic: str, depth: int = 10, latched: bool = False) -> Any:
         """A publisher that lasts until the node is cleaned up."""
-        self._own_publishers.append(self.create_publisher(kind, topic, LATCHED if latched else depth))
+        # The executor pays for every event handler on every wake, and an unfit subscriber warns by itself.
+        quality, no_events = (
+            LATCHED if latched else depth,
+            PublisherEventCallbacks(use_default_callbacks=False),
+        )
+        self._own_publishers.append(self.create_publisher(kind, topic, quality, event_callbacks=no_events))
         return self._own_publishers[-1]
 
     def autostart(self) -> None:

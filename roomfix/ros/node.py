@@ -33,6 +33,8 @@ class SensorNode(ManagedNode):
     roles: tuple[Role, ...] = ()
     """In the order in which they are read: TF first, then the leading clock; a camera before its info."""
     sends_tf = False
+    poll_period = 0.025
+    """Seconds that a message of a fast topic may wait. Any other message has it read at once."""
 
     def __init__(self, given: Mapping[str, Any] | None = None, name: str = "") -> None:
         super().__init__(given, name)
@@ -65,7 +67,7 @@ class SensorNode(ManagedNode):
         heard = [role for role in self.roles if topics_of(role, self._robot)]
         self._sources = {role: self._source(role) for role in heard} | self.other_sources()
         self._diagnostics = Diagnostics(self, self.intake, self._sources, Role.ODOM in self.roles)
-        self._inbox = Inbox(self, list(self._sources.values()), self.receive)
+        self._inbox = Inbox(self, list(self._sources.values()), self.receive, self.poll_period)
 
     def stop(self) -> None:
         self._inbox.close()
@@ -111,6 +113,7 @@ class SensorNode(ManagedNode):
             self._inbox.read()
             self.tf.follow()
             self._inbox.follow_publishers()
+            self._inbox.follow_rates()
             self.tick()
 
     def _report(self) -> None:
