@@ -53,7 +53,7 @@ def _unpack(message: Message, short_side: int | None) -> Image:
                 return _to_rgb(np.asarray(picture).astype(np.uint16), "mono16")
             if short_side:
                 picture.draft("RGB", (short_side, short_side))
-            return np.array(picture if picture.mode == "RGB" else picture.convert("RGB"))
+            return np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB"))
     except (OSError, ValueError, SyntaxError, PIL.Image.DecompressionBombError) as error:
         raise InputError(
             f"a compressed image ({message.format}) is torn, too large or no JPEG or PNG"

@@ -18,7 +18,7 @@ from roomfix.io.transforms import Transforms
 
 TF_WAIT = 0.5
 """Seconds for which a sensor in an unknown frame is held back, while /tf_static may come."""
-_REFRESH = 0.1
+_REFRESH, _REFRESH_FIXED = 0.1, 1.0
 _BASES = ("base_link", "base_footprint")
 _REMEDIES = {
     Role.IMU: "set imu_rotation",
@@ -57,6 +57,7 @@ class _Known:
     stamp: float
     version: int
     turn: Turn | None
+    lasts: float
 
 
 class Mounts:
@@ -83,11 +84,12 @@ class Mounts:
         if Role.IMU in self._given and frame == self.imu_frame:
             return self._given[Role.IMU]
         known, version = self._known.get(role), self._transforms.version
-        stale = known is None or known.version != version or (version and abs(stamp - known.stamp) > _REFRESH)
+        stale = known is None or known.version != version or abs(stamp - known.stamp) > known.lasts
         if known is None or stale or known.frame != frame:
             pose = self._pose(role, frame, stamp)
             turn = None if pose is None else Turn.of(pose[:3, :3])
-            known = self._known[role] = _Known(frame, stamp, version, turn)
+            lasts = _REFRESH if turn is None or self._moves(frame) else _REFRESH_FIXED
+            known = self._known[role] = _Known(frame, stamp, version, turn, lasts)
         if known.turn:
             return known.turn
         if self._holds_back(role, frame):
@@ -130,6 +132,10 @@ class Mounts:
         )
         height = settings.camera_height or (upward[3] if upward[3] > 0 and not may_walk else None)
         return Camera(mount, height, -math.asin(max(-1.0, min(1.0, upward[axis]))), field_of_view)
+
+    def _moves(self, frame: str) -> bool:
+        base = self.base(frame)
+        return self._transforms.moves(frame, base) or self._transforms.moves(base, frame)
 
     def _is_early(self, role: Role) -> bool:
         return self._ledger.traffic[role].seconds < self._wait

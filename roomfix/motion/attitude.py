@@ -49,6 +49,9 @@ class Attitude:
 
     def level(self, vector: Floats) -> Floats:
         """A vector of the base frame, as a level robot with the same yaw would measure it."""
-        x, y, z = (self._orientation.matrix() @ vector).tolist()
+        # Plain floats: NumPy is slower on three numbers.
+        (i, j, k, w), (x, y, z) = self._orientation, vector.tolist()
+        a, b, c = 2 * (j * z - k * y), 2 * (k * x - i * z), 2 * (i * y - j * x)
+        x, y, z = x + w * a + j * c - k * b, y + w * b + k * a - i * c, z + w * c + i * b - j * a
         cos, sin = math.cos(self.yaw), math.sin(self.yaw)
         return np.array([cos * x + sin * y, cos * y - sin * x, z])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -13,9 +12,9 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation as native
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
-from threadpoolctl import threadpool_limits
 
 from roomfix.core.errors import SettingsError
+from roomfix.core.lean import lean
 from roomfix.ros.inbox import waiting
 from roomfix.ros.managed import ManagedNode
 
@@ -37,11 +36,7 @@ class Session:
         if isinstance(node, ManagedNode):
             self._cleanup.callback(node.release)
             node.autostart()
-            # Between small products, the threads of NumPy's BLAS spin: that doubles a node's CPU time.
-            self._cleanup.enter_context(threadpool_limits(1))
-            # A full collection over the libraries' objects would hold every thread up for 30 ms.
-            gc.freeze()
-            self._cleanup.callback(gc.unfreeze)
+            self._cleanup.enter_context(lean())
         return node
 
     def spin(self, until: Callable[[], bool] = lambda: False) -> None:

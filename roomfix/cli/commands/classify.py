@@ -27,6 +27,7 @@ def command(
     out: Annotated[Path | None, typer.Option(help="Write the table to this file, not to stdout.")] = None,
 ) -> None:
     """Name the room in each photo, as a table of file, room and confidence."""
+    from roomfix.core.lean import lean
     from roomfix.io.output import replacing
     from roomfix.io.photos import ENDINGS, find_photos, read_photo
     from roomfix.io.rooms_csv import write_photo_rooms
@@ -46,7 +47,8 @@ def command(
             else:
                 yield os.fsencode(photo).decode(errors="replace"), sighting.room, sighting.confidence
 
-    rows = list(judged())
+    with lean():
+        rows = list(judged())
     if not rows:
         raise InputError(f"no readable photo in {', '.join(map(str, paths))}")
     if out is None:

@@ -36,6 +36,7 @@ def command(
     out: Annotated[Path, typer.Option(help="The folder for <bag>.tum, <bag>.rooms.csv and the rest.")],
 ) -> None:
     """Find the room and the pose throughout each bag, as fast as the CPU allows."""
+    from roomfix.core.lean import lean
     from roomfix.io.bag import bag_name
     from roomfix.io.ranges import check_laser_topic, range_log, ranges_in
     from roomfix.io.runs import write_run
@@ -64,7 +65,7 @@ def command(
     for name, bag in progress(named.items(), "Bags"):
         statuses: Counter[str] = Counter()
         outcomes: Counter[str] = Counter()
-        with ExitStack() as files:
+        with lean(), ExitStack() as files:
             ranges: Iterable[RangeReading | Restart] = ()
             if heads:
                 record = files.enter_context(range_log(out, name, lasers.room_size))

@@ -1,0 +1,23 @@
+"""Keeps the libraries from wasting a robot's CPU once a site is loaded."""
+
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from threadpoolctl import threadpool_limits
+
+
+@contextmanager
+def lean() -> Iterator[None]:
+    """It reaches only the libraries that are imported by then."""
+    with ExitStack() as undo:
+        # Between small jobs, the threads of BLAS and OpenCV spin: that doubles the CPU time.
+        undo.enter_context(threadpool_limits(1))
+        if opencv := sys.modules.get("cv2"):
+            undo.callback(opencv.setNumThreads, opencv.getNumThreads())
+            opencv.setNumThreads(1)
+        # A full collection over the libraries' objects would hold every thread up for 30 ms.
+        gc.freeze()
+        undo.callback(gc.unfreeze)
+        yield
