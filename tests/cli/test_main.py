@@ -73,3 +73,9 @@ def test_bars_nest_on_a_terminal_and_pass_every_item_on(monkeypatch, capsys):
     console._display.cache_clear()
     assert pairs == [("x", "1"), ("x", "2"), ("y", "1"), ("y", "2")]
     assert "[/outer]" in capsys.readouterr().err
+
+
+def test_nothing_slow_is_imported_before_ctrl_c_can_be_caught():
+    script = "import sys, roomfix.cli.main; print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert not {"typer", "rich", "numpy", "pydantic"} & set(done.stdout.split())
