@@ -54,7 +54,7 @@ class Anywhere:
 
     def __init__(self, field: FieldMap) -> None:
         self._prior, self._way = field.prior, 0.0
-        mean = field.grid.tiles[0, 0, 0, :3]
+        mean = field.mean
         self._centre = field.bias + np.array([0, 0, mean[2]])
         # Dead reckoning does not know where north is.
         self._unknown_north = np.diag([1, 1, 0]) * float(mean[:2] @ mean[:2]) / 2

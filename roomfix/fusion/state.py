@@ -20,5 +20,7 @@ FIELD_ERROR = slice(13, 16)
 """The field map's error here, in standard deviations. It persists, so it is not believed twice."""
 VIEW_ERROR = slice(16, 19)
 """Likewise the error of matching frames to the survey's: in x, y and yaw."""
+PASS_ERROR = slice(19, 21)
+"""Likewise how far off, in x and y, the passes of a rough map lie here."""
 
-SIZE = 19
+SIZE = 21

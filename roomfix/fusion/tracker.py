@@ -13,6 +13,7 @@ from roomfix.fusion.gaps import Bridge
 from roomfix.fusion.leader import find_leader
 from roomfix.fusion.maps import Maps
 from roomfix.fusion.mixture import thinned, with_newcomers
+from roomfix.fusion.rough_sense import RoughSense
 from roomfix.fusion.sense import SUREST, Sense
 from roomfix.fusion.sharp_sense import SharpSense
 from roomfix.fusion.state import POSE, SCALE
@@ -38,7 +39,9 @@ class Tracker:
         self._least_odds, self._surest = 0.0, SUREST
         self._sense: Sense | None = None
         if field := maps.field:
-            self._sense = SharpSense(field, maps.ways)
+            self._sense = (
+                RoughSense(field, field.stretches) if field.stretches else SharpSense(field, maps.ways)
+            )
             self._least_odds, self._surest = self._sense.least_odds, self._sense.surest
             self.stride_length, self._grain = field.stride, field.grain
             self._blur = max(self._blur, field.blur)
@@ -121,8 +124,9 @@ class Tracker:
         if self._maps.ways and len(bank):
             best = bank.odds.max()
             self._maps.ways.guide(bank, stride)
-            if self._leader:
-                # Leaving the surveyed ways is no reason to think that the robot was carried off.
+            if self._leader or isinstance(self._sense, RoughSense):
+                # Leaving the surveyed ways is no reason to think that the robot was carried off, and
+                # beside a rough map's weak evidence their pull would decide whether it is here at all.
                 bank.odds += best - bank.odds.max()
 
     def _feel(self, stride: Stride, sense: Sense) -> None:

@@ -9,6 +9,8 @@ import numpy as np
 from roomfix.core.arrays import Floats, Ints
 from roomfix.core.grid import TileGrid
 from roomfix.magnetic.prior import FieldPrior
+from roomfix.magnetic.samples import FieldSamples
+from roomfix.magnetic.stretches import Stretches
 
 _LEAST_DISTURBED = 0.01
 
@@ -36,6 +38,17 @@ class FieldMap:
     places: Floats
     """Where the map is good enough to search: x, y and the direction of the nearest pass."""
     place_floors: Ints
+    passes: FieldSamples | None = None
+    """Aligned and free of hard iron. Only a rough map has them: one whose blur smears the field's pattern."""
+
+    @property
+    def mean(self) -> Floats:
+        mean: Floats = self.grid.tiles[0, 0, 0, :3]
+        return mean
+
+    @cached_property
+    def stretches(self) -> Stretches | None:
+        return Stretches(self.passes, self.grain) if self.passes else None
 
     @property
     def stride(self) -> float:

@@ -17,7 +17,8 @@ from roomfix.survey.drive import Drive
 from roomfix.survey.path import WAYPOINT_WORTH_M
 
 _LEG_M = 2.0
-_FEWEST_LEGS = 8
+_FEWEST_LEGS, _FEWEST_DRIVES = 8, 20
+_SCALE_SIGMA = 0.1
 _MARGIN = 1.2
 """The robot that asks may be worse than the one that surveyed."""
 _DENSE_REFERENCE_ERROR_M = 0.005
@@ -88,6 +89,12 @@ class _Legs:
         )
 
     @property
+    def length(self) -> float:
+        """A waypoint's error across a leg would lengthen it, so rough legs count along the reckoned way."""
+        along = (self.true * np.exp(-1j * np.angle(self.reckoned))).real
+        return float((along if self.rough else np.abs(self.true)).sum())
+
+    @property
     def misses(self) -> np.ndarray:
         """Along and across each leg, for one metre of it, once the drive's own scale is taken out."""
         lengths = np.abs(self.true)
@@ -98,9 +105,15 @@ class _Legs:
 
 
 def _scale(drives: Sequence[_Legs]) -> float:
-    return float(
-        sum(np.abs(legs.true).sum() for legs in drives) / sum(np.abs(legs.reckoned).sum() for legs in drives)
-    )
+    return sum(legs.length for legs in drives) / float(sum(np.abs(legs.reckoned).sum() for legs in drives))
+
+
+def _scale_sigma(drives: Sequence[_Legs]) -> float:
+    """A share of the scale. Many drives show how much it differs from one to the next."""
+    if len(drives) < _FEWEST_DRIVES:
+        return _SCALE_SIGMA
+    scales = np.array([_scale([legs]) for legs in drives]) / _scale(drives)
+    return max(1.48 * float(np.median(np.abs(scales - 1))), _SCALE_SIGMA / 2)
 
 
 def _fit(measured: Sequence[_Legs | None], default: MotionNoise) -> MotionNoise:
@@ -117,7 +130,7 @@ def _fit(measured: Sequence[_Legs | None], default: MotionNoise) -> MotionNoise:
     return replace(
         default,
         scale=_scale(drives),
-        scale_sigma=0.1 * _scale(drives),
+        scale_sigma=_scale_sigma(drives) * _scale(drives),
         along=_spread(misses.real, default.along),
         across=_spread(misses.imag, default.across),
         turn=_spread(np.array(turns), default.turn),

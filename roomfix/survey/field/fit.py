@@ -20,6 +20,7 @@ _CELLS_IN_A_GRAIN = 5
 _REACH_GRAINS = 2.0
 _TILE_SAMPLES = 200
 _SEARCHED_BELOW = 0.15
+_ROUGH_GRAINS, _ROUGH_SHARE = 0.3, 0.05
 
 
 def fit_field_map(samples: FieldSamples, waypoint_error: float, progress: Progress = silently) -> FieldMap:
@@ -33,9 +34,11 @@ def fit_field_map(samples: FieldSamples, waypoint_error: float, progress: Progre
         alignment.improve(prior)
     aligned = alignment.corrected()
     grid = _grid(aligned, prior, grain)
-    return FieldMap(
-        grid, prior, grain, alignment.bias, alignment.lever, blur, *searchable_places(grid, aligned, grain)
-    )
+    places, floors = searchable_places(grid, aligned, grain)
+    # Passes that lay far apart make a sharp map all the same, if aligning them made them agree.
+    disagree = np.mean(prior.pass_error**2) > _ROUGH_SHARE * aligned.map_fields.var(axis=0).mean()
+    passes = aligned if disagree and blur > _ROUGH_GRAINS * grain else None
+    return FieldMap(grid, prior, grain, alignment.bias, alignment.lever, blur, places, floors, passes)
 
 
 def searchable_places(grid: TileGrid, samples: FieldSamples, grain: float) -> tuple[Floats, Ints]:

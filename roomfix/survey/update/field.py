@@ -73,6 +73,9 @@ def updated_field(field: FieldMap, old: FieldSamples, new: FieldSamples) -> tupl
         grid=grid,
         places=np.concatenate([field.places[kept], places[fresh]]),
         place_floors=np.concatenate([field.place_floors[kept], floors[fresh]]),
+        # A pass that no longer holds merely fails to match.
+        passes=field.passes
+        and FieldSamples.joined([field.passes, aligned[aligned.passes > old.passes.max()]]),
     )
 
 

@@ -1,0 +1,116 @@
+"""Matches a few metres of field against every stretch of the survey's passes, in both directions.
+
+Where waypoints put the same field at different places, a map smears its pattern. Each pass still has it.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from roomfix.core.arrays import Floats, Ints
+from roomfix.core.track import as_complex
+from roomfix.magnetic.knn import nearest
+from roomfix.magnetic.samples import FieldSamples
+
+LENGTH_GRAINS = 1.5
+_APART_GRAINS = 0.3
+_ALONG = np.linspace(-0.9, -0.1, 5)
+"""Where a stretch is sampled, in lengths from its end."""
+_MOST_MATCHES = 100
+
+# A match's likelihood is a product of powers of these differences, so that no one of them rules it out.
+_PATTERN_POWER, _RICHNESS_POWER, _LEVEL_POWER, _NORTH_POWER = 5.0, 3.3, 2.2, 1.6
+_PATTERN_NOISE, _LEVEL_NOISE = 0.015, 0.6  # of the field's variance
+_NORTH_NOISE = 0.08  # rad²
+_CROWD_POWER = 2.0
+"""Among many passes, some always fit by chance."""
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """One row for each. Positions, headings and horizontal fields are complex."""
+
+    middles: np.ndarray
+    headings: np.ndarray
+    horizontal: np.ndarray
+    """The mean, as seen along the heading."""
+    vertical: Floats
+    patterns: Floats
+    """Mean-free, so that a magnetometer's offset drops out."""
+
+    @classmethod
+    def of(cls, way: Floats, positions: Floats, fields: Floats, ends: Floats, length: float) -> Stretch:
+        """`fields` are in the frame of `positions`."""
+        at = ends[:, None] + length * _ALONG
+        points, flat, upright = (
+            np.interp(at, way, values) for values in (as_complex(positions), as_complex(fields), fields[:, 2])
+        )
+        headings = np.exp(1j * np.angle(points @ (_ALONG - _ALONG.mean())))
+        flat /= headings[:, None]
+        patterns = np.stack([flat.real, flat.imag, upright], axis=1)
+        patterns = (patterns - patterns.mean(axis=2, keepdims=True)) / math.sqrt(len(_ALONG))
+        return cls(
+            points.mean(axis=1),
+            headings,
+            flat.mean(axis=1),
+            upright.mean(axis=1),
+            patterns.reshape(len(ends), 3 * len(_ALONG)),
+        )
+
+
+@dataclass(frozen=True)
+class Matches:
+    poses: Floats
+    floors: Ints
+    chances: Floats
+    """Of being the best in the whole site."""
+
+
+class Stretches:
+    def __init__(self, passes: FieldSamples, grain: float) -> None:
+        self.length = LENGTH_GRAINS * grain
+        self.variance = max(float(passes.map_fields.var(axis=0).mean()), 1.0)
+        """Of a component of the field, over the site."""
+        members = np.concatenate([np.arange(len(passes)), np.arange(len(passes))[::-1]])
+        there_and_back = passes[members]
+        begins = np.diff(there_and_back.passes, prepend=-1) != 0
+        begins[len(passes)] = True
+        way = np.abs(np.diff(there_and_back.way, prepend=0.0)).cumsum() + begins.cumsum()
+        ends = np.arange(self.length, way[-1], _APART_GRAINS * grain)
+        last = np.searchsorted(way, ends)
+        whole = ends - self.length >= way[begins][begins.cumsum()[last] - 1]
+        self._all = Stretch.of(
+            way, there_and_back.positions, there_and_back.map_fields, ends[whole], self.length
+        )
+        self._floors = there_and_back.floors[last[whole]]
+        self._energies = (self._all.patterns**2).sum(axis=1)
+        self._strengths, self._norths = np.abs(self._all.horizontal), np.angle(self._all.horizontal)
+        places = np.column_stack([self._all.middles.real, self._all.middles.imag, self._floors * 2 * grain])
+        crowds = KDTree(places).query_ball_point(places, grain, return_length=True)
+        self._priors = -_CROWD_POWER * np.log(crowds)
+        self.area = float(np.sum(math.pi * grain**2 / crowds))
+        """Square metres that the passes cover."""
+
+    def match(self, way: Floats, poses: Floats, fields: Floats) -> Matches:
+        """Where the last of these dead-reckoned poses may be. `fields` are in their frame."""
+        own, known = Stretch.of(way, poses, fields, way[-1:], self.length), self._all
+        pattern, noise = own.patterns[0], _LEVEL_NOISE * self.variance
+        energies = self._energies + pattern @ pattern + _PATTERN_NOISE * self.variance
+        levels = noise + (known.vertical - own.vertical) ** 2
+        levels *= noise + (self._strengths - np.abs(own.horizontal)) ** 2
+        logs = (
+            self._priors
+            + _RICHNESS_POWER * np.log(energies)
+            - _PATTERN_POWER * np.log(energies - known.patterns @ (2 * pattern))
+            - _LEVEL_POWER * np.log(levels)
+            - _NORTH_POWER * np.log(_NORTH_NOISE + 2 - 2 * np.cos(self._norths - np.angle(own.horizontal)))
+        )
+        weights, best = np.exp(logs - logs.max()), nearest(-logs, _MOST_MATCHES)
+        turns = known.headings[best] / own.headings
+        positions = known.middles[best] + turns * (as_complex(poses[-1]) - own.middles)
+        found = np.column_stack([positions.real, positions.imag, poses[-1, 2] + np.angle(turns)])
+        return Matches(found, self._floors[best], weights[best] / weights.sum())
