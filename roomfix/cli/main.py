@@ -1,5 +1,6 @@
 """The `roomfix` command. It imports late, so that an early Ctrl-C is quiet too."""
 
+import os
 import sys
 from collections.abc import Sequence
 
@@ -11,6 +12,8 @@ _SURVEY_EXTRA = ("huggingface_hub", "onnx", "sklearn", "timm", "torch", "torchvi
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs a command line and returns its exit status."""
+    # BLAS's threads then sleep between jobs. Spinning, they double a survey's time on a busy computer.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     try:
         return _run(list(sys.argv[1:] if arguments is None else arguments))
     except KeyboardInterrupt:

@@ -1,4 +1,4 @@
-"""Keeps the libraries from wasting a robot's CPU once a site is loaded."""
+"""Keeps the libraries from wasting the CPU on work that comes in many small pieces."""
 
 import gc
 import sys

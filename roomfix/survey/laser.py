@@ -13,6 +13,7 @@ import numpy as np
 
 from roomfix.core.arrays import Image
 from roomfix.core.errors import InputError, SettingsError
+from roomfix.core.lean import lean
 from roomfix.core.progress import Progress, silently
 from roomfix.core.ranges import Blindness
 from roomfix.core.settings.laser import LaserCalibrationSettings, RangerSettings
@@ -65,9 +66,9 @@ def calibrate_laser(
 
         own = [Example(spots, station.distance, False) for station in stations for spots in station.frames]
         extra = _examples(progress(examples, "Reading examples"), calibration)
-        calibration = replace(
-            calibration, network=train_lbp(calibration, own, extra, settings.lbp_steps, progress)
-        )
+        with lean():
+            network = train_lbp(calibration, own, extra, settings.lbp_steps, progress)
+        calibration = replace(calibration, network=network)
     return Calibrated(calibration, stations, residuals(calibration, stations), len(extra))
 
 
