@@ -1,6 +1,6 @@
 """Redoes the three tables of the paper on heading-driven CNNs, and shows what the compass gives the default.
 
-    python benchmarks/heading.py DATA WORK [--seeds 5]
+    python benchmarks/heading.py DATA WORK [--seeds 5] [--separate-tails]
 
 DATA and WORK are those of rooms.py. The trunk and its copies are made once; each seed trains new tails.
 The tables give the share of right best guesses, as the paper's do, so `unknown` plays no part.
@@ -73,6 +73,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--separate-tails", action="store_true")
     options = parser.parse_args()
     photos = options.data / "photos"
     site = surveyed([photos / "survey"], "heading", options.work / "photos-heading")
@@ -82,7 +83,7 @@ def main() -> None:
     blind = dataclasses.replace(views, headings=np.full(len(views), np.nan))
     shares = defaultdict(list)
     for seed in range(options.seeds):
-        settings = SurveySettings(model="heading", survey_seed=seed)
+        settings = SurveySettings(model="heading", survey_seed=seed, separate_tails=options.separate_tails)
         four, one = (
             fit_tails(seen, len(site.rooms), network.backbone, settings, silently)[0]
             for seen in (views, blind)

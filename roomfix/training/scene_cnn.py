@@ -14,7 +14,7 @@ from roomfix.training.loop import Group, Outcome, Trainer
 from roomfix.training.pictures import Pictures
 from roomfix.training.stages import Stages, lens_for
 
-EPOCHS = 80
+EPOCHS = 200
 _RATE = 2e-3
 _DENSE = 256
 _LEVELS = {"mean": [0.45] * 3, "std": [0.25] * 3}

@@ -12,14 +12,14 @@ from torch import nn
 from roomfix.core.arrays import Floats, Ints
 from roomfix.training.export import to_onnx
 from roomfix.training.heads import Classifier
-from roomfix.training.loop import Batch, Examples, Outcome, Trainer
+from roomfix.training.loop import Batch, Examples, Trainer
 
 EPOCHS = 50
 _RATE = 3e-3
 _PLAIN_SHARE = 0.3
 _HELD_COPIES = 3
-_FINISH = 0.3
-"""Of the epochs and of the rates, for the views that were held."""
+_BRIEF = 0.3
+"""Of the epochs and of the rates, where a tail that has learned goes on."""
 
 
 class Tail:
@@ -29,15 +29,20 @@ class Tail:
         self._example = torch.zeros(1, *cuts.shape[2:])
         self._model = Classifier(copy.deepcopy(pretrained), self._example, room_count)
 
-    def learn(self, learned: Ints, held: Ints, trainer: Trainer, label: str) -> Outcome:
+    def learn(self, learned: Ints, held: Ints, trainer: Trainer, label: str) -> Tail:
         groups = self._model.groups(self._model.body, _RATE)
-        return trainer.fit(self._model.train(), groups, self._drawn(learned), self._fixed(held), label)
+        trainer.fit(self._model.train(), groups, self._drawn(learned), self._fixed(held), label)
+        return self
 
-    def finish(self, views: Ints, trainer: Trainer, label: str) -> None:
-        """A little more, on all views: with 20 photos of a room, none can be spared for good."""
-        brief = dataclasses.replace(trainer, epochs=max(1, round(_FINISH * trainer.epochs)))
-        groups = self._model.groups(self._model.body, _RATE, _FINISH)
-        brief.fit(self._model.train(), groups, self._drawn(views), self._fixed(views[:0]), label)
+    def adapted(self, views: Ints, trainer: Trainer, label: str) -> Tail:
+        """A copy that has gone on briefly, with these views."""
+        tail = copy.copy(self)
+        tail._model = model = copy.deepcopy(self._model).train()
+        brief = dataclasses.replace(trainer, epochs=max(1, round(_BRIEF * trainer.epochs)))
+        brief.fit(
+            model, model.groups(model.body, _RATE, _BRIEF), self._drawn(views), self._fixed(views[:0]), label
+        )
+        return tail
 
     def to_onnx(self) -> bytes:
         return to_onnx(nn.Sequential(self._model, nn.Softmax(dim=1)), self._example, "cut", ["rooms"])

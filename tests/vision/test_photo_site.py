@@ -182,11 +182,11 @@ def test_a_room_deleted_from_the_manifest_is_noticed(photo_site, tmp_path):
 
 
 def test_where_kinds_tell_the_rooms_a_second_network_is_tried(albums, tmp_path, capsys):
-    """Two kinds of view, upright and overturned, which both show every place."""
+    """Two kinds of view, upright and overturned, which both show every place. One is misfiled."""
     for number, photo in enumerate(sorted((albums / "survey").glob("*/*.jpg"))):
         kind, image = tmp_path / "photos" / ("upright", "overturned")[number % 2], cv2.imread(str(photo))
         kind.mkdir(parents=True, exist_ok=True)
-        cv2.imwrite(str(kind / f"{number:02}.jpg"), image[::-1] if number % 2 else image)
+        cv2.imwrite(str(kind / f"{number:02}.jpg"), image[::-1] if number % 2 or number == 20 else image)
     options = ["--copies", "2", "--image-side", "128", "--precision", "float"]
     assert main(["survey", str(tmp_path / "photos"), "--out", str(tmp_path / "site"), *options]) == 0
     said = capsys.readouterr().out

@@ -118,7 +118,21 @@ def test_a_room_seen_from_one_side_is_not_ruled_out_from_the_others(albums, tmp_
     room = next(photos.iterdir())
     for path in sorted(room.iterdir())[3:]:
         path.unlink()
-    assert main(["survey", str(photos), "--out", str(tmp_path / "site"), *QUICK, "--epochs", "20"]) == 0
+    assert (
+        main(
+            [
+                "survey",
+                str(photos),
+                "--out",
+                str(tmp_path / "site"),
+                *QUICK,
+                "--epochs",
+                "20",
+                "--separate-tails",
+            ]
+        )
+        == 0
+    )
     recognizer, frame = Site.open(tmp_path / "site").recognizer(), read_photo(room / "002.jpg", 96)
     turned = Frame(0.0, frame.image, heading=frame.heading + math.pi)
     assert recognizer.rooms[recognizer.see(turned).scores.argmax()] == room.name

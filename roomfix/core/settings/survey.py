@@ -13,7 +13,7 @@ from roomfix.core.settings.base import Settings, setting
 NO_BACKBONE = "none"
 _ONLY_FOR = {
     "svm": ("fine_tune",),
-    "heading": ("heading_fusion", "dead_band"),
+    "heading": ("heading_fusion", "dead_band", "separate_tails"),
     "vit": ("vit_size", "vit_patches", "vit_fusion"),
 }
 
@@ -53,6 +53,10 @@ class SurveySettings(Settings):
     )
     dead_band: float = setting(
         0.0, "Within this angle of a tail's direction, linear fusion hears it alone.", "°", ge=0, le=45
+    )
+    separate_tails: bool = setting(
+        False,
+        "Each tail learns from its own half circle alone, as in the paper, and not first from all views.",
     )
     vit_size: Literal["dino", "1", "2", "3"] = setting(
         "dino", "The paper's sizes 1 to 3 start from CrossViT. dino starts its large branch from DINOv2."

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -31,7 +33,9 @@ def fit_tails(
     """Every one of `views` has a room. There is no validation where they are too few to hold any out."""
     cuts, everything = views.features.cut, np.ones(len(views), bool)
     assert cuts is not None
-    pretrained = Trunk(backbone, settings.weights, 1.0, settings.image_side).tail
+    new_tail = partial(
+        Tail, Trunk(backbone, settings.weights, 1.0, settings.image_side).tail, cuts, views.rooms, room_count
+    )
     ranges = dict(zip(_NAMES, in_range(views.headings), strict=True))
     if np.isnan(views.headings).all():
         log.warning("no picture has a compass heading, so one tail learns from them all")
@@ -39,18 +43,33 @@ def fit_tails(
     learned, held = next(splits(views, tuned=True), (everything, ~everything))
     trainer = Trainer(settings.epochs or EPOCHS, settings.device, progress)
     fusion = Fusion(settings.heading_fusion == "cosine", settings.dead_band)
-    tails = [Tail(pretrained, cuts, views.rooms, room_count) for _ in ranges]
-    validation, sharpness = None, 1.0
+
+    def taught(name: str, within: Bools) -> Tail:
+        members, judged = _members(views.rooms, within, learned), np.flatnonzero(held & within)
+        return new_tail().learn(members, judged, trainer, f"Training the {name} tail")
+
+    def adapted(tails: Sequence[Tail], among: Bools) -> list[Tail]:
+        return [
+            tail.adapted(_members(views.rooms, within, among), trainer, f"Adapting the {name} tail")
+            for tail, (name, within) in zip(tails, ranges.items(), strict=True)
+        ]
+
+    # Each trial is without the views held. They are learned last: of 20 photos, none can be spared for good.
     with seeded(settings.survey_seed):
-        for tail, (name, within) in zip(tails, ranges.items(), strict=True):
-            members = _members(views.rooms, within, learned)
-            tail.learn(members, np.flatnonzero(held & within), trainer, f"Training the {name} tail")
-        if held.any():
-            judge = TailJudge(Tails(fusion, 1.0, *(tail.to_onnx() for tail in tails)))
-            validation, sharpness = _calibrated(judge, cuts, views, np.flatnonzero(held))
-            for tail, (name, within) in zip(tails, ranges.items(), strict=True):
-                tail.finish(_members(views.rooms, within, everything), trainer, f"Finishing the {name} tail")
-    return Tails(fusion, sharpness, *(tail.to_onnx() for tail in tails)), validation
+        if settings.separate_tails or len(ranges) == 1:
+            trial = starts = [taught(name, within) for name, within in ranges.items()]
+        else:
+            common = taught("common", everything)
+            trial = adapted([common] * len(ranges), learned)
+            starts = [common.adapted(np.arange(len(views)), trainer, "Finishing the common tail")] * len(
+                ranges
+            )
+        final = adapted(starts, everything)
+    validation, sharpness = None, 1.0
+    if held.any():
+        judge = TailJudge(Tails(fusion, 1.0, *(tail.to_onnx() for tail in trial)))
+        validation, sharpness = _calibrated(judge, cuts, views, np.flatnonzero(held))
+    return Tails(fusion, sharpness, *(tail.to_onnx() for tail in final)), validation
 
 
 def _members(rooms: Ints, within: Bools, among: Bools) -> Ints:
