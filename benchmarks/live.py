@@ -101,6 +101,10 @@ def cpu_seconds(process):
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
+def peak_megabytes(process):
+    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1024
+
+
 def measure(session, stack, site, scenario, seconds):
     from diagnostic_msgs.msg import DiagnosticArray
     from rclpy.node import Node
@@ -158,7 +162,7 @@ def measure(session, stack, site, scenario, seconds):
     _, frames = (pipe.recv() for pipe in pipes)
     spin_for(3)
 
-    memory = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{nodes.pid}/status").read_text())[1]) / 1024
+    memory = peak_megabytes(nodes)
     report = [r.status[0] for _, r in reports if r.status[0].name.endswith("localizer")][-1]
     imu = next(value.value for value in report.values if value.key == "imu")
     imu_lost = imu_sent - int(re.search(r"(\d+) received", imu)[1])
