@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.ndimage import binary_opening, maximum_filter1d, uniform_filter1d
+from scipy.ndimage import binary_erosion, binary_opening, maximum_filter1d, uniform_filter1d
 
 from roomfix.core.arrays import Bools, Floats, Ints
 from roomfix.core.geometry import turned
@@ -71,6 +71,8 @@ def _fit_the_field(field: FieldMap, drive: Drive, stamps: Floats, poses: Floats,
     shapes = misfits(uniform_filter1d(misses, window, axis=0))
     found = misfits(np.median(misses[shapes <= np.quantile(shapes, _BEST_SHARE)], axis=0))
     limit = np.clip(_WORSE_THAN_BEST * np.quantile(found, _BEST_SHARE / 2), 1.0, _WORST_MISFIT)
-    # A few metres may fit by chance.
-    fitting: Bools = binary_opening(found < limit, np.ones(window))
+    # A few metres may fit by chance, and a change pulls fixes aside before it shows as a misfit.
+    fitting: Bools = binary_erosion(
+        binary_opening(found < limit, np.ones(window)), np.ones(window), border_value=1
+    )
     return fitting
