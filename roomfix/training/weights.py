@@ -11,6 +11,8 @@ from huggingface_hub import try_to_load_from_cache
 
 from roomfix.core.errors import SettingsError
 
+log = logging.getLogger(__name__)
+
 # timm warns of the classifier's weights, which are left out on purpose.
 logging.getLogger("timm").setLevel(logging.ERROR)
 
@@ -23,6 +25,8 @@ def pretrained(name: str, weights: Path | None, **options: Any) -> Any:
         raise SettingsError(f"backbone_file: {weights} does not exist")
     try:
         file = weights or _cached(name)
+        if not file:
+            log.info("downloading the weights of %s", name)
         overlay = {"file": str(file)} if file else None
         return timm.create_model(name, pretrained=True, pretrained_cfg_overlay=overlay, **options)
     except Exception as error:  # The hub, safetensors and torch each raise kinds of their own.
