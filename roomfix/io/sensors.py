@@ -126,8 +126,9 @@ class ImuCheck:
         force, spin = upright
         self._has_z = self._has_z or sent.z != 0
         if not self._has_z and abs(spin[2]) < speed / 2:
-            cause = "there is no z gyro, so the odometry's turning stands in"
-            self._ledger.note(Role.IMU, "no z", cause, serious=self._count >= SETTLED)
+            # A sound gyro at rest may begin with a few exact zeros.
+            if self._count >= SETTLED:
+                self._ledger.note(Role.IMU, "no z", "there is no z gyro, so the odometry's turning stands in")
             spin = spin[0], spin[1], odometry_spin
         return Imu(stamp, np.array(force), np.array(spin))
 

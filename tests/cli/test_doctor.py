@@ -11,6 +11,7 @@ def test_a_sound_bag_is_listed_with_its_rates(capsys):
     printed = capsys.readouterr().out
     assert re.search(r"mag +/imu/mag +\d+ +20.0 +0\n", printed)
     assert "pose from the magnetic field" in printed
+    assert "no z gyro" not in printed
 
 
 def test_each_problem_comes_with_its_setting_and_the_rest_is_still_checked(capsys):
