@@ -26,6 +26,7 @@ from roomfix.vision.recognizer import Recognizer
 
 # The paper makes four copies of each photo.
 PAPER = {"backbone": "resnet50.a1_in1k", "copies": 4, "precision": "int8"}
+SCRATCH = {"model": "vit", "backbone": "none"}
 OTHER_FUSIONS = ("class-sum", "token-pairs", "concatenation")
 VARIANTS: dict[str, dict[str, object]] = {
     "default": {},
@@ -42,7 +43,10 @@ VARIANTS: dict[str, dict[str, object]] = {
     "scene-cnn": {"model": "scene-cnn"},
     "vit": {"model": "vit"},
     **{f"vit-{fusion}": {"model": "vit", "vit_fusion": fusion} for fusion in OTHER_FUSIONS},
-    **{f"vit-{size}": {"model": "vit", "vit_size": size, "backbone": "none"} for size in "123"},
+    "vit-1": SCRATCH | {"vit_size": "1"},
+    # The larger sizes are cut short, or each would take half an hour.
+    "vit-2": SCRATCH | {"vit_size": "2", "epochs": 8, "precision": "int8"},
+    "vit-3": SCRATCH | {"vit_size": "3", "epochs": 8, "precision": "int8"},
 }
 
 

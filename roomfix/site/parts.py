@@ -28,6 +28,10 @@ def arrays_file(kind: type[Part]) -> str:
     return f"{kind.PART}.npz"
 
 
+def is_file_of(kind: type[Part], name: str) -> bool:
+    return name.startswith(f"{kind.PART}.") and name.endswith((".npz", ".onnx"))
+
+
 def pack(part: Part) -> dict[str, bytes]:
     """The files that hold `part`, by name."""
     values = dict(_leaves(part, ""))
@@ -47,7 +51,7 @@ def unpack(kind: type[SomePart], files: Mapping[str, Callable[[], bytes]]) -> So
     with np.load(io.BytesIO(files[arrays_file(kind)]()), allow_pickle=False) as archive:
         values: dict[str, Any] = dict(archive)
     for name, read in files.items():
-        if name.startswith(f"{kind.PART}.") and name.endswith(".onnx"):
+        if is_file_of(kind, name) and name.endswith(".onnx"):
             values[name.removeprefix(f"{kind.PART}.").removesuffix(".onnx")] = read()
     part: SomePart = _build(kind, values, "")
     return part

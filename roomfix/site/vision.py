@@ -3,6 +3,7 @@
 from roomfix.core.errors import SiteError
 from roomfix.core.settings.recognizer import RecognizerSettings
 from roomfix.site.manifest import MANIFEST_FILE
+from roomfix.site.parts import is_file_of
 from roomfix.site.site import Site
 from roomfix.vision.encoder import Network
 from roomfix.vision.places import PlaceIndex
@@ -17,8 +18,8 @@ def has_recognizer(site: Site) -> bool:
 
 def recognizer_files(site: Site) -> list[str]:
     """Those that `load_recognizer` reads."""
-    parts = tuple(f"{kind.PART}." for kind in (Network, RoomModel, PlaceIndex, Tails))
-    return [name for name in site.manifest.files if name.startswith(parts)]
+    kinds = (Network, RoomModel, PlaceIndex, Tails)
+    return [name for name in site.manifest.files if any(is_file_of(kind, name) for kind in kinds)]
 
 
 def load_recognizer(site: Site, settings: RecognizerSettings | None = None) -> Recognizer:

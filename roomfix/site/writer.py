@@ -10,7 +10,7 @@ import yaml
 from roomfix.site.draft import check_replaceable, replace_folder
 from roomfix.site.folder import checksum
 from roomfix.site.manifest import MANIFEST_FILE, Manifest, read_manifest
-from roomfix.site.parts import Part, pack
+from roomfix.site.parts import Part, is_file_of, pack
 
 
 def files_to_replace(path: Path) -> frozenset[str]:
@@ -35,7 +35,8 @@ def write_site(
     """
     files = dict(extra_files or {})
     for part in parts:
-        files.update(pack(part))
+        # A part may have fewer files than the one that it replaces.
+        files = {name: files[name] for name in files if not is_file_of(type(part), name)} | pack(part)
     manifest = Manifest(
         rooms=tuple(rooms),
         floors=tuple(floors),

@@ -67,6 +67,8 @@ def survey(
     progress: Progress = silently,
     hints: Hints | None = None,
 ) -> Survey:
+    settings = settings or SurveySettings()
+    settings.check_fit()
     check_headings(drives)
     solution = solve_paths(drives, hints or Hints(), progress)
     drives = solution.drives
@@ -78,7 +80,7 @@ def survey(
     # The ground is checked first, since that is quick and the camera's part is not.
     collect_ground(drives, ())
     has_field = _add_field(result, drives, progress)
-    has_camera = add_camera(result, drives, photo_folders, settings or SurveySettings(), progress)
+    has_camera = add_camera(result, drives, photo_folders, settings, progress)
     if not (has_field or has_camera):
         raise InputError(
             "nothing to survey: no field readings along a path, and no pictures with a room or a pose"

@@ -138,6 +138,18 @@ def test_a_room_seen_from_one_side_is_not_ruled_out_from_the_others(albums, tmp_
     assert recognizer.rooms[recognizer.see(turned).scores.argmax()] == room.name
 
 
+def test_rooms_that_are_redone_without_headings_keep_no_old_tail(albums, tmp_path, capsys):
+    site, blind = tmp_path / "site", shutil.copytree(albums / "survey", tmp_path / "blind")
+    for path in blind.glob("*/*.jpg"):
+        Image.fromarray(read_photo(path, 96).image).save(path)
+    assert main(["survey", str(albums / "survey"), "--out", str(site), *QUICK, "--epochs", "1"]) == 0
+    add = ["survey", str(blind), "--out", str(site), "--add"]
+    assert main([*add, "--device", "abacus"]) == 1 and "cannot use" in capsys.readouterr().err
+    assert main([*add, "--heading-fusion", "cosine"]) == 0
+    tails = Site.open(site).part(Tails)
+    assert len(tails.models) == len(list(site.glob("tails.*.onnx"))) == 1 and tails.fusion.cosine
+
+
 def test_a_drive_teaches_the_tails_by_its_magnetometer(sample_bags, tmp_path):
     site, run = tmp_path / "site", sample_bags / "run"
     assert main(["survey", str(sample_bags / "survey"), "--out", str(site), *QUICK, "--epochs", "6"]) == 0

@@ -58,6 +58,9 @@ def test_weights_come_from_a_file(tmp_path):
     torch.save(own, tmp_path / "own.pth")
     loaded = Backbone("resnet18", tmp_path / "own.pth", 1.0, 64).body.state_dict()
     assert torch.equal(loaded["layer3.0.conv1.weight"], own["layer3.0.conv1.weight"])
+    torch.save({key: own[key] for key in own if not key.startswith("layer4")}, tmp_path / "own.pth")
+    with pytest.raises(SettingsError, match=r"has no layer4\.0\.conv1"):
+        Backbone("resnet18", tmp_path / "own.pth", 1.0, 64)
     (tmp_path / "own.pth").write_text("no weights")
     with pytest.raises(SettingsError, match=r"own\.pth"):
         Backbone("resnet18", tmp_path / "own.pth", 1.0, 64)

@@ -6,6 +6,8 @@ import timm
 import torch
 
 from roomfix.core.inference import open_model
+from roomfix.core.settings.survey import SurveySettings
+from roomfix.io.parameters import load_parameters
 from roomfix.training.loop import seeded
 from roomfix.training.vit.fusions import FUSIONS
 from roomfix.training.vit.network import DualVit, VitClassifier
@@ -42,6 +44,11 @@ def test_crossvit_weights_from_a_file_give_crossvits_outputs(tmp_path, convoluti
     ours, image = VitClassifier(network, 1000), torch.randn(2, 3, 240, 240)
     ours.heads.load_state_dict(original.head.state_dict())
     assert torch.allclose(ours(image), original(as_timm_wants(network, image)), atol=1e-5)
+
+
+def test_a_parameter_file_may_give_the_size_as_a_number(tmp_path):
+    (tmp_path / "robot.yaml").write_text("vit_size: 2")
+    assert load_parameters(tmp_path / "robot.yaml").settings(SurveySettings, {"model": "vit"}).vit_size == "2"
 
 
 def test_the_fourth_size_starts_as_the_pretrained_vit():

@@ -5,9 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Literal
 
-from pydantic import model_validator
-from pydantic_core import PydanticCustomError
+from pydantic import field_validator
 
+from roomfix.core.errors import SettingsError
 from roomfix.core.settings.base import Settings, setting
 
 NO_BACKBONE = "none"
@@ -90,21 +90,21 @@ class SurveySettings(Settings):
     def trains_encoder(self) -> bool:
         return self.model in ("vit", "scene-cnn") or self.fine_tune != "none"
 
-    @model_validator(mode="after")
-    def _fit_the_model(self) -> SurveySettings:
-        """A setting that would silently do nothing is refused."""
+    @field_validator("vit_size", mode="before")
+    @classmethod
+    def _as_text(cls, size: object) -> str:
+        """YAML reads a size as a number."""
+        return str(size)
+
+    def check_fit(self) -> None:
+        """Refuses a setting that this model would silently do nothing with."""
         for model, names in _ONLY_FOR.items():
             for name in names if model != self.model else ():
                 if getattr(self, name) != SurveySettings.model_fields[name].default:
-                    _refuse(f"{name} is a setting of the model {model}, but the model is {self.model}")
+                    raise SettingsError(f"{name} is a setting of the model {model}, not of {self.model}")
         if self.model in ("vit", "scene-cnn") and self.backbone not in ("auto", NO_BACKBONE):
-            _refuse(f"the model {self.model} has a network of its own, so backbone must be auto or none")
+            raise SettingsError(f"{self.model} is a network of its own, so backbone must be auto or none")
         if self.backbone_file and (self.model == "scene-cnn" or self.backbone == NO_BACKBONE):
-            _refuse("a network that starts from scratch takes no backbone_file")
+            raise SettingsError("a network that starts from scratch takes no backbone_file")
         if self.dead_band and self.heading_fusion == "cosine":
-            _refuse("cosine fusion has no dead_band")
-        return self
-
-
-def _refuse(why: str) -> None:
-    raise PydanticCustomError("unfit", why)
+            raise SettingsError("cosine fusion has no dead_band")

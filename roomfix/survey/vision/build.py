@@ -39,6 +39,7 @@ _KIND_SCALE = 0.7
 """Of the pictures' side. On these it is as fast as the other, and a room's kind shows without fine detail."""
 HEADING_BACKBONE = "mobilenetv2_100.ra_in1k"
 _SAMPLE = 128
+_OF_THE_TAILS = ("backbone_file", "device", "epochs", "heading_fusion", "dead_band", "separate_tails")
 _FEWEST_COPIES, _MOST_COPIES = 5, 15
 
 
@@ -182,16 +183,17 @@ def survey_vision(
 
 
 def _as_before(site: Site, asked: SurveySettings) -> SurveySettings:
-    """New views must be copied as the site's own were. Only what belongs to this machine may differ."""
-    made = site.manifest.made.get("camera", {})
-    own = {"device": asked.device}
-    if made.get("model") == "heading":
-        if made["backbone_file"] and not asked.backbone_file:
-            raise SettingsError(f"the tails start from {made['backbone_file']}: give it with --backbone-file")
-        own["backbone_file"] = asked.backbone_file
-    settings = fill(SurveySettings, made | own)
-    if asked.model not in (settings.model, SurveySettings().model):
-        raise SettingsError(f"{site.path} keeps its model, {settings.model}: survey anew for {asked.model}")
+    """The network stays, and new views must be copied as the site's own were. Only tails are trained anew."""
+    made = fill(SurveySettings, site.manifest.made.get("camera", {}))
+    given = asked.model_dump(exclude_unset=True)
+    if given.get("model", made.model) != made.model:
+        raise SettingsError(f"{site.path} keeps its model, {made.model}: survey anew for {asked.model}")
+    if made.model != "heading":
+        return made
+    if made.backbone_file and not asked.backbone_file:
+        raise SettingsError(f"the tails start from {made.backbone_file}: give it with --backbone-file")
+    settings = made.model_copy(update={name: given[name] for name in _OF_THE_TAILS if name in given})
+    settings.check_fit()
     return settings
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import logging
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,6 +29,8 @@ from roomfix.training.vit.network import DualVit
 from roomfix.training.vit.start import source_name, start_from
 from roomfix.training.weights import pretrained
 from roomfix.vision.encoder import Lens, Network
+
+log = logging.getLogger(__name__)
 
 _CALIBRATION_PICTURES = 16
 _TRAINING_VIEWS, _TRAINING_VIEWS_A_ROOM = 320, 20
@@ -81,6 +84,7 @@ class NetworkMaker:
         return network, f"a dual ViT of size {size} with {settings.vit_fusion}, from {source} ({outcome})"
 
     def _scene_cnn(self, _: str) -> tuple[Stages, str]:
+        log.warning("the scene CNN knows only this site's pictures, so it seldom tells another building")
         network = scene_cnn.SceneCnn(*self._shape)
         pictures, trainer = self._pictures(network.lens), self._trainer(scene_cnn.EPOCHS)
         return (

@@ -13,7 +13,7 @@ from roomfix.core.arrays import Bools, Floats, Ints
 from roomfix.core.progress import Progress
 from roomfix.core.settings.survey import SurveySettings
 from roomfix.survey.vision.validation import Validation, splits
-from roomfix.training.loop import Trainer, seeded
+from roomfix.training.loop import Trainer, check_device, seeded
 from roomfix.training.tails import EPOCHS, Tail
 from roomfix.training.trunk import Trunk
 from roomfix.vision.tails import Fusion, TailJudge, Tails, in_range, sharpened
@@ -31,6 +31,7 @@ def fit_tails(
     views: Views, room_count: int, backbone: str, settings: SurveySettings, progress: Progress
 ) -> tuple[Tails, Validation | None]:
     """Every one of `views` has a room. There is no validation where they are too few to hold any out."""
+    check_device(settings.device)
     cuts, everything = views.features.cut, np.ones(len(views), bool)
     assert cuts is not None
     new_tail = partial(
