@@ -1,6 +1,7 @@
 # Nao with naoqi_driver2. It has no magnetometer.
 /**:
   ros__parameters:
+    body: nao
     image_topic: camera/front/image_raw
     imu_topic: imu/torso
     mag_topic: none

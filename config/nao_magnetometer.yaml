@@ -1,6 +1,7 @@
 # Nao with naoqi_driver2, and an added magnetometer whose frame is in TF.
 /**:
   ros__parameters:
+    body: nao
     image_topic: camera/front/image_raw
     imu_topic: imu/torso
     mag_topic: imu/mag

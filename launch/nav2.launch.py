@@ -62,10 +62,10 @@ def _refuse_bag(context: LaunchContext) -> None:
 def _servers(context: LaunchContext) -> list[Action]:
     given = context.launch_configurations
     namespace, prefix = given["namespace"].strip("/"), given["frame_prefix"]
-    usual = BODIES.get(Path(given["robot"]).stem.lower(), OTHER_BODY)
-    body = {name: given[name] or value for name, value in zip(BODY, usual, strict=True)}
     robot_file = Path(given["robot"]).expanduser()
     settings = _flattened(yaml.safe_load(robot_file.read_bytes())) if robot_file.is_file() else {}
+    usual = BODIES.get(settings.get("body") or robot_file.stem.lower(), OTHER_BODY)
+    body = {name: given[name] or value for name, value in zip(BODY, usual, strict=True)}
     has_walls = given["walls"] or settings.get("walls")
     given.update(
         root=f"/{namespace}" if namespace else "",

@@ -1,5 +1,7 @@
 """Settings for taking AMCL's place under Nav2."""
 
+from typing import Literal
+
 from pydantic import field_validator
 
 from roomfix.core.settings.base import Settings, setting
@@ -22,4 +24,10 @@ class StartSettings(Settings):
 class MapSettings(Settings):
     driven_width: float = setting(
         0.5, "Without walls: how wide a strip along the survey's path is free on the map.", "m", ge=0.2, le=2
+    )
+
+
+class BodySettings(Settings):
+    body: Literal["", "nao", "turtlebot3", "turtlebot4"] = setting(
+        "", "In a robot's file: whose size, speed and frames nav2.launch.py takes. Empty: by the file's name."
     )
