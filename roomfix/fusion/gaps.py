@@ -1,6 +1,8 @@
 """Wheel odometry that falls silent and comes back. Meanwhile the robot moves unseen."""
 
 import math
+import statistics
+from collections import deque
 from dataclasses import replace
 
 import numpy as np
@@ -25,6 +27,7 @@ class Silence:
     def __init__(self) -> None:
         self._stamp = self._fed_at = math.inf
         self._allowed = STALE_S
+        self._intervals: deque[float] = deque(maxlen=5)
 
     def overdue(self, now: float) -> float:
         """For how long it has been silent, if that is longer than usual; else zero."""
@@ -35,7 +38,10 @@ class Silence:
         gap, interval = self.overdue(now), odometry.stamp - self._stamp
         self._stamp, self._fed_at = odometry.stamp, now
         if interval > 0:
-            self._allowed = min(max(_MISSED_MESSAGES * interval, _SHORTEST_S), STALE_S)
+            # The median, or one gap would pass for the odometry's pace and hide a second right after it.
+            self._intervals.append(interval)
+            usual = statistics.median(self._intervals)
+            self._allowed = min(max(_MISSED_MESSAGES * usual, _SHORTEST_S), STALE_S)
         # After a long one, what the other sensors have found is worth more than the way that it reports.
         return (replace(odometry, jumped=True) if gap > _LONGEST_BRIDGED_S else odometry), gap > 0
 

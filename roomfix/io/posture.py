@@ -32,6 +32,7 @@ class Posture:
     def __init__(self, settings: RobotSettings, ledger: Ledger) -> None:
         self._ledger = ledger
         self._negate = f"set acceleration_negated to {str(not settings.acceleration_negated).lower()}"
+        self._either_remedy = f"{_ROLL_OVER}; if it is upright, {self._negate}"
         self._upward, self._count = 0.0, 0
         self._upright, self._streak = True, 0
         self._cause: _Cause | None = None
@@ -54,9 +55,10 @@ class Posture:
             return None
         self._cause = self._cause or self._compare_turns(stamp, spin[2], odometry_spin)
         x, y, z = force
-        if self._cause is _Cause.FLIPPED:
+        if self._is_flipped:
             cause = "it is mounted upside down or in NED, so it is rolled over"
-            self._ledger.note(Role.IMU, "flipped", cause, _ROLL_OVER)
+            remedy = _ROLL_OVER if self._cause else self._either_remedy
+            self._ledger.note(Role.IMU, "flipped", cause, remedy)
             return (x, -y, -z), (spin[0], -spin[1], -spin[2])
         if self._cause is _Cause.NEGATED:
             self._ledger.note(
@@ -66,18 +68,25 @@ class Posture:
         cause = (
             "it is mounted upside down, is in NED or reports -g, and no turn of the odometry has told which"
         )
-        self._leave_out(Role.IMU, "down", cause, f"{_ROLL_OVER}; if it is upright, {self._negate}")
+        self._leave_out(Role.IMU, "down", cause, self._either_remedy)
         return None
 
     def field(self, reading: MagneticField, with_imu: bool) -> MagneticField | None:
         """For a magnetometer with no mounting of its own. `with_imu`: it names the IMU's frame."""
         if self._upright or self._cause is _Cause.NEGATED:
             return reading
-        if self._cause is _Cause.FLIPPED and with_imu:
+        if self._is_flipped and with_imu:
             return replace(reading, field=reading.field * (1, -1, -1))
         remedy = "set imu_rotation" if with_imu else "set mag_rotation, and imu_rotation"
         self._leave_out(Role.MAG, "down", "the IMU is not upright, so it may not be either", remedy)
         return None
+
+    @property
+    def _is_flipped(self) -> bool:
+        """With no odometry to ask, REP-145 decides: an upright IMU reports +g."""
+        if self._cause or Role.ODOM in self._ledger.traffic:
+            return self._cause is _Cause.FLIPPED
+        return self._upward <= -1 / 2 and self._streak >= SETTLED
 
     def _feel(self, upward: float) -> None:
         """An average rides out jolts. It starts anew when gravity turns right over."""

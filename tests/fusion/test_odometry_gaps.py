@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from roomfix.core.geometry import Pose2D
 from roomfix.core.readings import Odometry
+from roomfix.fusion.gaps import Silence
 from roomfix.sim import routes
 from roomfix.sim.recording import Recording
 from roomfix.sim.robot import WHEELED
@@ -36,3 +38,11 @@ def test_the_pose_is_never_surer_than_it_may_be_and_comes_back(house, house_site
         assert not estimate.fix or error < 0.3 + 3 * np.sqrt(estimate.fix.covariance[:2, :2].trace())
     bridged = seconds < 10 and not reset
     assert outcome.during(BEGIN + seconds + (0.1 if bridged else 20)).errors.max() < 0.3
+
+
+def test_a_gap_right_after_a_gap_is_noticed_as_soon():
+    silence = Silence()
+    for stamp in [*np.arange(10) / 20, 1.4]:
+        silence.end(Odometry(stamp, Pose2D()), stamp)
+    assert not silence.overdue(1.6)
+    assert silence.overdue(1.8) == pytest.approx(0.4)

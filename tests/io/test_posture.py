@@ -45,12 +45,18 @@ def test_a_turn_shows_that_only_its_acceleration_is_negated(make, set_wrongly):
     assert said.endswith(f"set acceleration_negated to {'false' if set_wrongly else 'true'}")
 
 
-@pytest.mark.parametrize(("spin", "turning"), [(SPIN * NED, None), (SPIN * NED, 0), (SPIN * (1, 1, 0), 0.4)])
+@pytest.mark.parametrize(("spin", "turning"), [(SPIN * NED, 0), (SPIN * (1, 1, 0), 0.4)])
 def test_without_a_turn_that_both_feel_they_are_left_out(make, spin, turning):
     kinds, said = drive(make, FORCE * NED, spin, FIELD * NED, turning=turning)
     assert not kinds
     assert "imu_rotation" in said
     assert "acceleration_negated" in said
+
+
+def test_without_any_odometry_gravity_is_taken_at_its_word(make):
+    kinds, said = drive(make, FORCE * NED, SPIN * NED, FIELD * NED, turning=None)
+    assert kinds == {Imu, MagneticField}
+    assert "rolled over" in said and "acceleration_negated" in said and "has told which" not in said
 
 
 def test_a_magnetometer_in_another_unknown_frame_is_left_out_unless_a_setting_describes_it(make):
