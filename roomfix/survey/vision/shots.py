@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import dataclasses
+import heapq
 import logging
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -71,7 +73,7 @@ class Shots:
             for room, paths in photos_by_room(folder).items()
             for path in paths
         ]
-        every = [shot for shot, _ in self._every()]
+        every = [shot for shot, _ in self._every(with_headings=True)]
         self._kept = _thinned(every, most)
         self.listed = _folded([every[at] for at in sorted(self._kept)])
         if len(self.listed) < len(every):
@@ -97,19 +99,20 @@ class Shots:
             raise InputError(f"the survey has no usable pictures: {trouble}")
         return sample
 
-    def _every(self) -> Iterator[tuple[Shot, Load]]:
+    def _every(self, with_headings: bool = False) -> Iterator[tuple[Shot, Load]]:
         yield from self._photos
         for index, drive in self._drives:
             last = None
-            for shot, load in _frames(index, drive):
+            for shot, load in _frames(index, drive, with_headings):
                 if last is None or _differs(last, shot):
                     last = shot
                     yield shot, load
 
 
-def _frames(index: int, drive: Drive) -> Iterator[tuple[Shot, Load]]:
-    compass = Compass()
-    for reading in drive.readings((PendingFrame, Imu, MagneticField)):
+def _frames(index: int, drive: Drive, with_headings: bool) -> Iterator[tuple[Shot, Load]]:
+    """The compass's many messages are read only if needed, and apart, so all passes have the same frames."""
+    compass, felt = Compass(), drive.readings((Imu, MagneticField)) if with_headings else ()
+    for reading in heapq.merge(felt, drive.readings((PendingFrame,)), key=attrgetter("stamp")):
         if isinstance(reading, Imu | MagneticField):
             compass.feed(reading)
         elif isinstance(reading, PendingFrame):

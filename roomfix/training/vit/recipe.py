@@ -11,7 +11,7 @@ from roomfix.training.pictures import Pictures
 from roomfix.training.vit.network import DualVit, VitClassifier
 
 EPOCHS = 8
-EPOCHS_FROM_SCRATCH = 30
+EPOCHS_FROM_SCRATCH = 100
 _RATE = 5e-4
 """An eighth of the paper's, which has 21,000 classes of ImageNet to learn from."""
 _PRETRAINED_RATE = 1e-5
