@@ -26,18 +26,19 @@ from roomfix.sim.laser_camera import render
 from roomfix.sim.laser_trials import unseen_trial
 from roomfix.sim.photos import write_photos
 from roomfix.site.laser import read_calibration
-from roomfix.site.parts import pack
+from roomfix.site.parts import pack, unpack
 from roomfix.site.review import PATH_FILE, Review
 from roomfix.site.site import Site
 from roomfix.survey.inputs import read_drives
 from roomfix.vision.encoder import Network
 from roomfix.vision.places import PlaceIndex
 from roomfix.vision.rooms import RoomModel
+from roomfix.vision.tails import Fusion, Tails
 from roomfix.vision.views import Views
 
 PARTS = {
     "site": (
-        *(Network, RoomModel, PlaceIndex, Views, ViewModel),
+        *(Network, RoomModel, Tails, PlaceIndex, Views, ViewModel),
         *(FieldMap, FieldSamples, Ground, Ways, MotionModel, Review),
     ),
     "laser": (LaserCalibration,),
@@ -68,6 +69,15 @@ def test_every_stored_array_and_model_reaches_its_part(released, folder):
                 np.testing.assert_array_equal(now[key], array, err_msg=f"{name}: {key}")
         elif name not in (PATH_FILE, "report.html"):
             assert read[name] == stored()
+
+
+def test_tails_of_format_1_open():
+    """No kept site has any: on an untrained trunk they learn nothing."""
+    arrays = io.BytesIO()
+    np.savez(arrays, **{"fusion.cosine": False, "fusion.dead_band": 30.0, "sharpness": 1.5})
+    files = {f"tails.{name}.onnx": name.encode for name in ("north", "east", "south", "west")}
+    tails = unpack(Tails, {"tails.npz": arrays.getvalue, **files})
+    assert tails == Tails(Fusion(False, 30.0), 1.5, b"north", b"east", b"south", b"west")
 
 
 def test_it_localizes_a_run(released, tmp_path):
