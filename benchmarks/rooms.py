@@ -44,7 +44,7 @@ VARIANTS: dict[str, dict[str, object]] = {
     "vit": {"model": "vit"},
     **{f"vit-{fusion}": {"model": "vit", "vit_fusion": fusion} for fusion in OTHER_FUSIONS},
     "vit-1": SCRATCH | {"vit_size": "1"},
-    # Only for their size and time: from scratch, each would train for most of an hour.
+    # Only for their size and time: from scratch, each would train for half an hour.
     "vit-2": SCRATCH | {"vit_size": "2", "epochs": 1, "copies": 1, "precision": "int8"},
     "vit-3": SCRATCH | {"vit_size": "3", "epochs": 1, "copies": 1, "precision": "int8"},
 }

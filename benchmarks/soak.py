@@ -45,6 +45,7 @@ STEP = 0.25
 """Seconds by which the drive may run ahead of the nodes."""
 LONGEST_OUTAGE_M = 15
 MOST_GROWTH_MB = 5
+MOST_UNANSWERED_PERCENT = 25
 
 
 class Break(NamedTuple):
@@ -117,6 +118,7 @@ def measure(stack, site, seconds, seed):
     logs = Path(stack.enter_context(tempfile.TemporaryDirectory()))
     os.environ["ROS_LOG_DIR"] = str(logs)
     network = Network(stack.enter_context(ros_session()))
+    stack.callback(network.close)
     camera, breaks, begun = has_recognizer(Site.open(site)), plan_breaks(seconds), time.monotonic()
     programs = {name: Program(network, name, site, logs) for name in BOTH[: 1 + camera]}
     for program in programs.values():
@@ -129,6 +131,7 @@ def measure(stack, site, seconds, seed):
         "faults": mishaps.begun.total(),
         "kinds of fault": len(mishaps.begun),
         "kinds not named on /diagnostics": network.unnamed(mishaps.begun),
+        "frames without a sighting, %": round(100 - 100 * (network.sightings + 1) / (network.frames + 1), 1),
         "restarts": sum(program.starts - 1 for program in programs.values()),
         "crashes": [crash for program in programs.values() for crash in program.crashes],
         "memory early and late, MB": {name: growth(sizes) for name, sizes in memory.items()},
@@ -140,6 +143,7 @@ def missed_goals(figures):
     sizes = figures["memory early and late, MB"].values()
     goals = {
         "no crash": not figures["crashes"],
+        "the camera is heard": figures["frames without a sighting, %"] < MOST_UNANSWERED_PERCENT,
         "no NaN": not figures["not finite"],
         "flat memory": all(late - early < MOST_GROWTH_MB for early, late in sizes),
         f"back within {LONGEST_OUTAGE_M} m": figures["longest outage, m"] < LONGEST_OUTAGE_M,

@@ -9,6 +9,7 @@ import time
 from importlib import import_module
 from pathlib import Path
 
+import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from lifecycle_msgs.srv import GetState
@@ -102,7 +103,9 @@ class Network:
         self._clock = self.node.create_publisher(Clock, "/clock", 1)
         self._publishers = {}
         self._advertise(ODOM, "nav_msgs/msg/Odometry")
-        self._time, self._camera, self._hearer = -math.inf, None, None
+        self._time, self._hearer = -math.inf, None
+        self._driver = None
+        self.frames = self.sightings = 0
         self._frame_unanswered = False
         self._said = set()
 
@@ -113,6 +116,7 @@ class Network:
 
         def sighting(message):
             self._frame_unanswered = False
+            self.sightings += 1
             score.not_finite += not math.isfinite(message.confidence + sum(message.scores))
 
         def report(message):
@@ -164,17 +168,31 @@ class Network:
         """A camera that changes between raw and compressed frames is a driver that was started anew."""
         self.spin(lambda: not self._frame_unanswered, FRAME_PATIENCE)
         self._frame_unanswered = recognizer.running
-        if topic != self._camera:
-            if self._camera:
-                self.node.destroy_publisher(self._publishers.pop(self._camera))
-            self._camera = topic
-            self._advertise(topic, kind)
-        if recognizer.running and self._hearer != (recognizer.name, topic):
-            self._hearer = recognizer.name, topic
+        self.frames += recognizer.running
+        if self._hearer == (recognizer.name, topic):
+            return
+        self._hearer = recognizer.name, topic
+        self._restart_camera()
+        self._advertise(topic, kind, self._driver)
+        if recognizer.running:
             recognizer.wait_to_hear(topic)
+            self.spin(self._publishers[topic].get_subscription_count, PATIENCE)
 
-    def _advertise(self, topic, kind):
+    def _restart_camera(self):
+        """Killed readers use up a Fast DDS participant's shared memory, until it can send no large frame."""
+        self.close()
+        context = rclpy.Context()
+        context.init(args=[], initialize_logging=False)
+        self._driver = Node("camera", context=context, start_parameter_services=False, enable_rosout=False)
+
+    def close(self):
+        if self._driver:
+            self._driver.destroy_node()
+            self._driver.context.shutdown()
+            self._driver.context.destroy()
+
+    def _advertise(self, topic, kind, node=None):
         package, _, name = kind.split("/")
         quality = LATCHED if topic == "tf_static" else QoSProfile(depth=DEPTH)
         message = getattr(import_module(f"{package}.msg"), name)
-        self._publishers[topic] = self.node.create_publisher(message, topic, quality)
+        self._publishers[topic] = (node or self.node).create_publisher(message, topic, quality)

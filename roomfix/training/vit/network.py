@@ -106,15 +106,17 @@ class DualVit(Stages):
 class VitClassifier(nn.Module):
     """The mean of a linear head on each class token."""
 
-    def __init__(self, network: DualVit, room_count: int) -> None:
+    def __init__(self, network: DualVit, room_count: int, centred: bool = False) -> None:
+        """New class tokens are nearly the same for every picture. Unless `centred`, they then stay so."""
         super().__init__()
         self.network = network
         self._widths = [network.small.shape.width, network.large.shape.width]
+        self.centre = nn.BatchNorm1d(sum(self._widths), affine=False) if centred else nn.Identity()
         self.heads = nn.ModuleList(nn.Linear(width, room_count) for width in self._widths)
         # Heads of zeros send no random gradients into pretrained layers.
         for weight in self.heads.parameters():
             nn.init.zeros_(weight)
 
     def forward(self, image: Tensor) -> Tensor:
-        classes = self.network(image)[-1].flatten(1).split(self._widths, dim=1)
+        classes = self.centre(self.network(image)[-1].flatten(1)).split(self._widths, dim=1)
         return torch.stack([head(own) for head, own in zip(self.heads, classes, strict=True)]).mean(dim=0)
