@@ -25,7 +25,7 @@ class Score:
         self._now, self._place = None, None
         self._lately = deque(maxlen=RECENT_MESSAGES)
         self.travel = self._right_at = 0.0
-        self.poses = self.not_finite = self.near_half_turn = 0
+        self.poses = self.not_finite = self.near_half_turn = self.misplaced = 0
         self.errors = []
         self.wrong = []
         """The true time of each pose that was far off, and outside its own ellipse."""
@@ -60,6 +60,7 @@ class Score:
             fix.covariance, error
         ) > ELLIPSE:
             self.wrong.append(self._now)
+            self.misplaced += distance > WRONG_M
 
     def end_outage(self):
         if self.travel - self._right_at > BLINK_M:
@@ -76,6 +77,7 @@ class Score:
             "median error, m": round(float(np.median(self.errors or [math.inf])), 3),
             "not finite": self.not_finite,
             "confidently wrong": len(self.wrong),
+            "of those, in position": self.misplaced,
             "confidently wrong at, s": sorted({round(time - START) for time in self.wrong}),
             "outages": len(self.outages),
             "median outage, m": round(float(np.median(metres)), 1),
