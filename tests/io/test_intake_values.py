@@ -74,7 +74,10 @@ def test_a_frozen_field_is_dropped(make):
 def test_the_rotation_named_for_a_badly_mounted_imu_mends_it(make, force, angles):
     messages = [make.imu(n / 20, force, spin=np.array(force) / 98) for n in range(40)]
     intake = Intake()
-    assert feed(intake, Role.IMU, messages) == []
+    passed = feed(intake, Role.IMU, messages)
+    # With no odometry, one that is upside down is rolled over. One on its side is left out.
+    assert bool(passed) == (angles == "180,0,0")
+    assert all(np.allclose(imu.acceleration, (0, 0, 9.8)) for imu in passed)
     assert f" {angles}" in said(intake)
     mended = Intake(RobotSettings(imu_rotation=angles.split(",")))
     reading = feed(mended, Role.IMU, messages)[-1]
