@@ -19,7 +19,6 @@ _SLOWEST = 5.0
 """Hz. At walking pace, slower sensors leave 20 cm and more between readings."""
 _RECENT = 20
 _FEWEST = 4
-_WALKING_STEPS = 3
 
 
 class Supply:
@@ -35,7 +34,7 @@ class Supply:
             self._stamps[role].append(reading.stamp)
         if isinstance(reading, Imu) and not (self.walks or self._stamps[Role.ODOM]):
             self._pedometer.feed(reading)
-            self.walks = self._pedometer.steps_in_a_row >= _WALKING_STEPS
+            self.walks = self._pedometer.walks
 
     def faults(self, topics: Mapping[Role, str], now: float, needs_motion: bool) -> dict[object, str]:
         """A line for each, under a key that stays the same. `now` is on the clock of arrival."""

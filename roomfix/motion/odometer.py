@@ -16,7 +16,6 @@ STALE_S = 1.0
 
 HISTORY_S = 5.0
 _EXTRAPOLATION_S = 0.2
-_STEPS_OF_A_WALKER = 3
 
 
 class Source(IntEnum):
@@ -98,7 +97,7 @@ class Odometer:
         yaw = self.attitude.yaw
         self.attitude.feed(imu)
         step = Pose2D(self._pedometer.feed(imu), 0.0, wrap(self.attitude.yaw - yaw))
-        self.walks |= self._pedometer.steps_in_a_row >= _STEPS_OF_A_WALKER
+        self.walks |= self._pedometer.walks
         self.walked = self.walked.compose(step)
         if self.source(imu.stamp) is not Source.ODOMETRY:
             self.pose = self.pose.compose(step)

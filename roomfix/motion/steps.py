@@ -11,6 +11,7 @@ _SMOOTHING_S = 0.04
 _BASELINE_S = 2.0
 _SMALLEST_BOUNCE = 0.35  # m/s²
 _STEP_PERIOD_S = (0.25, 1.0)
+_STEPS_OF_A_WALKER = 3
 
 
 class Pedometer:
@@ -22,6 +23,11 @@ class Pedometer:
         self._peak = self._valley = 0.0
         self._usual_period, self._usual_swing = 0.55, 0.0
         self._owed = self._speed = 0.0
+
+    @property
+    def walks(self) -> bool:
+        """Enough steps have followed each other that they were no bumps."""
+        return self.steps_in_a_row >= _STEPS_OF_A_WALKER
 
     def feed(self, imu: Imu) -> float:
         """Metres walked since the previous reading. Each step's length is spread over the step after it."""

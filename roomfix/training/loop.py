@@ -15,6 +15,8 @@ from torch import Tensor, nn
 from roomfix.core.errors import SettingsError
 from roomfix.core.progress import Progress, silently
 
+_BATCH = 16
+_WEIGHT_DECAY = 0.05
 _WARM_UP = 0.1
 _SMOOTHING = 0.1
 _PATIENCE = 0.3
@@ -53,8 +55,6 @@ class Trainer:
     epochs: int
     device: str = "cpu"
     progress: Progress = silently
-    batch: int = 16
-    weight_decay: float = 0.05
 
     def fit(
         self, model: nn.Module, groups: Iterable[Group], learned: Examples, held: Examples, label: str
@@ -66,7 +66,7 @@ class Trainer:
         learning_mode = model.training
         model.to(self.device)
         optimizer = self._optimizer(model, groups)
-        batch_count = math.ceil(learned.size / self.batch)
+        batch_count = math.ceil(learned.size / _BATCH)
         steps = self.epochs * batch_count
         schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: _rate((step + 0.5) / steps))
         least, best, kept, news = math.inf, 0, model.state_dict(), ""
@@ -100,8 +100,8 @@ class Trainer:
         options = []
         for group in groups:
             weights = [weight.requires_grad_() for weight in group.weights]
-            for decay in (0.0, self.weight_decay):
-                chosen = [weight for weight in weights if self.weight_decay * (weight.ndim > 1) == decay]
+            for matrices, decay in ((False, 0.0), (True, _WEIGHT_DECAY)):
+                chosen = [weight for weight in weights if (weight.ndim > 1) == matrices]
                 options.append({"params": chosen, "lr": group.rate, "weight_decay": decay})
         return torch.optim.AdamW(options, fused=True)
 

@@ -14,7 +14,8 @@ from roomfix.core.arrays import Image
 from roomfix.training.loop import Batch, Examples
 from roomfix.vision.encoder import Lens
 
-_PLAIN_SHARE = 0.3
+PLAIN_SHARE = 0.3
+"""Of the examples, those that show the picture itself and no copy."""
 _MIXED_SHARE = 0.5
 
 
@@ -57,7 +58,7 @@ class Pictures:
         return torch.from_numpy(inputs), torch.tensor([picture.room for picture in pictures])
 
     def _copied(self, picture: Picture) -> Picture:
-        if torch.rand(()) < _PLAIN_SHARE:
+        if torch.rand(()) < PLAIN_SHARE:
             return picture
         return picture._replace(image=self.copy(picture.image, int(torch.randint(2**31, ()))))
 

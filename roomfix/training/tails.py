@@ -13,10 +13,10 @@ from roomfix.core.arrays import Floats, Ints
 from roomfix.training.export import to_onnx
 from roomfix.training.heads import Classifier
 from roomfix.training.loop import Batch, Examples, Trainer
+from roomfix.training.pictures import PLAIN_SHARE
 
 EPOCHS = 50
 _RATE = 3e-3
-_PLAIN_SHARE = 0.3
 _HELD_COPIES = 3
 _BRIEF = 0.3
 """Of the epochs and of the rates, where a tail that has learned goes on."""
@@ -52,7 +52,7 @@ class Tail:
 
         def batch(chosen: list[int]) -> Batch:
             copies = torch.randint(self._cuts.shape[1], (len(chosen),))
-            return self._batch(views[chosen], (copies * (torch.rand(len(chosen)) > _PLAIN_SHARE)).numpy())
+            return self._batch(views[chosen], (copies * (torch.rand(len(chosen)) > PLAIN_SHARE)).numpy())
 
         return Examples(len(views), batch)
 
