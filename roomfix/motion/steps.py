@@ -12,6 +12,8 @@ _BASELINE_S = 2.0
 _SMALLEST_BOUNCE = 0.35  # m/s²
 _STEP_PERIOD_S = (0.25, 1.0)
 _STEPS_OF_A_WALKER = 3
+_LONGEST_INTERVAL_S = 0.2
+"""Two samples for each of 2.5 steps a second. A slower IMU cannot tell steps from shaking."""
 
 
 class Pedometer:
@@ -33,7 +35,7 @@ class Pedometer:
         """Metres walked since the previous reading. Each step's length is spread over the step after it."""
         magnitude = math.hypot(*imu.acceleration.tolist())
         interval, self._stamp = imu.stamp - self._stamp, imu.stamp
-        if not 0 <= interval < _STEP_PERIOD_S[1]:
+        if not 0 <= interval < _LONGEST_INTERVAL_S:
             self._rough = self._smooth = magnitude
             self._baseline = self._baseline or 9.81
             return 0.0

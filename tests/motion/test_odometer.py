@@ -84,3 +84,22 @@ def test_a_quiet_imu_on_wheels_does_not_mean_standing_still():
     for imu in bouncing(5, 0.05):
         odometer.feed(imu)
     assert odometer.source(5.0) is Source.NONE
+
+
+def test_a_slow_imu_on_a_shaking_robot_neither_tilts_the_field_nor_walks():
+    random, odometer = np.random.default_rng(0), Odometer()
+    to_base, field = Rotation.from_euler("x", 0.07).inv(), np.array([20.0, 5.0, -40.0])
+    levelled = []
+    for stamp in random.uniform(0.4, 0.7, 600).cumsum():
+        odometer.feed(Imu(stamp, random.normal(to_base.apply(GRAVITY), 0.9), random.normal(0, 0.1, 3)))
+        levelled.append(odometer.level(to_base.apply(field), stamp))
+    assert np.sqrt(np.mean((levelled[100:] - field) ** 2)) < 0.5
+    assert not odometer.walks
+
+
+def test_a_tilt_that_the_imu_resolves_is_followed():
+    attitude, field = Attitude(), np.array([20.0, 5.0, -40.0])
+    for stamp in np.arange(0, 30, 0.02):
+        to_base = Rotation.from_euler("y", 0.3 * math.sin(stamp)).inv()
+        attitude.feed(Imu(stamp, to_base.apply(GRAVITY), np.array([0, 0.3 * math.cos(stamp), 0])))
+        assert stamp < 10 or attitude.level(to_base.apply(field)) == pytest.approx(field, abs=0.7)
