@@ -22,6 +22,11 @@ class Pose2D(NamedTuple):
     y: float = 0.0
     yaw: float = 0.0
 
+    @classmethod
+    def of_matrix(cls, pose: Floats) -> Pose2D:
+        """The position and heading of a 4 x 4 pose, seen from above."""
+        return cls(float(pose[0, 3]), float(pose[1, 3]), math.atan2(pose[1, 0], pose[0, 0]))
+
     def compose(self, step: Pose2D) -> Pose2D:
         """Where `step`, given in this pose's own frame, leads."""
         cos, sin = math.cos(self.yaw), math.sin(self.yaw)

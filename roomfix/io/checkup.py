@@ -14,7 +14,7 @@ from roomfix.core.readings import PendingFrame
 from roomfix.core.settings.robot import NO_TOPIC, RobotSettings
 from roomfix.io.bag import Bag, Topic
 from roomfix.io.intake import Intake
-from roomfix.io.recording import describe_topics, replay
+from roomfix.io.recording import describe_topics, intake_for, replay
 from roomfix.io.roles import SENSORS, Role, find_topics
 
 _NO_SENSOR = "there is no usable camera, magnetometer, IMU or odometry"
@@ -40,7 +40,7 @@ class Checkup:
 
 def examine(intake: Intake, topics: Mapping[Role, str], now: float) -> Checkup:
     """`topics` names what was listened to for each role, until `now`."""
-    traffic, findings = intake.ledger.traffic, intake.findings()
+    traffic, findings, topics = intake.ledger.traffic, intake.findings(), intake.sources(topics)
     heard = [
         Heard(role, topic, traffic[role].count, traffic[role].rate, intake.dropped[role])
         for role, topic in topics.items()
@@ -77,7 +77,7 @@ def examine_bag(path: Path, settings: RobotSettings, progress: Progress = silent
         except InputError as error:
             unclear.append(f"{role.value}: {error}")
             settings = settings.model_copy(update={role.setting: NO_TOPIC})
-    intake = Intake(settings, awaits_tf=Role.TF in topics or Role.TF_STATIC in topics)
+    intake = intake_for(bag, settings, topics)
     for reading in progress(replay(bag, topics, intake, list(Role)), f"Reading {bag.name}"):
         if isinstance(reading, PendingFrame):
             with suppress(InputError):  # The intake has counted it.

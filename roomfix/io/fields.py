@@ -8,6 +8,8 @@ from roomfix.core.geometry import Pose2D, Quaternion
 Message: TypeAlias = Any
 Vector: TypeAlias = tuple[float, float, float]
 
+INVALID_POSE = "a pose is NaN or absurd, or its quaternion is not of length 1"
+
 _FARTHEST = 1e8
 """Metres. UTM coordinates stay below it; the squares of what is beyond it ruin a filter."""
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
@@ -14,30 +15,40 @@ from roomfix.core.errors import InputError
 from roomfix.core.geometry import Pose2D
 from roomfix.core.names import room_name
 from roomfix.core.readings import InitialPose, PendingFrame, Reading, ReferencePose, Restart, RoomLabel
-from roomfix.core.settings.robot import RobotSettings
-from roomfix.io.clock import Clock
-from roomfix.io.fields import Message, frame_name, planar, stamp_of
+from roomfix.core.settings.robot import NO_TOPIC, RobotSettings
+from roomfix.io.clock import OTHER_CLOCK, Clock
+from roomfix.io.fields import INVALID_POSE, Message, frame_name, planar, stamp_of
 from roomfix.io.findings import Finding, Ledger
 from roomfix.io.images import check_not_depth, decode_image
 from roomfix.io.mounts import TF_WAIT, Mounts
-from roomfix.io.roles import Role
-from roomfix.io.sensors import FieldCheck, ImuCheck, OdometryCheck
+from roomfix.io.odometry import OdometryCheck
+from roomfix.io.roles import TF_ROLES, Role
+from roomfix.io.sensors import FieldCheck, ImuCheck
 from roomfix.io.supply import Supply
+from roomfix.io.tf_odometry import Chain, TfOdometry
 from roomfix.io.transforms import Transforms
 
 _PLANAR_AXES = np.ix_((0, 1, 5), (0, 1, 5))
 _WIDEST_VARIANCE = 1e8
+
+_Handler: TypeAlias = Callable[[Message, float], Reading | None]
 
 
 class Intake:
     """Checks messages, converts their units, turns them into the base frame, and counts what it drops."""
 
     def __init__(
-        self, settings: RobotSettings | None = None, awaits_tf: bool = True, upright: bool = True
+        self,
+        settings: RobotSettings | None = None,
+        awaits_tf: bool = True,
+        upright: bool = True,
+        odometry_from_tf: bool = True,
+        namespace: str = "",
     ) -> None:
         """Without `awaits_tf`, as for a bag that has none, nothing is held back for its transform.
 
         Without `upright`, as for a calibration, the magnetometer is read however the robot is held.
+        With `odometry_from_tf`, TF gives the odometry until a message comes on its topic.
         """
         self._upright = upright
         self._settings = settings = settings or RobotSettings()
@@ -49,9 +60,14 @@ class Intake:
         self._check_imu = ImuCheck(settings, ledger)
         self._check_field = FieldCheck(settings, ledger)
         self._check_odometry = OdometryCheck(ledger)
+        self.tf_odometry = TfOdometry(settings, self.transforms, namespace)
+        self._odometry_from_tf = odometry_from_tf and settings.odom_topic != NO_TOPIC
+        self._opening_tree = Transforms()
+        self._opening_odometry = TfOdometry(settings, self._opening_tree)
+        self._sensor_frames: dict[Role, str] = {}
         self._fields_of_view: dict[Role, float] = {}
         self._referenced_at: float | None = None
-        self._handlers: dict[Role, Callable[[Message, float], Reading | None]] = {
+        self._handlers: dict[Role, _Handler] = {
             Role.IMU: self._imu,
             Role.MAG: self._field,
             Role.ODOM: self._odometry,
@@ -62,32 +78,56 @@ class Intake:
             Role.LASER_IMAGE: partial(self._frame, Role.LASER_IMAGE),
             Role.CAMERA_INFO: partial(self._camera_info, Role.IMAGE),
             Role.LASER_CAMERA_INFO: partial(self._camera_info, Role.LASER_IMAGE),
-            Role.TF: partial(self._tf, Role.TF),
-            Role.TF_STATIC: partial(self._tf, Role.TF_STATIC),
+            Role.TF: self._reference_from_tf,
+            Role.TF_STATIC: self._reference_from_tf,
         }
 
     def take(self, role: Role, message: Message, received_at: float) -> list[Reading]:
         """The readings in a message, after a Restart if time began anew. `received_at` is in seconds."""
-        self.ledger.hear(role, received_at)
-        reading = self._handlers[role](message, received_at)
+        if role not in TF_ROLES:
+            return self._admit(role, self._handlers[role], message, received_at)
+        added = self._add_transforms(role, message)
+        moved = self.tf_odometry.follow(added, self._sensor_frames.values(), received_at)
         readings = []
-        if reading is not None:
-            readings.append(reading)
-            self.supply.add(role, reading)
-        if self.clock.restarted:
-            self.clock.restarted = False
-            if role is not Role.ODOM:
-                self._check_odometry.restart()
-            readings.insert(0, Restart(reading.stamp if reading else self.clock.now(received_at)))
-        return readings
+        if self._odometry_from_tf and self.tf_odometry.settled(received_at):
+            if moved:
+                readings = self._admit(Role.ODOM, self._odometry_on_tf, message, received_at)
+            elif len(self.tf_odometry.candidates) > 1:
+                bases = ", ".join(chain.base for chain in self.tf_odometry.candidates)
+                cause = f"TF has the odometry of several robots, with the bases {bases}"
+                self.ledger.note(Role.ODOM, "robots", cause, "set base_frame")
+        return readings + self._admit(role, self._handlers[role], message, received_at)
 
-    def prime(self, role: Role, message: Message, received_at: float) -> None:
-        """Shows it a sensor's first message ahead of time, for its clock and its frame's name."""
+    def prime(self, role: Role, message: Message, received_at: float) -> bool:
+        """Shows it an early message ahead of time, for its clock and its frames. True if that is enough."""
+        if role in TF_ROLES:
+            return not self._odometry_from_tf or self._prime_tf(role, message, received_at)
         self.clock.prime(role, stamp_of(message), received_at)
         if role is Role.ODOM:
             self._mounts.odometry_base = frame_name(message.child_frame_id)
-        elif role is Role.IMU:
-            self._mounts.imu_frame = frame_name(message.header.frame_id)
+        elif role is not Role.REFERENCE:
+            self._sensor_frames[role] = frame_name(message.header.frame_id)
+        if role is Role.IMU:
+            self._mounts.imu_frame = self._sensor_frames[role]
+        return True
+
+    def odometry_chain(self) -> Chain | None:
+        """The frames by which TF joins the robot's base to its odometry frame, if it does."""
+        self.tf_odometry.search(self._sensor_frames.values())
+        return self.tf_odometry.chain
+
+    @property
+    def tf_clock_offset(self) -> float:
+        """How far the stamps of that chain, or else those of the odometry, are ahead of the readings'."""
+        offset, robot = self.clock.odometry_offset, self.tf_odometry
+        ahead = robot.sent_at - self.clock.now(robot.received_at) if robot.sent_at else offset
+        return ahead if abs(ahead - offset) > OTHER_CLOCK else offset
+
+    def sources(self, topics: Mapping[Role, str]) -> dict[Role, str]:
+        """The topics that were listened to, with TF's as the odometry's where that is its source."""
+        if self._odometry_from_tf and Role.ODOM in self.ledger.traffic:
+            topics = {**topics, Role.ODOM: topics[Role.TF]}
+        return {role: topics[role] for role in Role if role in topics}
 
     def base_frame(self, sensor_frame: str) -> str:
         """The frame that this sensor's readings are turned into."""
@@ -109,9 +149,23 @@ class Intake:
     def dropped(self) -> Counter[Role]:
         return self.ledger.dropped
 
+    def _admit(self, role: Role, convert: _Handler, message: Message, received_at: float) -> list[Reading]:
+        self.ledger.hear(role, received_at)
+        reading = convert(message, received_at)
+        readings = []
+        if reading is not None:
+            readings.append(reading)
+            self.supply.add(role, reading)
+        if self.clock.restarted:
+            self.clock.restarted = False
+            if role is not Role.ODOM:
+                self._check_odometry.restart()
+            readings.insert(0, Restart(reading.stamp if reading else self.clock.now(received_at)))
+        return readings
+
     def _imu(self, message: Message, received_at: float) -> Reading | None:
         sent_at = stamp_of(message)
-        self._mounts.imu_frame = frame = frame_name(message.header.frame_id)
+        self._sensor_frames[Role.IMU] = self._mounts.imu_frame = frame = frame_name(message.header.frame_id)
         stamp = self.clock.align(Role.IMU, sent_at, received_at)
         if stamp is None or not (turn := self._mounts.turn(Role.IMU, frame, sent_at or stamp)):
             return None
@@ -119,6 +173,7 @@ class Intake:
 
     def _field(self, message: Message, received_at: float) -> Reading | None:
         sent_at, frame = stamp_of(message), frame_name(message.header.frame_id)
+        self._sensor_frames[Role.MAG] = frame
         stamp = self.clock.align(Role.MAG, sent_at, received_at)
         if stamp is None or not (turn := self._mounts.turn(Role.MAG, frame, sent_at or stamp)):
             return None
@@ -128,13 +183,34 @@ class Intake:
         return field
 
     def _odometry(self, message: Message, received_at: float) -> Reading | None:
-        stamp = self.clock.align(Role.ODOM, stamp_of(message), received_at)
+        if self._odometry_from_tf:
+            self._odometry_from_tf = False
+            self._check_odometry.restart(jumped=bool(self.tf_odometry.used_base))
+            self.ledger.retract(Role.ODOM, "tf")
+            self.ledger.retract(Role.ODOM, "robots")
+        if (stamp := self._odometry_time(stamp_of(message), received_at)) is None:
+            return None
+        frame, base = frame_name(message.header.frame_id), frame_name(message.child_frame_id)
+        if reading := self._check_odometry.of_message(message, stamp, frame or "odom", base or "base_link"):
+            self._mounts.odometry_base, self.tf_odometry.topic_frames = base, (frame, base)
+        return reading
+
+    def _odometry_on_tf(self, message: Message, received_at: float) -> Reading | None:
+        robot = self.tf_odometry
+        chain, sent_at = robot.chain, robot.sent_at or 0.0
+        if chain is None or (stamp := self._odometry_time(sent_at, received_at)) is None:
+            return None
+        self._mounts.odometry_base = robot.used_base = chain.base
+        self.ledger.retract(Role.ODOM, "robots")
+        cause = f"it is read from TF, as the transform from {chain.odom} to {chain.base}"
+        self.ledger.note(Role.ODOM, "tf", cause, serious=False)
+        return self._check_odometry.of_pose(robot.pose_at(chain, sent_at), stamp, chain.odom, chain.base)
+
+    def _odometry_time(self, sent_at: float, received_at: float) -> float | None:
+        stamp = self.clock.align(Role.ODOM, sent_at, received_at)
         if self.clock.restarted:
             self._check_odometry.restart()
-        if stamp is None or not (found := self._pose(Role.ODOM, message)):
-            return None
-        self._mounts.odometry_base = frame_name(message.child_frame_id)
-        return self._check_odometry(message, stamp, found[0])
+        return stamp
 
     def _reference(self, message: Message, received_at: float) -> Reading | None:
         stamp = self.clock.align(Role.REFERENCE, stamp_of(message), received_at)
@@ -155,7 +231,7 @@ class Intake:
 
     def _pose(self, role: Role, message: Message) -> tuple[Pose2D, float] | None:
         if (found := planar(message)) is None:
-            self.ledger.drop(role, "nan", "a pose is NaN or absurd, or its quaternion is not of length 1")
+            self.ledger.drop(role, "nan", INVALID_POSE)
         return found
 
     def _label(self, message: Message, received_at: float) -> Reading:
@@ -168,6 +244,7 @@ class Intake:
             self.ledger.drop(role, "depth", str(error), f"set {role.setting} to a colour or mono camera")
             return None
         sent_at, frame = stamp_of(message), frame_name(message.header.frame_id)
+        self._sensor_frames[role] = frame
         if (stamp := self.clock.align(role, sent_at, received_at)) is None:
             return None
         # Whichever clock TF is on, a frame that is timed by its arrival belongs to the newest transform.
@@ -189,19 +266,31 @@ class Intake:
         if 0 < focal_length < math.inf and message.width:
             self._fields_of_view[camera] = 2 * math.atan(message.width / 2 / focal_length)
 
-    def _tf(self, role: Role, message: Message, received_at: float) -> Reading | None:
+    def _add_transforms(self, role: Role, message: Message) -> list[Message]:
+        """Returns those that were valid."""
+        added, static = [], role is Role.TF_STATIC
         for transform in message.transforms:
-            if not self.transforms.add(transform, static=role is Role.TF_STATIC):
+            if self.transforms.add(transform, static):
+                added.append(transform)
+            else:
                 self.ledger.drop(role, "invalid", f"the transform of {transform.child_frame_id} is invalid")
-        settings = self._settings
-        return (
-            self._reference_from_tf(received_at)
-            if settings.reference_frame and not settings.reference_topic
-            else None
-        )
+        return added
 
-    def _reference_from_tf(self, received_at: float) -> Reading | None:
+    def _prime_tf(self, role: Role, message: Message, received_at: float) -> bool:
+        """Looks for the odometry in a tree of its own, so that no sensor is turned by a later transform."""
+        robot, static = self._opening_odometry, role is Role.TF_STATIC
+        added = [one for one in message.transforms if self._opening_tree.add(one, static)]
+        moved = robot.follow(added, self._sensor_frames.values(), received_at)
+        if not (moved and robot.chain and robot.settled(received_at)):
+            return False
+        self.clock.prime(Role.ODOM, robot.sent_at or 0.0, received_at)
+        self._mounts.odometry_base = self.tf_odometry.used_base = robot.chain.base
+        return True
+
+    def _reference_from_tf(self, message: Message, received_at: float) -> Reading | None:
         """One pose for each motion of the base. SLAM dates its own link ahead, and sends it less often."""
+        if self._settings.reference_topic or not self._settings.reference_frame:
+            return None
         world, base = frame_name(self._settings.reference_frame), self._mounts.base()
         sent_at = self.transforms.newest_motion(base)
         if sent_at is not None and sent_at == self._referenced_at:
@@ -214,8 +303,7 @@ class Intake:
         self.ledger.retract(Role.REFERENCE, "transform")
         if (stamp := self.clock.align(Role.REFERENCE, sent_at, received_at)) is None:
             return None
-        x, y, z = pose[:3, 3].tolist()
-        return ReferencePose(stamp, Pose2D(x, y, math.atan2(pose[1, 0], pose[0, 0])), z)
+        return ReferencePose(stamp, Pose2D.of_matrix(pose), float(pose[2, 3]))
 
 
 def _planar_covariance(message: Message) -> Floats | None:

@@ -19,7 +19,7 @@ from roomfix.io.transforms import Transforms
 TF_WAIT = 0.5
 """Seconds for which a sensor in an unknown frame is held back, while /tf_static may come."""
 _REFRESH, _REFRESH_FIXED = 0.1, 1.0
-_BASES = ("base_link", "base_footprint")
+BASES = ("base_link", "base_footprint")
 _REMEDIES = {
     Role.IMU: "set imu_rotation",
     Role.MAG: "set mag_rotation",
@@ -74,8 +74,8 @@ class Mounts:
         """The base frame. A node that hears no odometry knows it by its name, with any prefix."""
         if named := self._settings.base_frame or self.odometry_base:
             return named
-        bases = [name for name in self._transforms.ancestry(frame) if name.endswith(_BASES)]
-        return bases[-1] if bases else _BASES[0]
+        bases = [name for name in self._transforms.ancestry(frame) if name.endswith(BASES)]
+        return bases[-1] if bases else BASES[0]
 
     def turn(self, role: Role, frame: str, stamp: float) -> Turn | None:
         """For the IMU or the magnetometer. None while it is too early to say."""
@@ -124,7 +124,7 @@ class Mounts:
         axis = 2 if "optical" in frame or abs(pose[2, 1]) > 0.5 else 0
         mount = Pose2D(float(pose[0, 3]), float(pose[1, 3]), math.atan2(pose[1, axis], pose[0, axis]))
         # A walking robot's base sways above the floor, and its footprint does not.
-        footprint = self.base(frame).removesuffix(_BASES[0]) + _BASES[1]
+        footprint = self.base(frame).removesuffix(BASES[0]) + BASES[1]
         on_floor = self._transforms.lookup(footprint, frame, stamp)
         upward = (pose if on_floor is None else on_floor)[2].tolist()
         may_walk = (
@@ -150,7 +150,7 @@ class Mounts:
         pose = self._transforms.lookup(base, frame or base, stamp)
         if pose is not None:
             self._ledger.retract(role, "transform")
-        return np.eye(4) if pose is None and frame.endswith(_BASES) else pose
+        return np.eye(4) if pose is None and frame.endswith(BASES) else pose
 
     def _name_missing(self, role: Role, frame: str) -> None:
         cause = (

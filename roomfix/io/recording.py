@@ -12,12 +12,12 @@ from pathlib import Path
 from roomfix.core import readings
 from roomfix.core.errors import InputError
 from roomfix.core.readings import Reading, Restart
-from roomfix.core.settings.robot import RobotSettings
+from roomfix.core.settings.robot import NO_TOPIC, RobotSettings
 from roomfix.io.bag import Bag, Topic, deserialize
 from roomfix.io.clock import LEADERS
 from roomfix.io.fields import frame_name
 from roomfix.io.intake import Intake
-from roomfix.io.roles import Role, alternatives, candidates, find_topics
+from roomfix.io.roles import TF_ROLES, Role, alternatives, candidates, find_topics
 
 HORIZON = 2.0
 """Seconds: how late a message may be recorded and still be put in its place."""
@@ -29,18 +29,19 @@ class LaserFrame:
     """Among the kinds, it asks for a laser head's PendingFrames. PendingFrame asks for the room camera's."""
 
 
-_TF = (Role.TF, Role.TF_STATIC)
 _NEEDS: dict[type, tuple[Role, ...]] = {
     readings.Odometry: (Role.ODOM,),
-    readings.Imu: (Role.IMU, *_TF),
-    readings.MagneticField: (Role.MAG, *_TF),
-    readings.PendingFrame: (Role.IMAGE, Role.CAMERA_INFO, *_TF),
-    LaserFrame: (Role.LASER_IMAGE, Role.LASER_CAMERA_INFO, *_TF),
+    readings.Imu: (Role.IMU, *TF_ROLES),
+    readings.MagneticField: (Role.MAG, *TF_ROLES),
+    readings.PendingFrame: (Role.IMAGE, Role.CAMERA_INFO, *TF_ROLES),
+    LaserFrame: (Role.LASER_IMAGE, Role.LASER_CAMERA_INFO, *TF_ROLES),
     readings.InitialPose: (Role.INITIAL_POSE,),
     readings.ReferencePose: (Role.REFERENCE,),
     readings.RoomLabel: (Role.ROOM_LABEL,),
 }
 """The role that carries each kind, then those that it leans on."""
+_CARRIED_BY_TF: dict[type, Role] = {readings.Odometry: Role.ODOM, readings.ReferencePose: Role.REFERENCE}
+"""The roles that TF can stand in for, by the kind of reading."""
 
 
 def kinds_in(path: str | Path, settings: RobotSettings) -> set[type]:
@@ -53,7 +54,24 @@ def kinds_in(path: str | Path, settings: RobotSettings) -> set[type]:
             kinds.add(kind)
     if settings.reference_frame and candidates(topics, settings, Role.TF):
         kinds.add(readings.ReferencePose)
+    if _odometry_may_be_on_tf(topics, settings):
+        kinds.add(readings.Odometry)
     return kinds
+
+
+def _odometry_may_be_on_tf(topics: Mapping[str, Topic], settings: RobotSettings) -> bool:
+    without_topic = settings.odom_topic != NO_TOPIC and not candidates(topics, settings, Role.ODOM)
+    return without_topic and len(candidates(topics, settings, Role.TF)) == 1
+
+
+def intake_for(bag: Bag, settings: RobotSettings, topics: Collection[Role], upright: bool = True) -> Intake:
+    """For a pass over the topics of these roles."""
+    return Intake(
+        settings,
+        awaits_tf=any(role in topics for role in TF_ROLES),
+        upright=upright,
+        odometry_from_tf=_odometry_may_be_on_tf(bag.topics, settings),
+    )
 
 
 def describe_topics(path: str | Path) -> str:
@@ -68,14 +86,15 @@ def read_readings(path: str | Path, settings: RobotSettings, kinds: Collection[t
     bag = Bag(path)
     topics = topics_for(bag, settings, kinds)
     roles = {_NEEDS[kind][0] for kind in kinds if kind in _NEEDS}
-    intake = Intake(settings, awaits_tf=not topics.keys().isdisjoint(_TF), upright=Role.IMU in roles)
+    intake = intake_for(bag, settings, topics, upright=Role.IMU in roles)
     try:
         yield from _in_order(replay(bag, topics, intake, roles))
     finally:
         for finding in intake.findings():
-            if finding.role in roles or finding.role in _TF:
+            if finding.role in roles or finding.role in TF_ROLES:
                 _log_once(logging.WARNING if finding.serious else logging.DEBUG, bag.path, str(finding))
-        names = {role: topic.name for role, topic in topics.items() if role in roles}
+        sources = intake.sources({role: topic.name for role, topic in topics.items()})
+        names = {role: name for role, name in sources.items() if role in roles}
         for fault in intake.supply.faults(names, intake.ledger.now, Role.ODOM in roles).values():
             _log_once(logging.WARNING, bag.path, fault)
 
@@ -98,11 +117,13 @@ def _topics_for(bag: Bag, settings: RobotSettings, kinds: Collection[type]) -> d
     roles = [role for kind, needed in _NEEDS.items() if kind in kinds for role in needed]
     if readings.ReferencePose in kinds and settings.reference_frame and not settings.reference_topic:
         _refuse_own_map(bag, settings)
-        roles += _TF
+        roles += TF_ROLES
     topics = find_topics(bag.topics, settings, roles)
     # The leading sensor joins every pass, so that all passes over a bag agree on its clock.
     helpers = [role for role in LEADERS if len(candidates(bag.topics, settings, role)) == 1]
     joining = helpers[:1]
+    if _odometry_may_be_on_tf(bag.topics, settings):
+        joining += TF_ROLES
     if Role.MAG in topics and Role.IMU in helpers and any(settings.imu_rotation):
         joining.append(Role.IMU)
     return find_topics(bag.topics, settings, joining) | topics
@@ -123,7 +144,6 @@ def replay(
     roles_of: dict[str, list[Role]] = {}
     for role, topic in topics.items():
         roles_of.setdefault(topic.name, []).append(role)
-    passing = {*wanted, *(_TF if Role.REFERENCE in wanted else ())}
     stream = bag.raw(roles_of)
     opening = _prime(intake, stream, topics)
     for topic, time, data in itertools.chain(opening, stream):
@@ -134,21 +154,21 @@ def replay(
                 intake.ledger.drop(role, "damaged", f"a message on {topic.name} is damaged")
                 continue
             for reading in intake.take(role, message, time):
-                if role in passing or isinstance(reading, Restart):
+                if _CARRIED_BY_TF.get(type(reading), role) in wanted or isinstance(reading, Restart):
                     yield reading
 
 
 def _prime(
     intake: Intake, stream: Iterator[tuple[Topic, float, bytes]], topics: Mapping[Role, Topic]
 ) -> Iterator[tuple[Topic, float, bytes]]:
-    """Shows the intake each sensor's first message, and returns what was read to find them."""
-    unseen = {topics[role].name: role for role in LEADERS if role in topics}
+    """Shows the intake each sensor's first messages, and returns what was read to find them."""
+    unseen = {topics[role].name: role for role in (*LEADERS, *TF_ROLES) if role in topics}
     opening = []
     for topic, time, data in stream:
         opening.append((topic, time, data))
-        if topic.name in unseen and (message := deserialize(data, topic.type)):
-            role = unseen.pop(topic.name)
-            intake.prime(role, message, time)
+        message = deserialize(data, topic.type) if topic.name in unseen else None
+        if message and intake.prime(unseen[topic.name], message, time):
+            del unseen[topic.name]
         if not unseen or time - opening[0][1] > HORIZON:
             break
     return iter(opening)

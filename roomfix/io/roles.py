@@ -32,6 +32,11 @@ class Role(str, Enum):
         """The RobotSettings name of its topic. The two of TF have none."""
         return f"{self.value}_topic"
 
+    def named_topic(self, settings: RobotSettings) -> str:
+        """The value of its setting. Odometry that is to be read from TF has no topic of its own."""
+        named: str = getattr(settings, self.setting, "")
+        return NO_TOPIC if self is Role.ODOM and named.rpartition("/")[2] == Role.TF.value else named
+
     @property
     def usual_names(self) -> tuple[str, ...]:
         return _HABITS[self].names
@@ -42,6 +47,7 @@ class Role(str, Enum):
 
 
 SENSORS = (Role.ODOM, Role.IMU, Role.MAG, Role.IMAGE, Role.LASER_IMAGE)
+TF_ROLES = (Role.TF_STATIC, Role.TF)
 
 
 class _Habit(NamedTuple):
@@ -88,21 +94,21 @@ def find_topics(
         if fitting:
             found[role] = fitting[0]
         elif others := alternatives(topics, settings, role):
-            named = getattr(settings, role.setting)
+            named = role.named_topic(settings)
             raise InputError(f"no {role.value} messages on {named}; {role.option} can be: {_names(others)}")
     return found
 
 
 def alternatives(topics: Mapping[str, Topic], settings: RobotSettings, role: Role) -> list[Topic]:
     """If the settings name a role's topic, those that would fit without that."""
-    if getattr(settings, role.setting, "") in ("", NO_TOPIC):
+    if role.named_topic(settings) in ("", NO_TOPIC):
         return []
     return candidates(topics, settings.model_copy(update={role.setting: ""}), role)
 
 
 def candidates(topics: Mapping[str, Topic], settings: RobotSettings, role: Role) -> list[Topic]:
     """The topics that fit a role equally well."""
-    habit, named = _HABITS[role], getattr(settings, role.setting, "")
+    habit, named = _HABITS[role], role.named_topic(settings)
     typed = [topic for topic in topics.values() if topic.count and topic.type in habit.types]
     if named == NO_TOPIC or (role is Role.REFERENCE and settings.reference_frame and not named):
         return []
@@ -112,7 +118,7 @@ def candidates(topics: Mapping[str, Topic], settings: RobotSettings, role: Role)
         cameras = candidates(topics, settings, _CAMERA_OF[role])
         beside = {f"{_plain(camera).rpartition('/')[0]}/camera_info" for camera in cameras}
         return [topic for topic in typed if _plain(topic) in beside]
-    taken = [getattr(settings, other.setting, "") for other in Role if other is not role]
+    taken = [other.named_topic(settings) for other in Role if other is not role]
     free = [topic for topic in typed if not any(_called([topic], [name]) for name in taken if name)]
     free = [topic for topic in free if _may_play(topic, role)]
     # A bare "image" under some namespace is any camera's name, so there it settles nothing.

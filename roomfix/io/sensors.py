@@ -1,4 +1,4 @@
-"""Checks on the values that an IMU, a magnetometer and odometry send."""
+"""Checks on the values that an IMU and a magnetometer send."""
 
 from __future__ import annotations
 
@@ -6,10 +6,9 @@ import math
 
 import numpy as np
 
-from roomfix.core.geometry import Pose2D, wrap
-from roomfix.core.readings import Imu, MagneticField, Odometry
+from roomfix.core.readings import Imu, MagneticField
 from roomfix.core.settings.robot import RobotSettings
-from roomfix.io.fields import Message, Vector, frame_name
+from roomfix.io.fields import Message, Vector
 from roomfix.io.findings import Ledger
 from roomfix.io.mounts import Turn
 from roomfix.io.posture import SETTLED, Posture
@@ -23,14 +22,10 @@ _FIELD_RANGE = (1e-6, 3e-3)
 """Tesla. Wide, since the hard iron of an uncalibrated sensor can be many times the Earth's field."""
 _LOWEST_RAIL = 80e-6
 _FROZEN_SECONDS = 2.0
-_FASTEST_SPIN = 12.0
+FASTEST_SPIN = 12.0
 _WIDEST_GYRO = 35.0
-_FASTEST_DRIVE = 5.0
 _HARDEST_KNOCK = 20 * GRAVITY
 _DISTRUST_SECONDS = 60.0
-_STALE_SPIN = 1.0
-_GAP = 0.25
-_USUAL_DRIVE = 1.0
 
 
 class FieldCheck:
@@ -147,7 +142,7 @@ class ImuCheck:
 
     def _spins_plausibly(self, spin: Vector, speed: float, odometry_spin: float, stamp: float) -> bool:
         in_degrees = abs(odometry_spin) > 0.05 and 30 < abs(spin[2] / odometry_spin) < 100
-        self._too_fast = self._too_fast + 1 if in_degrees or speed > _FASTEST_SPIN else 0
+        self._too_fast = self._too_fast + 1 if in_degrees or speed > FASTEST_SPIN else 0
         # Degrees show only in turns, and are just as wrong between them.
         if self._too_fast >= SETTLED // 2:
             self._distrusted_until = stamp + _DISTRUST_SECONDS
@@ -159,43 +154,3 @@ class ImuCheck:
         if speed > _WIDEST_GYRO:
             self._ledger.drop(Role.IMU, "spike", f"the gyro exceeds {_WIDEST_GYRO:g} rad/s")
         return speed <= _WIDEST_GYRO
-
-
-class OdometryCheck:
-    """Covariances are not read: robots send zeros, or 1.8e308."""
-
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
-        self._last: Odometry | None = None
-        self._spin = 0.0
-
-    def restart(self) -> None:
-        self._last, self._spin = None, 0.0
-
-    def spin(self, stamp: float) -> float:
-        """The latest rate of turn in rad/s, or zero if the odometry has stopped."""
-        return self._spin if self._last and abs(stamp - self._last.stamp) < _STALE_SPIN else 0.0
-
-    def __call__(self, message: Message, stamp: float, pose: Pose2D) -> Odometry:
-        frame = frame_name(message.header.frame_id) or "odom"
-        base, last, jumped = frame_name(message.child_frame_id) or "base_link", self._last, False
-        if last:
-            seconds, distance = stamp - last.stamp, last.pose.distance_to(pose)
-            turn = wrap(pose.yaw - last.pose.yaw)
-            # The margins allow for messages that are stamped on arrival, and arrive in bursts.
-            jumped = (
-                distance > 0.5 + _FASTEST_DRIVE * seconds or abs(turn) > 0.7 + _FASTEST_SPIN / 2 * seconds
-            )
-            zeroed = math.hypot(*pose) < 1e-9 and (
-                distance > 0.05 + seconds or abs(turn) > 0.05 + 2 * seconds
-            )
-            # A reset during a gap is never seen at zero, only nearer to it than to the last pose.
-            zeroed |= seconds > _GAP and math.hypot(pose.x, pose.y) < min(
-                _USUAL_DRIVE * seconds, distance - 0.1
-            )
-            jumped = jumped or zeroed or frame != last.frame
-            self._spin = 0.0 if jumped else turn / seconds
-            if jumped:
-                self._ledger.note(Role.ODOM, "jump", "it jumped or was reset, which is taken as no motion")
-        self._last = Odometry(stamp, pose, frame, base, jumped)
-        return self._last

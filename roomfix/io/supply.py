@@ -50,7 +50,7 @@ class Supply:
             steps = "the IMU has felt no steps" if self._stamps[Role.IMU] else "no usable IMU"
             faults[Role.ODOM, "none"] = (
                 f"odom: there is no usable odometry and {steps}, so the field cannot place the robot: "
-                "it is matched by distance travelled; a robot on wheels needs odom_topic"
+                "it is matched by distance travelled; a robot on wheels needs odom_topic, or odometry on TF"
             )
         return faults
 

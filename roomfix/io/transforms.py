@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -71,6 +72,15 @@ class Transforms:
             self.version += 1
         link.add(stamp_of(transform), pose)
         return True
+
+    @property
+    def frames(self) -> Collection[str]:
+        """Those that have a parent."""
+        return self._links.keys()
+
+    def is_static(self, frame: str) -> bool:
+        """Whether the link to its parent came on /tf_static."""
+        return self._links[frame].static
 
     def ancestry(self, frame: str) -> list[str]:
         """The frame, its parent, and so on to the root."""

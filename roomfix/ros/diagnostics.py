@@ -44,22 +44,23 @@ class Diagnostics:
         self._needs_motion = needs_motion
         self._node = node
         self._intake = intake
-        self._sensors = {role: source for role, source in sources.items() if role in LEADERS}
+        self._sources = sources
         self._logged: set[object] = set()
         self._reports = 0
         self._counts: dict[object, int] = {}
 
     def report(self, health: Health, now: float) -> DiagnosticArray:
         self._reports += 1
-        faults = self._faults(now)
+        names = self._sensor_topics()
+        faults = self._faults(names, now)
         for key in faults.keys() - self._logged:
             self._node.get_logger().warning(faults[key])
         self._logged.update(faults)
-        figures = {**health.figures, **{role.value: self._traffic(role) for role in self._sensors}}
+        figures = {**health.figures, **{role.value: self._traffic(role, names[role]) for role in names}}
         summary = " | ".join([health.summary, *faults.values()])
         return health_report(self._node, Health(summary, health.fine and not faults, figures), now)
 
-    def _faults(self, now: float) -> dict[object, str]:
+    def _faults(self, names: Mapping[Role, str], now: float) -> dict[object, str]:
         ledger = self._intake.ledger
         findings = dict(ledger.findings)  # A worker may add to them.
         # Where time runs fast, a fault may have come and gone since the last report.
@@ -70,20 +71,20 @@ class Diagnostics:
             and (abs(now - finding.last_seen) <= _RECENT or finding.count != self._counts.get(key))
         }
         self._counts = {key: finding.count for key, finding in findings.items()}
-        names = {role: self._topic(role) for role in self._sensors}
         faults |= self._intake.supply.faults(names, now, self._needs_motion)
         if ledger.traffic.keys().isdisjoint(names) and self._reports > _RECENT:
             topics = ", ".join(names.values())
-            settings = ", ".join(role.setting for role in self._sensors)
+            settings = ", ".join(role.setting for role in names)
             faults["deaf"] = f"nothing has come on {topics}; other topics are named by {settings}"
         return faults
 
-    def _traffic(self, role: Role) -> str:
+    def _traffic(self, role: Role, topic: str) -> str:
         rate, dropped = self._intake.rates().get(role), self._intake.dropped[role]
         if rate is None:
-            return f"{self._topic(role)}: silent"
+            return f"{topic}: silent"
         count = self._intake.ledger.traffic[role].count
-        return f"{self._topic(role)}: {rate:.1f} Hz, {count} received, {dropped} dropped"
+        return f"{topic}: {rate:.1f} Hz, {count} received, {dropped} dropped"
 
-    def _topic(self, role: Role) -> str:
-        return str(self._sensors[role].subscription.topic_name)
+    def _sensor_topics(self) -> dict[Role, str]:
+        topics = {role: str(source.subscription.topic_name) for role, source in self._sources.items()}
+        return {role: topic for role, topic in self._intake.sources(topics).items() if role in LEADERS}

@@ -10,11 +10,10 @@ from roomfix.core.readings import PendingFrame, Reading
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.checkup import Checkup, examine
 from roomfix.io.clock import LEADERS
-from roomfix.io.roles import Role
+from roomfix.io.roles import TF_ROLES, Role
 from roomfix.ros.diagnostics import Health
 from roomfix.ros.frame_node import FrameNode
 from roomfix.ros.session import Session
-from roomfix.ros.tf_tree import TF_ROLES
 from roomfix.ros.topics import CAMERA_OF
 
 

@@ -13,15 +13,15 @@ from roomfix.core.settings.navigation import MapSettings, StartSettings
 from roomfix.core.settings.node import OutputSettings
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.fields import Message
-from roomfix.io.roles import Role
+from roomfix.io.roles import TF_ROLES, Role
 from roomfix.ros.diagnostics import Health
 from roomfix.ros.inbox import Source
 from roomfix.ros.laser_messages import READINGS, reading_from
+from roomfix.ros.map_to_odom import MapToOdom
 from roomfix.ros.messages import sighting_from
 from roomfix.ros.node import SensorNode
 from roomfix.ros.outputs import Outputs
 from roomfix.ros.start import Start
-from roomfix.ros.tf_tree import TF_ROLES
 from roomfix.ros.topics import Topic
 from roomfix.ros.views import Views
 from roomfix.site.fingerprint import differences, fingerprint
@@ -49,6 +49,7 @@ class LocalizerNode(SensorNode):
 
     def start(self) -> None:
         super().start()
+        self._map_to_odom = MapToOdom(self.settings(OutputSettings), self.intake, self.tf)
         self._search_anew()
         self._service = self.create_service(Empty, "reinitialize_global_localization", self._reinitialize)
 
@@ -63,6 +64,7 @@ class LocalizerNode(SensorNode):
     def receive(self, reading: Any) -> None:
         if isinstance(reading, Odometry):
             self._outputs.follow(reading)
+            self._map_to_odom.follow(reading)
         elif isinstance(reading, Sighting):
             self._views.sighting = reading
         elif isinstance(reading, InitialPose):
@@ -72,8 +74,7 @@ class LocalizerNode(SensorNode):
         elif estimate := self._localizer.feed(reading):
             self._publish(estimate)
         # A sighting, which may bring the first pose, is older than that pose.
-        newest = max(reading.stamp, self._estimate.stamp)
-        self._outputs.keep_transform_alive(newest, self.intake.clock.odometry_offset, self.tf)
+        self._map_to_odom.send(max(reading.stamp, self._estimate.stamp))
 
     def tick(self) -> None:
         knows_something = self._estimate.fix or self._estimate.room != UNKNOWN
@@ -118,6 +119,7 @@ class LocalizerNode(SensorNode):
     def _publish(self, estimate: Estimate) -> None:
         self._estimate, self._estimated_at = estimate, self.now()
         self._outputs.publish(estimate)
+        self._map_to_odom.update(estimate)
         if estimate.fix:
             self._start.follow(estimate.fix)
         self._views.extend_path(estimate)

@@ -16,11 +16,11 @@ from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.clock import LEADERS
 from roomfix.io.fields import Message
 from roomfix.io.intake import Intake
-from roomfix.io.roles import Role
+from roomfix.io.roles import TF_ROLES, Role
 from roomfix.ros.diagnostics import Diagnostics, Health
 from roomfix.ros.inbox import Inbox, Source
 from roomfix.ros.managed import ManagedNode
-from roomfix.ros.tf_tree import TF_ROLES, TfTree
+from roomfix.ros.tf_tree import TfTree
 from roomfix.ros.topics import CAMERA_OF, Topic, topics_of
 
 _TICK = 0.5
@@ -62,7 +62,9 @@ class SensorNode(ManagedNode):
 
     def start(self) -> None:
         self._robot = self.robot()
-        self.intake = Intake(self._robot)
+        self.intake = Intake(
+            self._robot, odometry_from_tf=Role.ODOM in self.roles, namespace=self.get_namespace()
+        )
         self.tf = TfTree(self, self.sends_tf)
         heard = [role for role in self.roles if topics_of(role, self._robot)]
         self._sources = {role: self._source(role) for role in heard} | self.other_sources()

@@ -1,6 +1,4 @@
-"""The topics and the transform that each estimate goes out on."""
-
-import math
+"""The topics that each estimate goes out on."""
 
 import numpy as np
 from geometry_msgs.msg import PoseWithCovarianceStamped
@@ -8,15 +6,12 @@ from nav_msgs import msg as navigation
 from roomfix_msgs.msg import Room
 from std_msgs.msg import String
 
-from roomfix.core.geometry import Pose2D
 from roomfix.core.readings import Odometry
 from roomfix.core.results import Estimate
 from roomfix.core.settings.node import OutputSettings
 from roomfix.ros.managed import ManagedNode
-from roomfix.ros.messages import fix_message, header, room_message, transform_message
-from roomfix.ros.tf_tree import TfTree
+from roomfix.ros.messages import fix_message, header, room_message
 
-_TRANSFORM_PERIOD = 0.04
 _NOT_ESTIMATED = (1e6 * np.eye(6)).ravel()
 
 
@@ -28,19 +23,14 @@ class Outputs:
         self._room = node.output(Room, "room", depth=100)
         self._latched = {name: node.output(String, name, latched=True) for name in ("room_name", "status")}
         self._said: dict[str, str] = {}
-        self._odom_frame, self._base_frame = "", base_frame or "base_link"
-        self._map_to_odom: Pose2D | None = None
-        self._transform_stamp = -math.inf
+        self._base_frame = base_frame or "base_link"
 
     def follow(self, odometry: Odometry) -> None:
-        """Frame names come from the odometry. When it jumps, the last transform no longer holds."""
-        self._odom_frame, self._base_frame = odometry.frame, odometry.base_frame or self._base_frame
-        if odometry.jumped:
-            self._map_to_odom = None
+        """The base frame's name comes from the odometry."""
+        self._base_frame = odometry.base_frame or self._base_frame
 
     def publish(self, estimate: Estimate) -> None:
         frame = self._settings.map_frame
-        self._map_to_odom = estimate.map_to_odom
         if estimate.fix:
             stamped = {"header": header(estimate.stamp, frame), "pose": fix_message(estimate.fix)}
             self._pose.publish(PoseWithCovarianceStamped(**stamped))
@@ -48,19 +38,8 @@ class Outputs:
                 odometry = navigation.Odometry(**stamped, child_frame_id=self._base_frame)
                 odometry.twist.covariance = _NOT_ESTIMATED
                 self._odometry.publish(odometry)
-        else:
-            self._transform_stamp = -math.inf
         self._room.publish(room_message(estimate, frame))
         for topic, text in (("room_name", str(estimate.room)), ("status", estimate.status.value)):
             if self._said.get(topic) != text:
                 self._said[topic] = text
                 self._latched[topic].publish(String(data=text))
-
-    def keep_transform_alive(self, stamp: float, offset: float, tf: TfTree) -> None:
-        """Sends map to odom for any reading's stamp, moving or not. `offset` is the odometry clock's."""
-        parent, child = self._settings.map_frame, self._odom_frame
-        due = stamp >= self._transform_stamp + _TRANSFORM_PERIOD
-        if due and self._map_to_odom is not None and child not in ("", parent):
-            self._transform_stamp = stamp
-            ahead = stamp + offset + self._settings.transform_tolerance
-            tf.publish(transform_message(self._map_to_odom, ahead, parent, child))

@@ -15,7 +15,7 @@ from roomfix.core.readings import PendingFrame, Reading
 from roomfix.core.settings.laser import LaserSettings, RangerNodeSettings, RangerSettings
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.fields import Message, frame_name
-from roomfix.io.roles import Role
+from roomfix.io.roles import TF_ROLES, Role
 from roomfix.laser.drawing import annotated, describe
 from roomfix.ros.diagnostics import Health
 from roomfix.ros.frame_node import FrameNode
@@ -28,7 +28,6 @@ from roomfix.ros.laser_messages import (
 )
 from roomfix.ros.messages import header, transform_message
 from roomfix.ros.parameters import SITE
-from roomfix.ros.tf_tree import TF_ROLES
 from roomfix.site.laser import calibration_folders, open_ranger
 
 _SILENCE = 2.0  # seconds without a frame, after which the head counts as blind

@@ -10,12 +10,11 @@ from roomfix.core.settings.edge import EdgeSettings, PlacementSettings
 from roomfix.core.settings.node import PaceSettings
 from roomfix.core.settings.recognizer import RecognizerSettings
 from roomfix.core.settings.robot import RobotSettings
-from roomfix.io.roles import Role
+from roomfix.io.roles import TF_ROLES, Role
 from roomfix.ros.diagnostics import Health
 from roomfix.ros.edge_link import EdgeLink
 from roomfix.ros.frame_node import FrameNode
 from roomfix.ros.messages import sighting_message
-from roomfix.ros.tf_tree import TF_ROLES
 from roomfix.site.fingerprint import fingerprint
 
 _JITTER = 0.25

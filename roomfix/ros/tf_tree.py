@@ -5,10 +5,8 @@ from typing import Any
 from rclpy.node import Node
 from tf2_msgs.msg import TFMessage
 
-from roomfix.io.roles import Role
+from roomfix.io.roles import TF_ROLES, Role
 from roomfix.ros.topics import Topic
-
-TF_ROLES = (Role.TF_STATIC, Role.TF)
 
 
 class TfTree:

@@ -38,7 +38,7 @@ def topics_of(role: Role, settings: RobotSettings, camera: Topic | None = None) 
     """The best first; none for a sensor that is switched off. CameraInfo is looked for beside `camera`."""
     if role in (Role.TF, Role.TF_STATIC):
         return [Topic(f"/{role.value}", TFMessage)]
-    named = getattr(settings, role.setting)
+    named = role.named_topic(settings)
     if named == NO_TOPIC:
         return []
     if named:

@@ -33,6 +33,10 @@ class Drivers:
     mag_yaw: float = 0.0
     """How the magnetometer is turned on the base, in radians."""
     base_frame: str = "base_link"
+    odometry: Literal["both", "tf", "twist", "filtered"] = "both"
+    """On the topic and on TF alike; on TF alone; as a twist alone; or with a filter's own result on TF."""
+    tf_delay: float = 0.0
+    """Seconds by which the odometry's transform is sent after its stamp."""
     negated_acceleration: bool = False
     disowned_imu: bool = False
     """Every covariance starts with -1, which means "not reported", although the data is valid."""

@@ -21,6 +21,8 @@ from roomfix.sim.truth import START, attitudes
 
 _HEAD_RATE = 20.0
 _OPTICAL_ANGLES = (-math.pi / 2, 0.0, -math.pi / 2)
+_FILTER_START = (3.0, -2.0, 0.0, 0.0, 0.0, 1.0)
+"""Where a filter such as robot_localization has the robot at first. From there it never drifts."""
 
 
 class Sent(NamedTuple):
@@ -92,17 +94,31 @@ class Publisher:
 
     def _odometry(self) -> Iterator[Sent]:
         if not (model := self._robot.odometry):
-            return
-        times = self._recording.times(model.rate)
-        poses = self._recording.truth.sample(self._recording.dead_reckoning, times)
-        velocities = turned(np.diff(poses, axis=0, prepend=poses[:1]), -poses[:, 5]) * model.rate
-        for time, pose, velocity in zip(times, poses, velocities.round(2), strict=True):
-            stamp = self._late(START + time)
-            links = [self._link(stamp, "odom", self._drivers.base_frame, pose.tolist())]
-            if self._robot.base_height:
-                links.append(self._on_base(stamp, "base_footprint", _footprint(pose)))
-            yield Sent(stamp, "tf", messages.transforms(*links))
-            yield Sent(stamp, "odom", messages.odometry(*links[0], velocity))
+            return iter(())
+        truth, times, form = self._recording.truth, self._recording.times(model.rate), self._drivers.odometry
+        poses = truth.sample(self._recording.dead_reckoning, times)
+        on_tf = poses
+        if form == "filtered":
+            on_tf = turned(truth.sample(truth.felt, times), _FILTER_START[5]) + _FILTER_START
+        stamps = [self._late(START + time) for time in times]
+        return heapq.merge(
+            () if form == "twist" else map(self._odometry_transform, stamps, on_tf),
+            () if form == "tf" else self._odometry_messages(stamps, poses, model.rate),
+            key=lambda sent: sent.time,
+        )
+
+    def _odometry_transform(self, stamp: float, pose: Floats) -> Sent:
+        links = [self._link(stamp, "odom", self._drivers.base_frame, pose.tolist())]
+        if self._robot.base_height:
+            links.append(self._on_base(stamp, "base_footprint", _footprint(pose)))
+        return Sent(stamp + self._drivers.tf_delay, "tf", messages.transforms(*links))
+
+    def _odometry_messages(self, stamps: Sequence[float], poses: Floats, rate: float) -> Iterator[Sent]:
+        velocities = turned(np.diff(poses, axis=0, prepend=poses[:1]), -poses[:, 5]) * rate
+        reported = np.zeros_like(poses) if self._drivers.odometry == "twist" else poses
+        for stamp, pose, velocity in zip(stamps, reported.tolist(), velocities.round(2), strict=True):
+            link = self._link(stamp, "odom", self._drivers.base_frame, pose)
+            yield Sent(stamp, "odom", messages.odometry(*link, velocity))
 
     def _readings(self, kind: type) -> Iterator[Sent]:
         for reading in self._recording.readings([kind]):

@@ -2,8 +2,10 @@ import re
 
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import Imu, MagneticField
+from tf2_msgs.msg import TFMessage
 
-from roomfix.ros.messages import header
+from roomfix.core.geometry import Pose2D
+from roomfix.ros.messages import header, transform_message
 
 
 def test_it_names_a_wrong_unit_and_a_sensor_on_an_unusual_topic(ros):
@@ -28,3 +30,21 @@ def test_it_names_a_wrong_unit_and_a_sensor_on_an_unusual_topic(ros):
     assert re.search(r"^odom +/odom +\d+", text, re.MULTILINE)
     assert "gauss" in text.partition("Problems:")[2]
     assert "unless named by an option: /bno055/imu" in text
+
+
+def test_it_finds_odometry_that_is_only_on_tf(ros):
+    tf = ros.node.create_publisher(TFMessage, "/tf", 10)
+    sent = []
+
+    def publish():
+        now = ros.node.get_clock().now().nanoseconds / 1e9
+        tf.publish(transform_message(Pose2D(1.0), now, "odom", "base_footprint"))
+        sent.append(tf.get_subscription_count())
+
+    ros.node.create_timer(0.05, publish)
+    doctor = ros.start("roomfix", "doctor", "--seconds", 600)
+    ros.wait(lambda: sum(sent) > 60)
+    status, text = ros.finish(doctor, interrupt=True)
+    assert status == 0, text
+    assert re.search(r"^odom +/tf +\d+", text, re.MULTILINE)
+    assert "from odom to base_footprint" in text

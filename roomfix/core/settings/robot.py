@@ -22,7 +22,11 @@ class RobotSettings(Settings):
     camera_info_topic: str = _topic("the room camera's CameraInfo")
     imu_topic: str = _topic("the IMU")
     mag_topic: str = _topic("the magnetometer")
-    odom_topic: str = _topic("the odometry")
+    odom_topic: str = setting(
+        "",
+        "The topic of the odometry. Empty: the usual one. Where it has no messages, TF is read instead. "
+        f"'tf': always read TF. '{NO_TOPIC}': do without.",
+    )
     initial_pose_topic: str = _topic("start poses")
     laser_image_topic: str = _topic("a laser head's images")
     laser_camera_info_topic: str = _topic("a laser head's CameraInfo")
@@ -32,6 +36,9 @@ class RobotSettings(Settings):
         "", "Take the true pose from TF, as that of the base in this frame, such as 'map'."
     )
     base_frame: str = setting("", "The robot's base frame. Empty: the odometry's child frame, or base_link.")
+    odom_frame: str = setting(
+        "", "The odometry frame on TF. Empty: the frame above the base that has 'odom' in its name."
+    )
 
     mag_unit: Literal["tesla", "gauss", "milligauss", "microtesla", "nanotesla"] = setting(
         "tesla", "The unit that the magnetometer's driver really sends."
