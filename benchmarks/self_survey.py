@@ -67,7 +67,7 @@ def score_floor(data, height, bags, work, timing):
     print(f"  survey.tum: {error:.2f} m RMSE on {placed.mean():.0%} of the reference")
     print(f"  odometry alone: {odometry_error(bags, references):.2f} m")
     if timing:
-        given = roomfix("survey", *bags, "--out", work / "given")
+        given = roomfix("survey", *bags, "--out", work / "given", "--replace")
         print(f"  {seconds:.0f} s, and {given:.0f} s with the reference: {seconds / given:.2f} times")
 
     truths = {path.stem: table(path) for path in sorted((data / "truth").glob("*.tum"))}

@@ -7,6 +7,7 @@ update   the error of runs before and after one room changes, and after --update
 
 import argparse
 import resource
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -42,7 +43,12 @@ def survey(recording, site, *options, reference=False):
     write_bag(bag, recording, reference=reference)
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
     command = [sys.executable, "-m", "roomfix", "survey", bag, "--out", site, *QUICK_NETWORK, *options]
-    subprocess.run(command, check=True, stdout=sys.stderr)
+    if not (updating := "--update" in options):
+        shutil.rmtree(site, ignore_errors=True)
+    # An untrusted map exits with status 1, but is written, and its error is what these trials measure.
+    done = subprocess.run(command, check=False, stdout=sys.stderr)
+    if updating or not site.exists():
+        done.check_returncode()
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 

@@ -13,5 +13,9 @@ class SiteError(RoomfixError):
     """A site cannot be read or written."""
 
 
+class OverwriteError(RoomfixError):
+    """An output would take the place of something that the command may not overwrite."""
+
+
 class SettingsError(RoomfixError):
     """A setting is unknown or out of range."""

@@ -15,7 +15,7 @@ from ruamel.yaml.error import YAMLError
 
 from roomfix.core.errors import SettingsError
 from roomfix.core.settings.groups import Group, all_groups, fill
-from roomfix.io.output import replacing
+from roomfix.io.output import Result, replacing
 
 LARGEST_FILE = 1_000_000  # bytes
 
@@ -28,6 +28,9 @@ class Parameters:
     path: Path | None = None
     sections: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """The values under each node's name; wildcards end in `*`."""
+
+    def is_from(self, path: Path) -> bool:
+        return self.path is not None and path.exists() and path.samefile(self.path)
 
     def settings(
         self, group: type[Group], overrides: Mapping[str, Any] | None = None, node: str = ""
@@ -93,9 +96,7 @@ def load_parameters(robot: str | Path | None) -> Parameters:
 
 
 def write_parameters(path: Path, source: Parameters, values: Mapping[str, Any]) -> None:
-    """The source's file with `values` set for every node. No other file is overwritten."""
-    if path.exists() and not (source.path and path.samefile(source.path)):
-        raise SettingsError(f"{path} exists: name a new file, or give it as --robot to have it amended")
+    """Writes the source's file with `values` set for every node."""
     yaml = YAML(pure=True)
     yaml.default_flow_style, yaml.width = None, 200
     content = (yaml.load(source.path.read_bytes()) if source.path else None) or {}
@@ -108,7 +109,8 @@ def write_parameters(path: Path, source: Parameters, values: Mapping[str, Any]) 
     for name, value in values.items():
         for section in [shared, *(section for section in sections if name in section)]:
             section[name] = value
-    with replacing(path) as file:
+    # An amended file stays the user's own, so it is not recorded as a result that may be overwritten.
+    with replacing(path, None if source.is_from(path) else Result.ROBOT_FILE) as file:
         yaml.dump(content, file)
 
 

@@ -17,7 +17,7 @@ from roomfix.core.ranges import RangeReading
 from roomfix.core.readings import PendingFrame, Restart
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.bag import Bag
-from roomfix.io.output import replacing
+from roomfix.io.output import Result, replacing
 from roomfix.io.recording import LaserFrame, describe_topics, kinds_in, read_readings, topics_for
 from roomfix.io.rooms_csv import as_text
 from roomfix.io.tables import read_table
@@ -86,6 +86,12 @@ def merged(*passes: Iterable[Any]) -> Iterator[Any]:
         restarts.clear()
 
 
+def range_files(folder: Path, name: str, room_size: tuple[float, ...]) -> list[Path]:
+    """The files that `range_log` writes."""
+    endings = (RANGES, POSITIONS) if room_size else (RANGES,)
+    return [folder / f"{name}{ending}" for ending in endings]
+
+
 @contextmanager
 def range_log(
     folder: Path, name: str, room_size: tuple[float, ...]
@@ -95,7 +101,7 @@ def range_log(
 
         def table(ending: str, *header: str) -> Callable[..., object]:
             writer = csv.writer(
-                files.enter_context(replacing(folder / f"{name}{ending}")), lineterminator="\n"
+                files.enter_context(replacing(folder / f"{name}{ending}", Result.RUN)), lineterminator="\n"
             )
             writer.writerow(header)
             return lambda stamp, *cells: writer.writerow((f"{stamp:.6f}", *map(_cell, cells)))

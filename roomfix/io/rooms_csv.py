@@ -3,7 +3,7 @@
 import csv
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TextIO
+from typing import IO
 
 from roomfix.core.names import room_name
 from roomfix.core.readings import RoomLabel
@@ -21,7 +21,7 @@ def from_text(cell: str) -> str:
     return cell.removeprefix("'") if cell.lstrip("' ").startswith(_FORMULA) else cell
 
 
-def room_writer(file: TextIO) -> Callable[[float, str, float], object]:
+def room_writer(file: IO[str]) -> Callable[[float, str, float], object]:
     """Writes the header, and returns what writes a row of stamp, room and confidence."""
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(("stamp", "room", "confidence"))
@@ -30,7 +30,7 @@ def room_writer(file: TextIO) -> Callable[[float, str, float], object]:
     )
 
 
-def write_photo_rooms(file: TextIO, rows: Iterable[tuple[str | Path, str, float]]) -> None:
+def write_photo_rooms(file: IO[str], rows: Iterable[tuple[str | Path, str, float]]) -> None:
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(("file", "room", "confidence"))
     writer.writerows(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from roomfix.core.readings import ReferencePose, RoomLabel
 from roomfix.core.results import Estimate, Fix
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.bag_files import bag_name, is_bag
-from roomfix.io.output import replacing
+from roomfix.io.output import Result, replacing
 from roomfix.io.rooms_csv import read_rooms, room_writer
 from roomfix.io.tables import read_table
 from roomfix.io.tum import read_tum, tum_line
@@ -54,13 +55,17 @@ class Run:
         )
 
 
+def run_files(folder: Path, name: str) -> list[Path]:
+    """The files of a run's poses, rooms and covariances."""
+    return [folder / f"{name}{ending}" for ending in (POSES, ROOMS, COVARIANCES)]
+
+
 def write_run(folder: Path, name: str, estimates: Iterable[Estimate]) -> None:
     """Streams into <name>.tum, <name>.rooms.csv and <name>.covariance.csv."""
-    with (
-        replacing(folder / f"{name}{POSES}") as poses,
-        replacing(folder / f"{name}{ROOMS}") as rooms,
-        replacing(folder / f"{name}{COVARIANCES}") as spreads,
-    ):
+    with ExitStack() as files:
+        poses, rooms, spreads = (
+            files.enter_context(replacing(path, Result.RUN)) for path in run_files(folder, name)
+        )
         write_room = room_writer(rooms)
         spreads.write(",".join(Spread._fields) + "\n")
         for estimate in estimates:

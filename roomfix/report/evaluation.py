@@ -10,7 +10,7 @@ import numpy as np
 
 from roomfix.core.arrays import Bools, Floats
 from roomfix.report.confusion import confusion_figure
-from roomfix.report.page import Section, Table, new_figure, render
+from roomfix.report.page import EVALUATION_TITLE, Section, Table, new_figure, render
 from roomfix.report.scoring import OTHER_FLOOR, STALE, PoseScore, RoomScore, Score, pooled
 from roomfix.report.verdict import measures
 
@@ -49,7 +49,8 @@ def evaluation_page(
     if together.rooms:
         sections.append(_rooms(together.rooms))
     sections += further
-    return render(f"roomfix: {next(iter(scores)) if len(scores) == 1 else f'{len(scores)} runs'}", sections)
+    subject = next(iter(scores)) if len(scores) == 1 else f"{len(scores)} runs"
+    return render(EVALUATION_TITLE + subject, sections)
 
 
 def _floors(heights: Floats) -> Floats:

@@ -7,10 +7,14 @@ import io
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+SURVEY_TITLE, EVALUATION_TITLE = "Survey of ", "roomfix: "
+"""How the title of each kind of report begins."""
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1d2430; background: #fff; max-width: 60rem;
@@ -24,6 +28,12 @@ th, td { padding: .25rem .8rem; text-align: left; border-bottom: 1px solid #e6e9
 th { background: #f3f5f8 }
 """
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_BEFORE_TITLE = (
+    '<!DOCTYPE html>\n<html lang="en"><head>'
+    '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+    f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}"><title>'
+)
+_END = "\n</body></html>\n"
 
 
 @dataclass(frozen=True)
@@ -50,13 +60,15 @@ def new_figure(width: float = 9.0, height: float = 4.0) -> Figure:
 
 
 def render(title: str, sections: Iterable[Section]) -> str:
-    head = (
-        '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
-        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
-        f"<title>{escape(title)}</title><style>{_STYLE}</style>"
-    )
     body = "\n".join([f"<h1>{escape(title)}</h1>", *map(_section, sections)])
-    return f'<!DOCTYPE html>\n<html lang="en"><head>{head}</head>\n<body>\n{body}\n</body></html>\n'
+    return f"{_BEFORE_TITLE}{escape(title)}</title><style>{_STYLE}</style></head>\n<body>\n{body}{_END}"
+
+
+def is_page(path: Path, title_start: str) -> bool:
+    """Whether the file is a page from `render` whose title begins so."""
+    start = f"{_BEFORE_TITLE}{escape(title_start)}".encode()
+    with path.open("rb") as file:
+        return file.read(len(start)) == start and file.read().endswith(_END.encode())
 
 
 def _section(section: Section) -> str:

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
-from rclpy.node import Node
 
 from roomfix.io.clock import LEADERS
 from roomfix.io.intake import Intake
 from roomfix.io.roles import Role
 from roomfix.ros.inbox import Source
+from roomfix.ros.managed import ManagedNode
 from roomfix.ros.messages import header
 
 _RECENT = 5
@@ -26,7 +26,9 @@ class Health(NamedTuple):
         return Health(f"{self.summary} | {other.summary}", self.fine and other.fine, figures)
 
 
-def health_report(node: Node, health: Health, now: float) -> DiagnosticArray:
+def health_report(node: ManagedNode, health: Health, now: float) -> DiagnosticArray:
+    if node.site_warning:
+        health = health.beside(Health(node.site_warning, fine=False))
     status = DiagnosticStatus(
         level=DiagnosticStatus.OK if health.fine else DiagnosticStatus.WARN,
         name=f"roomfix: {node.get_name()}",
@@ -39,7 +41,7 @@ def health_report(node: Node, health: Health, now: float) -> DiagnosticArray:
 
 class Diagnostics:
     def __init__(
-        self, node: Node, intake: Intake, sources: Mapping[Role, Source], needs_motion: bool
+        self, node: ManagedNode, intake: Intake, sources: Mapping[Role, Source], needs_motion: bool
     ) -> None:
         self._needs_motion = needs_motion
         self._node = node

@@ -35,6 +35,7 @@ class ManagedNode(LifecycleNode):
         super().__init__(name or self.NAME, automatically_declare_parameters_from_overrides=True)
         self.configured = False
         self.active = False
+        self.site_warning = ""
         self._own_publishers: list[Any] = []
         self._failure: Exception | None = None
         self._starting_itself = False
@@ -58,7 +59,11 @@ class ManagedNode(LifecycleNode):
     def open_site(self) -> Site:
         if not (path := self.get_parameter(SITE).value):
             raise SettingsError(f"name a site: --ros-args -p {SITE}:=FOLDER")
-        return Site.open(path)
+        site = Site.read(path)
+        self.site_warning = site.warning
+        if site.warning:
+            self.get_logger().warning(site.warning)
+        return site
 
     def output(self, kind: Any, topic: str, depth: int = 10, latched: bool = False) -> Any:
         """A publisher that lasts until the node is cleaned up."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -11,28 +10,35 @@ from pathlib import Path
 
 import yaml
 
-from roomfix.core.errors import InputError
+from roomfix.core.errors import InputError, OverwriteError
+from roomfix.io.output import file_checksum
 
 MANIFEST = "simulated.yaml"
 
 
-def check_own(folder: Path) -> None:
-    """Refuses a folder with any file that the simulator did not write, or that was changed since."""
+def check_own(folder: Path, replace_edited: bool = False) -> None:
+    """Refuses a folder with a file that the simulator did not write, or, unless asked, one edited since."""
     if folder.is_file():
-        raise InputError(f"{folder} is a file: name another folder")
+        raise OverwriteError(f"{folder} is a file, which not even --replace deletes: name another folder")
     try:
         listed = dict(yaml.safe_load((folder / MANIFEST).read_bytes())["files"])
     except (OSError, yaml.YAMLError, KeyError, TypeError, ValueError):
         listed = {}
     for name, path in _files(folder):
-        if not listed or (name != MANIFEST and (name not in listed or listed[name] != _checksum(path))):
-            raise InputError(
-                f"{path} is not as the simulator wrote it, and would be lost: name another folder"
+        if not listed or name not in (MANIFEST, *listed):
+            raise OverwriteError(
+                f"{path} was not written by the simulator and would be lost, "
+                "which not even --replace allows: name another folder"
+            )
+        if not (replace_edited or name == MANIFEST or listed[name] == file_checksum(path)):
+            raise OverwriteError(
+                f"{path} was changed after the simulator wrote it and would be lost: "
+                "name another folder, or give --replace to overwrite it"
             )
 
 
 @contextmanager
-def own_folder(folder: Path, settings: Mapping[str, object]) -> Iterator[Path]:
+def own_folder(folder: Path, settings: Mapping[str, object], replace_edited: bool) -> Iterator[Path]:
     """A path to fill, which then takes the place of `folder`. After a failure the old one is still there."""
     target = folder.resolve()
     try:
@@ -40,9 +46,9 @@ def own_folder(folder: Path, settings: Mapping[str, object]) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(prefix=f".{target.name}-", dir=target.parent) as scratch:
             draft = Path(scratch) / target.name
             yield draft
-            files = {name: _checksum(path) for name, path in _files(draft)}
+            files = {name: file_checksum(path) for name, path in _files(draft)}
             (draft / MANIFEST).write_text(yaml.safe_dump({"settings": dict(settings), "files": files}))
-            check_own(folder)
+            check_own(folder, replace_edited)
             if target.exists():
                 shutil.rmtree(target)
             draft.rename(target)
@@ -54,11 +60,3 @@ def _files(folder: Path) -> Iterator[tuple[str, Path]]:
     for path in folder.rglob("*"):
         if path.is_symlink() or not path.is_dir():
             yield path.relative_to(folder).as_posix(), path
-
-
-def _checksum(path: Path) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(2**20):
-            digest.update(block)
-    return digest.hexdigest()

@@ -30,7 +30,9 @@ from roomfix.sim.truth import move
 _BYTES_PER_PIXEL = {"jpeg": 0.1, "nv21": 1.5, "rgb8": 3.0, "bgr8": 3.0}
 
 
-def simulate(out: Path, settings: SimulationSettings, progress: Progress = silently) -> list[str]:
+def simulate(
+    out: Path, settings: SimulationSettings, progress: Progress = silently, replace_edited: bool = False
+) -> list[str]:
     """Writes a folder in `out` for each output, and returns a line about each."""
     building = LAYOUTS[settings.layout](settings.room_count, settings.floor_count, settings.building_seed)
     if settings.refurnished_room:
@@ -40,10 +42,10 @@ def simulate(out: Path, settings: SimulationSettings, progress: Progress = silen
     if set(settings.leave_out) >= {"camera", "imu", "magnetometer", "odometry"}:
         raise SettingsError("leave_out names every sensor: keep at least one")
     for output in settings.outputs:
-        check_own(out / output)
-    lines = []
+        check_own(out / output, replace_edited)
+    lines, changed_settings = [], settings.model_dump(mode="json", exclude_defaults=True)
     for output in dict.fromkeys(settings.outputs):
-        with own_folder(out / output, settings.model_dump(mode="json", exclude_defaults=True)) as folder:
+        with own_folder(out / output, changed_settings, replace_edited) as folder:
             lines.append(f"{out / output}: {_write(output, folder, building, settings, progress)}")
     return lines
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import fcntl
 import glob
 import os
 import shutil
@@ -13,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from roomfix.core.errors import SiteError
+from roomfix.site.versions import add_version, outdated_versions
 
 _CURRENT_FOLDER = -100  # AT_FDCWD
 _EXCHANGE = 2  # RENAME_EXCHANGE
@@ -21,9 +21,12 @@ _EXCHANGE = 2  # RENAME_EXCHANGE
 def check_replaceable(target: Path, manifest: str) -> None:
     """Refuses a target that holds anything but an earlier folder with a `manifest` file."""
     if target.is_file():
-        raise SiteError(f"{target} is a file: name a folder")
+        raise SiteError(f"{target} is a file, which not even --replace deletes: name a folder")
     if target.exists() and any(target.iterdir()) and not (target / manifest).is_file():
-        raise SiteError(f"{target} is not empty and has no {manifest}: name a new folder")
+        raise SiteError(
+            f"{target} is not empty and has no {manifest}, so not even --replace writes a site there: "
+            "name a new folder"
+        )
     if os.path.ismount(target.resolve()):
         raise SiteError(f"{target} is a mount point, which cannot be replaced: name a folder inside it")
     parent = next(filter(Path.exists, target.resolve().parents))
@@ -34,13 +37,16 @@ def check_replaceable(target: Path, manifest: str) -> None:
 def replace_folder(
     target: Path, files: Mapping[str, bytes], outdated: Collection[str], beside: Mapping[str, bytes]
 ) -> None:
-    """Swaps `files` in, and puts others `beside` the folder. What else it holds stays, unless `outdated`."""
+    """Swaps `files` in, and puts others `beside` the folder. What else it holds stays, unless `outdated`.
+
+    What is overwritten or dropped is kept as the previous version. The caller holds the folder's lock.
+    """
     target = target.resolve()
     for name in beside:
         if target.with_name(name).is_dir():
             raise SiteError(f"{target} was not written: {target.with_name(name)} is a folder")
     with _scratch_beside(target) as scratch:
-        draft, dropped = scratch / target.name, [*outdated, *files]
+        draft, dropped = scratch / "new" / target.name, {*outdated, *files}
         with _leaving_as_it_was(target):
             if target.exists():
                 shutil.copytree(
@@ -51,11 +57,44 @@ def replace_folder(
                     copy_function=_carry_over,
                 )
             _fill(draft, files)
-            _fill(scratch, beside)
-            _swap_in(draft, target)
+            _fill(draft.parent, beside)
+            _keep_version(target, dropped, beside, scratch / "old")
+            _exchange(draft, target)
         for name in beside:
-            (scratch / name).replace(target.with_name(name))
+            draft.with_name(name).replace(target.with_name(name))
+        # The new site is in place, so a failure from here on costs only tidiness.
+        with suppress(OSError):
+            _reinstate(draft, target, dropped)
+        with suppress(OSError):
+            for version in outdated_versions(target):
+                version.rename(scratch / version.name)
         _sync(target.parent)
+
+
+def _keep_version(target: Path, dropped: Collection[str], beside: Collection[str], version: Path) -> None:
+    if not (own := [target / name for name in dropped if (target / name).exists()]):
+        return
+    (version / target.name).mkdir(parents=True)
+    for path in [*own, *filter(Path.exists, map(target.with_name, beside))]:
+        _carry_over(path, version / path.relative_to(target.parent))
+    _sync(version / target.name)
+    add_version(target, version)
+
+
+def _reinstate(original: Path, target: Path, dropped: Collection[str]) -> None:
+    """Brings the folder that was swapped out up to date, and swaps it in again.
+
+    A shell or a bind mount holds on to the folder itself and not to its path, so it would otherwise be left
+    in a deleted one. At every moment the path leads to a whole site.
+    """
+    if not original.exists():
+        return
+    for name in dropped:
+        (original / name).unlink(missing_ok=True)
+        if (target / name).exists():
+            _carry_over(target / name, original / name)
+    _sync(original)
+    _exchange(original, target)
 
 
 @contextmanager
@@ -68,22 +107,17 @@ def _leaving_as_it_was(target: Path) -> Iterator[None]:
 
 @contextmanager
 def _scratch_beside(target: Path) -> Iterator[Path]:
-    """First deletes those that killed writers left, which are the ones that nobody has locked."""
+    """First deletes those that killed writers left. None is in use, since the caller holds the lock."""
     prefix = f".{target.name}-draft-"
     for left in target.parent.glob(glob.escape(prefix) + "?" * 8):
-        with suppress(OSError), _opened(left) as descriptor:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            shutil.rmtree(left)
+        shutil.rmtree(left, ignore_errors=True)
     with _leaving_as_it_was(target):
-        target.parent.mkdir(parents=True, exist_ok=True)
         scratch = tempfile.TemporaryDirectory(prefix=prefix, dir=target.parent, ignore_cleanup_errors=True)
-    with _opened(Path(scratch.name)) as descriptor, scratch:
-        with suppress(OSError):  # Where folders cannot be locked, none is ever deleted above.
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+    with scratch:
         yield Path(scratch.name)
 
 
-def _carry_over(source: str, copy: str) -> None:
+def _carry_over(source: str | Path, copy: str | Path) -> None:
     """A link needs no time and no space, however large a recording the user keeps in the folder."""
     try:
         os.link(source, copy)
@@ -92,7 +126,7 @@ def _carry_over(source: str, copy: str) -> None:
 
 
 def _fill(folder: Path, files: Mapping[str, bytes]) -> None:
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         (folder / name).write_bytes(content)
         _sync(folder / name)
@@ -100,20 +134,15 @@ def _fill(folder: Path, files: Mapping[str, bytes]) -> None:
 
 
 def _sync(path: Path) -> None:
-    with _opened(path) as descriptor:
-        os.fsync(descriptor)
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[int]:
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        yield descriptor
+        os.fsync(descriptor)
     finally:
         os.close(descriptor)
 
 
-def _swap_in(draft: Path, target: Path) -> None:
+def _exchange(draft: Path, target: Path) -> None:
+    """Afterwards the folder that was at `target`, if there was one, is at `draft`."""
     if not target.exists():
         draft.rename(target)
         return
@@ -121,10 +150,11 @@ def _swap_in(draft: Path, target: Path) -> None:
     if exchange and exchange(_CURRENT_FOLDER, bytes(draft), _CURRENT_FOLDER, bytes(target), _EXCHANGE) == 0:
         return
     # Network and non-Linux file systems cannot exchange: there the old folder is moved aside for an instant.
-    aside = target.rename(draft.parent.with_name(f"{draft.parent.name}-old"))
+    scratch = draft.parents[1]
+    aside = target.rename(scratch.with_name(f"{scratch.name}-old"))
     try:
         draft.rename(target)
     except BaseException:
         aside.rename(target)
         raise
-    shutil.rmtree(aside, ignore_errors=True)
+    aside.rename(draft)

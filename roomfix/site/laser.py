@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from roomfix.core.errors import SettingsError, SiteError
+from roomfix.core.errors import OverwriteError, SettingsError, SiteError
 from roomfix.core.settings.laser import HEADS, LaserSettings, RangerSettings
 from roomfix.laser.calibration import LaserCalibration
+from roomfix.site.lock import locked
 from roomfix.site.manifest import MANIFEST_FILE
 from roomfix.site.site import Site
-from roomfix.site.writer import files_to_replace, write_site
+from roomfix.site.writer import site_to_replace, write_site
 
 if TYPE_CHECKING:
     from roomfix.laser.ranger import Ranger
@@ -23,23 +24,22 @@ def is_calibration(site: Site) -> bool:
     return site.has(LaserCalibration)
 
 
-def check_no_calibration(path: Path) -> None:
-    """Refuses a survey's target that holds a calibration, or anything else but an earlier site."""
-    if files_to_replace(path) and is_calibration(Site.open(path)):
-        raise SiteError(f"{path} holds a laser calibration, which would be lost: name a new folder")
-
-
-def check_calibration_target(path: Path) -> None:
-    """Refuses a folder that holds anything but an earlier calibration."""
-    if files_to_replace(path) and not is_calibration(Site.open(path)):
-        raise SiteError(f"{path} holds no laser calibration, and would be lost: name a new folder")
+def check_target_kind(path: Path, calibration: bool, replace: bool) -> None:
+    """Refuses a folder that is no site and, unless asked, a site in place of a calibration or the reverse."""
+    existing = site_to_replace(path)
+    if existing and not replace and is_calibration(existing) != calibration:
+        held = "no laser calibration but a site" if calibration else "a laser calibration"
+        raise OverwriteError(
+            f"{path} holds {held}, which would be lost: name a new folder, or give --replace to overwrite it"
+        )
 
 
 def write_calibration(
-    path: Path, calibration: LaserCalibration, made: Mapping[str, Any], report: str
+    path: Path, calibration: LaserCalibration, made: Mapping[str, Any], report: str, replace: bool = False
 ) -> None:
-    check_calibration_target(path)
-    write_site(path, (), (), [calibration], made, {REPORT_FILE: report.encode()})
+    with locked(path):
+        check_target_kind(path, calibration=True, replace=replace)
+        write_site(path, (), (), [calibration], made, {REPORT_FILE: report.encode()})
 
 
 def read_calibration(path: Path) -> LaserCalibration:

@@ -55,8 +55,7 @@ def read_map(path: Path) -> FloorMap:
     """Cells between the two thresholds are UNMAPPED, in every mode."""
     from PIL import Image as Pillow
 
-    description = _describe(path)
-    picture_path = path.parent / description.image
+    description, picture_path = _describe(path), picture_of(path)
     try:
         with Pillow.open(picture_path, formats=("PPM", "PNG", "BMP", "JPEG")) as picture:
             if picture.width * picture.height > MOST_CELLS:
@@ -73,6 +72,11 @@ def read_map(path: Path) -> FloorMap:
     cells = np.select(limits, [OCCUPIED, FREE], UNMAPPED).astype(np.int8)[grey]
     cells[opacity < 255] = UNMAPPED
     return FloorMap(cells, description.resolution, Pose2D(*description.origin))
+
+
+def picture_of(path: Path) -> Path:
+    """The picture that a map's YAML file names."""
+    return path.parent / _describe(path).image
 
 
 def map_files(name: str, floor: FloorMap) -> dict[str, bytes]:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 from zipfile import BadZipFile
@@ -13,12 +14,15 @@ from roomfix.core.errors import SiteError
 from roomfix.site.folder import read_checked
 from roomfix.site.manifest import Manifest, read_manifest
 from roomfix.site.parts import SomePart, arrays_file, unpack
+from roomfix.site.review import Review
 
 if TYPE_CHECKING:
     from roomfix.core.settings.localizer import LocalizerSettings
     from roomfix.core.settings.recognizer import RecognizerSettings
     from roomfix.fusion.localizer import Localizer
     from roomfix.vision.recognizer import Recognizer
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,23 @@ class Site:
 
     @classmethod
     def open(cls, path: str | Path) -> Site:
+        """Opens a site for use, and logs a warning if its map cannot be trusted."""
+        site = cls.read(path)
+        if site.warning:
+            logger.warning("%s", site.warning)
+        return site
+
+    @classmethod
+    def read(cls, path: str | Path) -> Site:
+        """Reads only the manifest. A caller that uses the map must pass `warning` on."""
         return cls(Path(path), read_manifest(Path(path)))
+
+    @cached_property
+    def warning(self) -> str:
+        """Why the survey found that its map cannot be trusted. Empty if it can."""
+        review = self.part(Review)
+        doubts = review.doubts if review else ()
+        return f"{self.path} is an untrusted map: {'; '.join(doubts)}" if doubts else ""
 
     @property
     def rooms(self) -> tuple[str, ...]:

@@ -1,22 +1,34 @@
-"""Writes a site, so that an interrupted survey leaves the old one whole."""
+"""Writes a site, or brings its previous version back. An interruption leaves the site whole."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from roomfix.core.errors import OverwriteError, SiteError
 from roomfix.site.draft import check_replaceable, replace_folder
 from roomfix.site.folder import checksum
-from roomfix.site.manifest import MANIFEST_FILE, Manifest, read_manifest
+from roomfix.site.lock import locked
+from roomfix.site.manifest import MANIFEST_FILE, Manifest
 from roomfix.site.parts import Part, is_file_of, pack
+from roomfix.site.site import Site
+from roomfix.site.versions import previous_version
 
 
-def files_to_replace(path: Path) -> frozenset[str]:
-    """The files of the site that is at `path` already. Refuses a folder that is no readable site."""
+def site_to_replace(path: Path) -> Site | None:
+    """The site that is at `path` already. Refuses a folder that holds anything but a readable site."""
     check_replaceable(path, MANIFEST_FILE)
-    return frozenset(read_manifest(path).files if (path / MANIFEST_FILE).exists() else ())
+    return Site.read(path) if (path / MANIFEST_FILE).exists() else None
+
+
+def is_trusted(site: Site) -> bool:
+    """A site whose review is damaged counts as trusted, which protects it the most."""
+    with suppress(SiteError):
+        return not site.warning
+    return True
 
 
 def write_site(
@@ -31,7 +43,8 @@ def write_site(
 ) -> None:
     """Files that the user has put into an earlier site at `path` stay, and take the place of `templates`.
 
-    The files `beside` it, such as a report, are replaced only if the site is.
+    The files `beside` it, such as a report, are replaced only if the site is. What is replaced is kept
+    as the previous version.
     """
     files = dict(extra_files or {})
     for part in parts:
@@ -44,5 +57,31 @@ def write_site(
         files={name: checksum(files[name]) for name in sorted(files)},
     )
     text = yaml.safe_dump(manifest.model_dump(mode="json"), allow_unicode=True, sort_keys=False)
-    files |= {name: blank for name, blank in (templates or {}).items() if not os.path.lexists(path / name)}
-    replace_folder(path, {**files, MANIFEST_FILE: text.encode()}, files_to_replace(path), beside or {})
+    with locked(path):
+        existing = site_to_replace(path)
+        files |= {
+            name: blank for name, blank in (templates or {}).items() if not os.path.lexists(path / name)
+        }
+        outdated = existing.manifest.files if existing else ()
+        replace_folder(path, {**files, MANIFEST_FILE: text.encode()}, outdated, beside or {})
+
+
+def restore_site(path: Path, allow_untrusted: bool = False) -> None:
+    """Exchanges a site and its reports with their previous version. The user's files stay as they are now."""
+    target = path.resolve()
+    with locked(path):
+        if not (version := previous_version(target)):
+            raise SiteError(f"{path} has no previous version: one is kept from its first change on")
+        previous, current = Site.read(version / target.name), None
+        # A site that was deleted, or whose manifest is damaged, is the one most in need of restoring.
+        with suppress(SiteError):
+            current = Site.read(path)
+        if current and is_trusted(current) and previous.warning and not allow_untrusted:
+            raise OverwriteError(
+                f"the previous version of {path} is an untrusted map and the present one is trusted: "
+                "give --replace to restore it all the same"
+            )
+        files = {name: read() for name, read in previous.files.items()}
+        files[MANIFEST_FILE] = (previous.path / MANIFEST_FILE).read_bytes()
+        reports = {report.name: report.read_bytes() for report in version.iterdir() if report.is_file()}
+        replace_folder(path, files, current.manifest.files if current else (), reports)

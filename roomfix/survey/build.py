@@ -17,7 +17,7 @@ from roomfix.motion.noise import MotionModel
 from roomfix.report.page import Section
 from roomfix.report.site import field_section, plan_sections
 from roomfix.site.parts import Part
-from roomfix.site.review import PATH_FILE
+from roomfix.site.review import PATH_FILE, Review
 from roomfix.site.site import Site
 from roomfix.site.writer import write_site
 from roomfix.survey.drive import Drive
@@ -32,6 +32,7 @@ from roomfix.survey.ways import fit_ways
 
 if TYPE_CHECKING:
     from roomfix.survey.vision.merge import Outdated
+    from roomfix.vision.views import Views
 
 logger = logging.getLogger(__name__)
 
@@ -50,6 +51,10 @@ class Survey:
     @property
     def ground(self) -> Ground | None:
         return next((part for part in self.parts if isinstance(part, Ground)), None)
+
+    @property
+    def is_trusted(self) -> bool:
+        return not any(isinstance(part, Review) and part.doubts for part in self.parts)
 
     def write(
         self,
@@ -138,6 +143,7 @@ def add_camera(
     progress: Progress,
     earlier: Site | None = None,
     outdated: Outdated | None = None,
+    earlier_views: Views | None = None,
 ) -> bool:
     if not photo_folders and not any(drive.has_camera for drive in drives):
         return False
@@ -145,7 +151,7 @@ def add_camera(
     from roomfix.survey.vision import survey_vision
     from roomfix.vision.places import PlaceIndex
 
-    vision = survey_vision(drives, photo_folders, settings, progress, earlier, outdated)
+    vision = survey_vision(drives, photo_folders, settings, progress, earlier, outdated, earlier_views)
     if vision is None:
         return False
     result.rooms = vision.rooms

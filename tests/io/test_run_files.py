@@ -9,7 +9,7 @@ from roomfix.core.errors import InputError
 from roomfix.core.geometry import Pose2D, wrap
 from roomfix.core.readings import ReferencePose
 from roomfix.core.results import Estimate, Fix, Status
-from roomfix.io.output import replacing
+from roomfix.io.output import RECORD_FILE, replacing
 from roomfix.io.rooms_csv import as_text, from_text, read_rooms, room_writer
 from roomfix.io.runs import Run, read_run, write_run
 from roomfix.io.tum import read_tum, tum_line
@@ -82,5 +82,5 @@ def test_a_run_comes_back_and_a_failed_one_leaves_it_whole(tmp_path):
 
     with pytest.raises(InputError):
         write_run(tmp_path, "day.1", failing())
-    assert len(files := list(tmp_path.iterdir())) == 3
+    assert len(files := set(tmp_path.iterdir()) - {tmp_path / RECORD_FILE}) == 3
     assert [read_run(file) for file in files] == [Run.of(estimates)] * 3

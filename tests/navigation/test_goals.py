@@ -79,7 +79,7 @@ def test_edits_survive_an_update_and_a_new_survey(sample_site, sample_bags, tmp_
     survey = ["survey", "--out", str(site), "--image-topic", "none"]
     edited = (site / GOALS_FILE).read_text().replace("kitchen,,,", "kitchen,1.5,2,90")
     (site / GOALS_FILE).write_text(edited)
-    for again in ([str(sample_bags / "run"), "--update"], [str(sample_bags / "survey")]):
+    for again in ([str(sample_bags / "run"), "--update"], [str(sample_bags / "survey"), "--replace"]):
         assert main([*survey, *again]) == 0
         assert (site / GOALS_FILE).read_text() == edited
     capsys.readouterr()

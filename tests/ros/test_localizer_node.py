@@ -2,6 +2,7 @@
 
 import math
 import os
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -27,7 +28,9 @@ from roomfix.io.fields import stamp_of
 from roomfix.ros.localizer import LocalizerNode
 from roomfix.ros.managed import LATCHED
 from roomfix.ros.messages import header, pose_message
+from roomfix.site.review import Review
 from roomfix.site.site import Site
+from roomfix.site.writer import write_site
 
 IN_ODOM = Pose2D(1.0, 0.0, math.pi / 2)
 
@@ -202,6 +205,18 @@ def test_faults_show_in_the_diagnostics(ros, field_site):
     (status,) = reports[-1].status
     assert status.level == DiagnosticStatus.WARN
     assert {value.key: value.value for value in status.values}["mag"].startswith("/magnetic_field: ")
+
+
+def test_an_untrusted_map_is_named_in_the_log_and_the_diagnostics(ros, field_site, tmp_path, capfd):
+    good = Site.open(field_site)
+    review = replace(good.part(Review), doubts=("tour closed no loop",))
+    files = {name: read() for name, read in good.files.items()}
+    write_site(tmp_path / "site", good.rooms, good.floors, [review], {}, files)
+    reports, named = ros.collect(DiagnosticArray, "/diagnostics"), "is an untrusted map: tour closed no loop"
+    localizer(ros, tmp_path / "site")
+    ros.wait(lambda: reports)
+    assert named in reports[-1].status[0].message
+    assert named in capfd.readouterr().err
 
 
 def test_wheels_without_odometry_are_told_why_it_keeps_searching(ros, field_site, monkeypatch):

@@ -10,6 +10,8 @@ import pytest
 import victims
 from releases import BAGS, KEPT, restore
 
+from roomfix.cli.main import main
+from roomfix.report.page import SURVEY_TITLE, render
 from roomfix.sim import layouts, routes
 from roomfix.sim.bag import write_bag
 from roomfix.sim.photos import write_photos
@@ -26,7 +28,7 @@ def original(tmp_path_factory):
     folder = restore(KEPT / "0.1.0.zip", tmp_path_factory.mktemp("original"))
     (folder / "site" / "goals.csv").write_text("room,x,y\nkitchen,2,2\n")
     for report in REPORTS:
-        (folder / report).write_text("the old report")
+        (folder / report).write_text(render(f"{SURVEY_TITLE}the old site", []))
     return folder
 
 
@@ -39,7 +41,7 @@ def inputs(request, tmp_path_factory):
     if request.param == "update":
         return [BAGS / "run", "--update", "--image-topic", "none"]
     write_bag(path, Recording(flat, routes.wander(flat, 25), replace(WHEELED, camera=None)))
-    return [path]
+    return [path, "--replace"]
 
 
 def contents(folder):
@@ -69,8 +71,11 @@ def test_killed_at_any_moment_it_leaves_the_old_site_or_the_new(original, inputs
         assert all(read() for read in site.files.values())
         assert after["goals.csv"] == before["goals.csv"]
         assert all(after[name] == before[name] or after[name].endswith(b"</html>\n") for name in REPORTS)
+        if after != before:
+            assert main(["restore", str(folder / "site")]) == 0, kill
+            assert contents(folder) == before, kill
     assert -signal.SIGKILL in outcomes
-    assert len(list(folder.glob(".*"))) == 1, "each survey deletes the drafts of those before"
+    assert len(list(folder.glob(".*-draft-*"))) == 1, "each survey deletes the drafts of those before"
 
 
 def test_out_of_disk_it_changes_nothing(original, inputs, tmp_path):

@@ -27,6 +27,7 @@ from roomfix.sim.laser_trials import unseen_trial
 from roomfix.sim.photos import write_photos
 from roomfix.site.laser import read_calibration
 from roomfix.site.parts import pack, unpack
+from roomfix.site.provenance import Provenance
 from roomfix.site.review import PATH_FILE, Review
 from roomfix.site.site import Site
 from roomfix.survey.inputs import read_drives
@@ -39,7 +40,7 @@ from roomfix.vision.views import Views
 PARTS = {
     "site": (
         *(Network, RoomModel, Tails, PlaceIndex, Views, ViewModel),
-        *(FieldMap, FieldSamples, Ground, Ways, MotionModel, Review),
+        *(FieldMap, FieldSamples, Ground, Ways, MotionModel, Review, Provenance),
     ),
     "laser": (LaserCalibration,),
 }

@@ -64,7 +64,7 @@ def test_a_new_survey_keeps_the_users_files_and_drops_the_old_parts(tmp_path):
     (tmp_path / "site" / "notes.txt").write_text("mine")
     write_site(tmp_path / "site", ["hall"], [0.0], [], {})
     assert sorted(path.name for path in (tmp_path / "site").iterdir()) == ["notes.txt", "site.yaml"]
-    assert [path.name for path in tmp_path.iterdir()] == ["site"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == [".site-versions", "site"]
 
 
 def test_a_folder_that_is_no_site_is_left_alone(tmp_path):

@@ -63,12 +63,12 @@ def test_a_reference_is_the_path_unless_it_is_ignored_and_then_no_loop_is_said_p
     assert np.max(errors(tmp_path / "site" / "survey.tum", tour)) < 0.01
     assert "cannot be trusted" not in "".join(capsys.readouterr())
 
-    assert roomfix("survey", tmp_path / "tour", "--out", tmp_path / "site", "--ignore-reference") == 0
-    assert read_tum(tmp_path / "site" / "survey.tum")[0].pose[:2] == (0, 0)
+    assert roomfix("survey", tmp_path / "tour", "--out", tmp_path / "solved", "--ignore-reference") == 1
+    assert read_tum(tmp_path / "solved" / "survey.tum")[0].pose[:2] == (0, 0)
     said = "tour closed no loop, so the map cannot be trusted"
     assert said in capsys.readouterr().err
-    assert said in (tmp_path / "site-survey.html").read_text()
-    assert said in Site.open(tmp_path / "site").part(Review).doubts[0]
+    assert said in (tmp_path / "solved-survey.html").read_text()
+    assert said in Site.open(tmp_path / "solved").part(Review).doubts[0]
 
 
 @pytest.mark.parametrize(

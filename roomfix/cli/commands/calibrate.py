@@ -7,6 +7,7 @@ import typer
 
 from roomfix.cli import console
 from roomfix.cli.options import with_settings
+from roomfix.cli.overwriting import Replace, check_outputs
 from roomfix.core.settings.laser import LaserCalibrationSettings
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.parameters import Parameters
@@ -27,22 +28,23 @@ def laser(
     settings: LaserCalibrationSettings,
     robot: RobotSettings,
     out: Annotated[Path, typer.Option(help="The calibration's folder.")],
+    replace: Replace = False,
 ) -> None:
     """Calibrate a laser head from frames of a wall at four or more taped distances."""
     from roomfix.io.laser_shots import frames_of, read_shots
     from roomfix.report.laser import calibration_section, describe_calibration
     from roomfix.report.page import render
-    from roomfix.site.laser import REPORT_FILE, check_calibration_target, write_calibration
+    from roomfix.site.laser import REPORT_FILE, check_target_kind, write_calibration
     from roomfix.survey.laser import calibrate_laser
 
-    check_calibration_target(out)
+    check_target_kind(out, calibration=True, replace=replace)
     shots = read_shots(table)
     taped = frames_of([shot for shot in shots if shot.is_station], robot)
     examples = frames_of([shot for shot in shots if not shot.is_station], robot)
     done = calibrate_laser(taped, examples, settings, console.progress)
     section = calibration_section(done.calibration, done.stations, done.residuals)
     made = {"settings": settings.model_dump(), "distances": [station.distance for station in done.stations]}
-    write_calibration(out, done.calibration, made, render("Laser head", [section]))
+    write_calibration(out, done.calibration, made, render("Laser head", [section]), replace)
 
     (residuals,) = section.tables
     for row in (residuals.header, *residuals.rows):
@@ -64,11 +66,16 @@ def magnetometer(
     out: Annotated[
         Path | None, typer.Option(help="A parameter file for --robot: this robot's, with the calibration.")
     ] = None,
+    replace: Replace = False,
 ) -> None:
     """Measure a magnetometer's hard and soft iron."""
+    from roomfix.io.output import Result
     from roomfix.io.parameters import write_parameters
     from roomfix.survey.magnetometer import as_settings, calibrate_magnetometer, describe_iron
 
+    # Naming one file as both --robot and --out asks for that file to be amended.
+    if out and not parameters.is_from(out):
+        check_outputs([out], Result.ROBOT_FILE, replace, [bag])
     iron = calibrate_magnetometer(bag, robot)
     if out:
         write_parameters(

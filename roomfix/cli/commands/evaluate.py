@@ -7,6 +7,7 @@ import typer
 
 from roomfix.cli.console import complain, progress, say
 from roomfix.cli.options import with_settings
+from roomfix.cli.overwriting import Replace, check_outputs, protected_as
 from roomfix.core.errors import InputError
 from roomfix.core.settings.evaluation import EvaluationSettings
 from roomfix.core.settings.robot import RobotSettings
@@ -25,9 +26,10 @@ def command(
     report: Annotated[
         Path | None, typer.Option(help="The HTML report. Default: evaluation.html beside the estimate.")
     ] = None,
+    replace: Replace = False,
 ) -> None:
     """Score poses and rooms against a reference. Beyond a limit, the exit status is 1."""
-    from roomfix.io.output import replacing
+    from roomfix.io.output import Result, replacing
     from roomfix.io.ranges import RANGES, read_ranges
     from roomfix.io.runs import pair_runs, read_run, run_name
     from roomfix.report.evaluation import MAX_DRAWN_RUNS, evaluation_page
@@ -35,9 +37,10 @@ def command(
     from roomfix.report.scoring import pooled, score
     from roomfix.report.verdict import breaches, summary
 
-    report = report or (estimate if estimate.is_dir() else estimate.parent) / "evaluation.html"
+    report = report or _default_report(estimate)
     if report.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--report must end in .html, and {report} does not")
+    check_outputs([report], Result.EVALUATION, replace, [estimate, *references])
     scores, ranges = {}, []
     for name, (answered, reference) in progress(pair_runs(estimate, references).items(), "Scoring"):
         run, truth = read_run(answered), read_run(reference, robot)
@@ -56,10 +59,16 @@ def command(
     drawn = [
         ranges_section(name, rows) for name, path in ranges[:MAX_DRAWN_RUNS] if (rows := read_ranges(path))
     ]
-    with replacing(report) as file:
+    with replacing(report, Result.EVALUATION) as file:
         file.write(evaluation_page(scores, broken, drawn))
     say(f"Report: {report}")
     for line in broken:
         complain(line)
     if broken:
         raise typer.Exit(1)
+
+
+def _default_report(estimate: Path) -> Path:
+    """Beside the estimate. For a file in a site or a bag, such as `survey.tum`, it is beside that folder."""
+    folder = estimate if estimate.is_dir() else estimate.parent
+    return (folder.resolve().parent if protected_as(folder) else folder) / "evaluation.html"

@@ -12,6 +12,7 @@ import typer
 
 from roomfix.cli.console import complain, progress, say
 from roomfix.cli.options import with_settings
+from roomfix.cli.overwriting import Replace, check_outputs
 from roomfix.core.errors import InputError
 from roomfix.core.ranges import RangeReading
 from roomfix.core.readings import Restart
@@ -34,12 +35,14 @@ def command(
     lasers: LaserSettings,
     ranger: RangerSettings,
     out: Annotated[Path, typer.Option(help="The folder for <bag>.tum, <bag>.rooms.csv and the rest.")],
+    replace: Replace = False,
 ) -> None:
     """Find the room and the pose throughout each bag, as fast as the CPU allows."""
     from roomfix.core.lean import lean
     from roomfix.io.bag import bag_name
-    from roomfix.io.ranges import check_laser_topic, range_log, ranges_in
-    from roomfix.io.runs import write_run
+    from roomfix.io.output import Result
+    from roomfix.io.ranges import check_laser_topic, range_files, range_log, ranges_in
+    from roomfix.io.runs import run_files, write_run
     from roomfix.replay import Replay
     from roomfix.site.laser import calibration_folders, is_calibration, open_ranger
     from roomfix.site.site import Site
@@ -62,6 +65,9 @@ def command(
             raise InputError(
                 f"{other} and {bag} would write the same files: localize them into separate folders"
             )
+    outputs = [path for name in named if replay for path in run_files(out, name)]
+    outputs += [path for name in named if heads for path in range_files(out, name, lasers.room_size)]
+    check_outputs(outputs, Result.RUN, replace)
     for name, bag in progress(named.items(), "Bags"):
         statuses: Counter[str] = Counter()
         outcomes: Counter[str] = Counter()

@@ -7,7 +7,7 @@ import typer
 
 from roomfix.cli.console import say
 from roomfix.cli.options import with_settings
-from roomfix.core.errors import SettingsError
+from roomfix.cli.overwriting import Replace, check_outputs
 from roomfix.core.settings.localizer import LocalizerSettings
 from roomfix.core.settings.navigation import MapSettings
 from roomfix.io.parameters import Parameters
@@ -23,24 +23,31 @@ def command(
         str | None,
         typer.Option(metavar="A,B,...", help=LocalizerSettings.model_fields["walls"].description),
     ] = None,
+    replace: Replace = False,
 ) -> None:
     """Write each floor's map for map_server, as the localizer publishes it."""
+    from roomfix.io.output import Result, replacing
     from roomfix.navigation.floor_maps import FloorMaps
-    from roomfix.site.map_files import map_files
+    from roomfix.site.map_files import map_files, picture_of
     from roomfix.site.site import Site
+    from roomfix.site.walls import wall_files
 
     opened = Site.open(site)
     own = parameters.settings(LocalizerSettings).walls if walls is None else walls.split(",")
-    maps = FloorMaps(opened, [name.strip() for name in own if name], settings.driven_width)
+    own = [name.strip() for name in own if name]
+    maps = FloorMaps(opened, own, settings.driven_width)
     files: dict[str, bytes] = {}
     for floor in range(len(opened.floors)):
         files |= map_files(f"floor-{floor}", maps[floor])
-    # People draw walls into these pictures.
-    for name, content in files.items():
-        if (out / name).exists() and (out / name).read_bytes() != content:
-            raise SettingsError(f"{out / name} exists, and differs: delete it, or name another folder")
-    out.mkdir(parents=True, exist_ok=True)
-    for name, content in files.items():
-        (out / name).write_bytes(content)
+    changed = {
+        out / name: content
+        for name, content in files.items()
+        if not ((out / name).is_file() and (out / name).read_bytes() == content)
+    }
+    inputs = [path for wall_file in wall_files(opened, own) for path in (wall_file, picture_of(wall_file))]
+    check_outputs(changed, Result.FLOOR_MAP, replace, [*inputs, parameters.path])
+    for path, content in changed.items():
+        with replacing(path, Result.FLOOR_MAP, binary=True) as file:
+            file.write(content)
     for floor, height in enumerate(opened.floors):
         say(f"Floor {floor}, at {height:g} m: {out / f'floor-{floor}.yaml'}")

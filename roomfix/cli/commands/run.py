@@ -13,6 +13,7 @@ import typer
 from roomfix.cli.console import progress, say
 from roomfix.cli.live import RosArguments, as_parameters, check_ros_arguments
 from roomfix.cli.options import with_settings
+from roomfix.cli.overwriting import Replace, check_outputs
 from roomfix.core.errors import SettingsError
 from roomfix.core.settings.edge import EdgeSettings, PlacementSettings
 from roomfix.core.settings.laser import LaserSettings, RangerSettings
@@ -51,11 +52,13 @@ def command(
     out: Annotated[
         Path | None, typer.Option(help="Record poses and rooms into this folder, in localize's files.")
     ] = None,
+    replace: Replace = False,
 ) -> None:
     """Run the ROS 2 nodes on live topics, or on a bag."""
     from roomfix.io.bag import Bag
-    from roomfix.io.ranges import check_laser_topic, range_log
-    from roomfix.io.runs import write_run
+    from roomfix.io.output import Result
+    from roomfix.io.ranges import check_laser_topic, range_files, range_log
+    from roomfix.io.runs import run_files, write_run
     from roomfix.site.laser import calibration_folders, is_calibration
     from roomfix.site.site import Site
 
@@ -66,6 +69,10 @@ def command(
         for head in heads:
             check_laser_topic(bag, lasers.robot_for(head, robot), head)
     name = recording.name if recording else time.strftime("live-%Y%m%d-%H%M%S")
+    if out:
+        outputs = [] if is_calibration(opened) else run_files(out, name)
+        outputs += range_files(out, name, lasers.room_size) if heads else []
+        check_outputs(outputs, Result.RUN, replace)
     require_ros()
     from roomfix.ros.laser_listener import LaserListener
     from roomfix.ros.listener import Listener

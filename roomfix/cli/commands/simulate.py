@@ -7,6 +7,7 @@ import typer
 
 from roomfix.cli.console import progress, say
 from roomfix.cli.options import with_settings
+from roomfix.cli.overwriting import Replace, check_output_folder
 from roomfix.core.errors import SettingsError
 from roomfix.core.settings.simulation import Imitation, SimulationSettings
 from roomfix.io.parameters import Parameters
@@ -17,6 +18,7 @@ def command(
     out: Annotated[Path, typer.Argument(help="The folder that gets a subfolder for each output.")],
     settings: SimulationSettings,
     parameters: Parameters,
+    replace: Replace = False,
 ) -> None:
     """Make bags, photos and maps of a simulated building, with the truth."""
     from roomfix.sim.scenario import simulate
@@ -25,4 +27,5 @@ def command(
         if parameters.path.stem not in get_args(Imitation):
             raise SettingsError(f"There is no imitation of {parameters.path.stem}: choose one with --imitate")
         settings = settings.model_copy(update={"imitate": parameters.path.stem})
-    say("\n".join(simulate(out, settings, progress)))
+    check_output_folder(out)
+    say("\n".join(simulate(out, settings, progress, replace)))

@@ -3,16 +3,27 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from roomfix.cli.console import progress, say
 from roomfix.cli.options import with_settings
-from roomfix.core.errors import InputError, SettingsError
+from roomfix.cli.overwriting import check_outputs
+from roomfix.core.errors import InputError, OverwriteError, SettingsError, SiteError
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.core.settings.survey import SurveySettings
+
+if TYPE_CHECKING:
+    from roomfix.site.site import Site
+    from roomfix.survey.build import Survey
+    from roomfix.survey.drive import Drive
+    from roomfix.survey.provenance import Source
+
+_MOST_NAMED = 3
+"""How many missing recordings a refusal names, so that it stays one readable line."""
 
 
 @with_settings
@@ -22,7 +33,7 @@ def command(
     ],
     robot: RobotSettings,
     settings: SurveySettings,
-    out: Annotated[Path, typer.Option(help="The site's folder. A site that is there already is replaced.")],
+    out: Annotated[Path, typer.Option(help="The site's folder.")],
     floor: Annotated[
         list[str] | None,
         typer.Option(metavar="BAG=METRES", help="The height of a bag's floor, where its reference has none."),
@@ -52,43 +63,124 @@ def command(
             "--update", help="Localize the bags on the site at --out, and renew it only where they went."
         ),
     ] = False,
+    replace: Annotated[
+        bool,
+        typer.Option(
+            "--replace",
+            help="Replace the site at --out though it was made from other recordings. "
+            "With --update, let the labels replace the site's room names where they differ.",
+        ),
+    ] = False,
 ) -> None:
-    """Build a site from recordings or photos, and a report beside it."""
+    """Build a site from recordings or photos, and a report beside it. Exits 1 on an untrusted map."""
     from roomfix.io.drive_tables import read_known_points
-    from roomfix.navigation.goals import goals_template, review_goals
-    from roomfix.report.page import Section, render
-    from roomfix.site.laser import check_no_calibration
+    from roomfix.io.output import Result
+    from roomfix.site.laser import check_target_kind, is_calibration
+    from roomfix.site.lock import locked
     from roomfix.site.site import Site
+    from roomfix.site.writer import site_to_replace
     from roomfix.survey.build import survey
     from roomfix.survey.inputs import check_room_names, read_drives, spans, split_inputs
+    from roomfix.survey.provenance import provenance, sources_of
     from roomfix.survey.solve.build import Hints
     from roomfix.survey.update import build as revision
 
-    check_no_calibration(out)
     if add and update:
         raise SettingsError("give --add to teach rooms, or --update to renew places, but not both")
     if (add or update) and (floor or known_points):
         raise SettingsError("--floor and --known-points are for a new site: this one keeps its frame")
-    site = Site.open(out) if add or update else None
     bags, photo_folders = split_inputs(inputs)
     if update and photo_folders:
         raise InputError(f"{photo_folders[0]} is no bag: photos have no path, so give them to --add")
     heights = dict(map(_height, floor or ()))
-    drives = read_drives(bags, robot, heights, progress, ignore_reference or update, rooms)
-    check_room_names(drives, photo_folders, site.rooms if site else ())
-    if site and update:
-        result = revision.update(site, drives, settings, progress)
-    elif site:
-        result = revision.add_rooms(site, drives, photo_folders, settings, progress)
+    # Reading the site under the lock makes a second --update build on the first one's result.
+    with locked(out):
+        site = Site.read(out) if add or update else None
+        if site and is_calibration(site):
+            raise InputError(f"{out} holds a laser calibration: --add and --update need a site")
+        check_target_kind(out, calibration=False, replace=replace)
+        replaced = None if site else site_to_replace(out)
+        report = _report(out, "update" if site else "survey")
+        check_outputs([report], Result.SURVEY_REPORT, replace, [rooms, known_points])
+        drives = read_drives(bags, robot, heights, progress, ignore_reference or update, rooms)
+        check_room_names(drives, photo_folders, site.rooms if site else ())
+        sources = sources_of(bags, photo_folders, progress)
+        if replaced and not replace:
+            _check_nothing_is_lost(replaced, sources, drives)
+        if site and update:
+            result = revision.update(site, drives, settings, progress, replace_names=replace)
+        elif site:
+            result = revision.add_rooms(site, drives, photo_folders, settings, progress)
+        else:
+            points = read_known_points(known_points, spans(drives)) if known_points else ()
+            result = survey(drives, photo_folders, settings, progress, Hints(heights, points))
+        result.parts.append(provenance(sources, result.rooms, site))
+        _save(result, out, report, replaced)
+
+
+def _report(out: Path, kind: str) -> Path:
+    return out.resolve().with_name(f"{out.resolve().name}-{kind}.html")
+
+
+def _check_nothing_is_lost(site: Site, sources: Sequence[Source], drives: Sequence[Drive]) -> None:
+    """Unasked, only a survey of the same recordings, or of those and more, replaces a site."""
+    from roomfix.site.review import PATH_FILE
+    from roomfix.survey.provenance import missing_sources
+
+    if drives and PATH_FILE not in site.files and (site.path / PATH_FILE).exists():
+        raise OverwriteError(
+            f"{site.path / PATH_FILE} is not the site's own file and would be lost: "
+            "move it, or give --replace to overwrite it"
+        )
+    try:
+        missing = missing_sources(site, sources, drives)
+    except SiteError as error:
+        raise OverwriteError(f"{error}, or give --replace to survey the site anew") from error
+    if missing is None:
+        cause = "does not say which recordings it was made from"
+    elif missing:
+        more = f" and {len(missing) - _MOST_NAMED} more" if len(missing) > _MOST_NAMED else ""
+        cause = f"was made from recordings that this survey lacks ({', '.join(missing[:_MOST_NAMED])}{more})"
+        if missing[0] in {source.name for source in sources}:
+            cause += f", as the {missing[0]} given now has other content"
     else:
-        points = read_known_points(known_points, spans(drives)) if known_points else ()
-        result = survey(drives, photo_folders, settings, progress, Hints(heights, points))
-    name = out.resolve().name
-    report = out.resolve().with_name(f"{name}-{'update' if site else 'survey'}.html")
-    page = render(f"Survey of {name}", [Section("Summary", "\n\n".join(result.summary)), *result.sections])
+        return
+    raise OverwriteError(
+        f"{site.path} {cause}. It would be lost: give --add to teach it rooms, "
+        "--update to renew the places that a bag passes, or --replace to start over"
+    )
+
+
+def _save(result: Survey, out: Path, report: Path, replaced: Site | None) -> None:
+    """Writes the site and its report. An untrusted map is an error, and never replaces a trusted one."""
+    from roomfix.io.output import Result, replacing
+    from roomfix.navigation.goals import goals_template, review_goals
+    from roomfix.report.page import SURVEY_TITLE, Section, render
+    from roomfix.site.site import Site
+    from roomfix.site.writer import is_trusted
+
+    summary = Section("Summary", "\n\n".join(result.summary))
+    page = render(SURVEY_TITLE + out.resolve().name, [summary, *result.sections])
+    if replaced and is_trusted(replaced) and not result.is_trusted:
+        refusal = (
+            f"the new map cannot be trusted, so {out} is unchanged. Not even --replace puts "
+            "an untrusted map in place of a trusted one: to keep it, name a new folder"
+        )
+        rejected = _report(out, "rejected")
+        try:
+            check_outputs([rejected], Result.SURVEY_REPORT, replace=False)
+        except OverwriteError:
+            raise OverwriteError(f"{refusal}. Its report is not written, since {rejected} exists") from None
+        with replacing(rejected) as file:
+            file.write(page)
+        say("\n".join([*result.summary, f"Report: {rejected}"]))
+        raise OverwriteError(refusal)
     result.write(out, goals_template(result.ground, result.rooms), {report.name: page.encode()})
-    review_goals(Site.open(out))
+    written = Site.read(out)
+    review_goals(written)
     say("\n".join([*result.summary, f"Site: {out}", f"Report: {report}"]))
+    if written.warning:
+        raise SiteError(f"the site was written, but {written.warning}")
 
 
 def _height(text: str) -> tuple[str, float]:

@@ -29,7 +29,7 @@ from roomfix.survey.ground import collect_ground, path_as_tum, time_marks
 from roomfix.survey.review import describe_wants, passed_again
 from roomfix.survey.update.field import updated_field
 from roomfix.survey.update.locate import locate
-from roomfix.survey.update.names import NEW_GROUND_M, with_site_names
+from roomfix.survey.update.names import NEW_GROUND_M, Naming
 from roomfix.survey.ways import fit_ways
 from roomfix.vision.views import Views
 
@@ -57,23 +57,22 @@ def add_rooms(
 
 
 def update(
-    site: Site, drives: Sequence[Drive], settings: SurveySettings, progress: Progress = silently
+    site: Site,
+    drives: Sequence[Drive],
+    settings: SurveySettings,
+    progress: Progress = silently,
+    replace_names: bool = False,
 ) -> Survey:
-    """Replaces places and field where the drives went."""
+    """Replaces places and field where the drives went, and with `replace_names` also the rooms' names."""
     ground, found = site.part(Ground), site.part(Review)
     if not (ground and found):
         raise InputError(f"{site.path} has no positions to update: use --add to teach it rooms")
     sees = has_recognizer(site) and any(drive.has_camera for drive in drives)
-    # A recognizer knows the rooms by number, so it must be fitted anew for there to be more.
-    may_add = sees or not has_recognizer(site)
-    drives = [
-        with_site_names(locate(drive, site, ground, progress), ground, site.rooms, may_add)
-        for drive in drives
-    ]
-    result = _carried_over(site, drives)
-    added = {label.room for drive in drives for label in drive.log.labels} - {"", *site.rooms}
-    result.rooms += tuple(sorted(added))
-    result.summary += map(_describe, drives)
+    located = [locate(drive, site, ground, progress) for drive in drives]
+    naming = Naming(site, ground, located, replace_names)
+    drives = naming.drives
+    result = _carried_over(naming.site, drives)
+    result.summary += [*map(_describe, drives), *naming.summary]
 
     field, old, new = site.part(FieldMap), site.part(FieldSamples), collect_samples(drives)
     if field and old and new:
@@ -84,13 +83,13 @@ def update(
         )
         result.sections.append(field_section(field, site.floors))
     if sees:
-        add_camera(result, drives, (), settings, progress, site, _seen_anew)
+        add_camera(result, drives, (), settings, progress, naming.site, _seen_anew, naming.views())
     went = collect_ground(drives, result.rooms)
-    if not (result.parts and went):
+    if not ((result.parts or naming.summary) and went):
         raise InputError(f"too little of the drive could be placed on {site.path}, which is as it was")
 
     apart = ground.nearest(went.positions, went.floors)[0]
-    ground, fresh = _renumbered(ground, site.rooms, result.rooms), apart > _SAME_PATH_M
+    ground, fresh = _renumbered(naming.ground, naming.site.rooms, result.rooms), apart > _SAME_PATH_M
     found = passed_again(found, ground, drives)
     ground = Ground(
         np.concatenate([ground.positions, went.positions[fresh]]),

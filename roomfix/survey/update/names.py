@@ -1,38 +1,164 @@
-"""Gives a new drive the site's own room names. Its labels count only on ground that has no name yet."""
+"""Applies the room labels of an update's drives to a site.
+
+A label names the ground that has no name yet, whether it is new or was surveyed without one. A label that
+contradicts the site is refused unless the user asks for it to win: one forgotten label would otherwise rename
+every room that the robot passed afterwards.
+"""
 
 from __future__ import annotations
 
-from collections import Counter
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
+from roomfix.core.arrays import Bools, Floats, Ints
+from roomfix.core.errors import InputError, OverwriteError
 from roomfix.core.readings import RoomLabel
 from roomfix.fusion.ground import SPACING_M, Ground
+from roomfix.site.provenance import Provenance
+from roomfix.site.site import Site
+from roomfix.site.vision import has_recognizer
 from roomfix.survey.drive import Drive
-from roomfix.survey.ground import stamps_along
+from roomfix.survey.ground import collect_ground, stamps_along
+from roomfix.vision.views import Views
 
 NEW_GROUND_M = 1.0
+"""Ground farther than this from the surveyed path is new. It is the spacing of a survey's lanes."""
+_LATE_LABEL_M = 2.0
+"""How far past a door a label may still be changed: some seconds of a person's delay, at a robot's speed."""
+_RENAMED_WITHIN_M = 3.0
+"""How far from the drive a room's ground follows a label that replaces its name: the width of a room."""
+_KEEP_NAMES = "--room-label-topic none, without --rooms, to keep the site's names"
+
+logger = logging.getLogger(__name__)
 
 
-def with_site_names(drive: Drive, ground: Ground, rooms: Sequence[str], may_add: bool) -> Drive:
-    assert drive.path
-    stamps = stamps_along(drive.path, SPACING_M)
-    distances, nearest = ground.nearest(drive.path.track.at(stamps)[:, :2], drive.floors_at(stamps))
-    known = [
-        rooms[room] if room >= 0 and distance < NEW_GROUND_M else None
-        for room, distance in zip(ground.rooms[nearest], distances, strict=True)
+class Naming:
+    """A site and the located drives of its update, after they have been made to agree on the rooms."""
+
+    def __init__(self, site: Site, ground: Ground, drives: Sequence[Drive], replace_names: bool) -> None:
+        drives = _with_present_names(drives, site)
+        labels = {label.room for drive in drives for label in drive.log.labels if label.room}
+        candidates = (*site.rooms, *sorted(labels - set(site.rooms)))
+        went = collect_ground(drives, candidates) or Ground(
+            np.zeros((0, 2)), np.zeros(0, int), np.zeros(0, int)
+        )
+        placed = {candidates[room] for room in went.rooms.tolist() if room >= 0}
+        for label in sorted(labels - placed):
+            logger.warning("the label %s is not used: no part of the drive with it could be placed", label)
+        rooms = (*site.rooms, *sorted(placed - set(site.rooms)))
+        went = collect_ground(drives, rooms) or went
+
+        # Rooms that were given one name in `site.yaml` are one room, with the number that its labels got.
+        numbers = {room: number for number, room in enumerate(rooms)}
+        self._merged = np.array([*map(numbers.get, site.rooms), -1])
+        ground = replace(ground, rooms=self._merged[ground.rooms])
+        known = _rooms_near(ground, went.positions, went.floors, NEW_GROUND_M)
+        contradicting = _contradicting(went, known, ground)
+        if contradicting.any() and not replace_names:
+            raise _contradiction(site, rooms, went.rooms[contradicting], known[contradicting])
+        if has_recognizer(site) and not any(drive.has_camera for drive in drives):
+            _check_needs_no_camera(site, rooms, went.rooms[contradicting])
+        label_wins = (known < 0) | np.isin(went.rooms, went.rooms[contradicting])
+
+        self._before = known
+        self._went = replace(went, rooms=np.where(label_wins, went.rooms, known))
+        self.site = replace(site, manifest=site.manifest.model_copy(update={"rooms": rooms}))
+        """The site with the new rooms after its own. `ground` and `views` are numbered by these."""
+        self.ground = replace(ground, rooms=self._renamed(ground.positions, ground.floors, ground.rooms))
+        self.drives = [self._relabelled(drive) for drive in drives]
+        renamed = np.bincount(self.ground.rooms[self.ground.rooms != ground.rooms], minlength=len(rooms))
+        self.summary = [
+            f"Named {count * SPACING_M:.1f} m of the surveyed path {room}"
+            for room, count in zip(rooms, renamed.tolist(), strict=True)
+            if count
+        ]
+
+    def views(self) -> Views | None:
+        """The site's views. Those taken on renamed ground must not go on teaching the camera the old name."""
+        if not (views := self.site.part(Views)):
+            return None
+        rooms, placed = self._merged[views.rooms], views.placed
+        rooms[placed] = self._renamed(views.poses[placed, :2], views.floors[placed], rooms[placed])
+        return replace(views, rooms=rooms)
+
+    def _renamed(self, positions: Floats, floors: Ints, rooms: Ints) -> Ints:
+        """Each point follows the nearest point of the drives in its own room, so no name crosses a wall."""
+        renamed = rooms.copy()
+        for room in np.unique(self._before).tolist():
+            own, reach = rooms == room, _RENAMED_WITHIN_M if room >= 0 else NEW_GROUND_M
+            given = _rooms_near(_subset(self._went, self._before == room), positions[own], floors[own], reach)
+            renamed[own] = np.where(given >= 0, given, room)
+        return renamed
+
+    def _relabelled(self, drive: Drive) -> Drive:
+        assert drive.path
+        stamps = stamps_along(drive.path, SPACING_M)
+        positions, labels = drive.path.track.at(stamps)[:, :2], [RoomLabel(drive.span[0], "")]
+        rooms = _rooms_near(self._went, positions, drive.floors_at(stamps), SPACING_M)
+        for stamp, room in zip(stamps.tolist(), rooms.tolist(), strict=True):
+            if (name := self.site.rooms[room] if room >= 0 else "") != labels[-1].room:
+                labels.append(RoomLabel(stamp, name))
+        return _with_labels(drive, labels)
+
+
+def _with_present_names(drives: Sequence[Drive], site: Site) -> list[Drive]:
+    """A label that differs from a room's name only in case, or is a former name of it, means that room."""
+    exact = (site.part(Provenance) or Provenance()).rooms_by_label(site.rooms)
+    folded = {label.casefold(): room for label, room in exact.items()}
+    given = {label.room for drive in drives for label in drive.log.labels}
+    present = {name: exact.get(name) or folded.get(name.casefold(), name) for name in given}
+    for name in sorted(given):
+        if present[name] != name:
+            logger.info("the label %s stands for the site's room %s", name, present[name])
+    return [
+        _with_labels(drive, [replace(label, room=present[label.room]) for label in drive.log.labels])
+        for drive in drives
     ]
-    own = [drive.room_at(stamp) for stamp in stamps.tolist()]
-    # A label that mostly lies on a named room means that room, whatever the user has renamed it to.
-    means = {
-        label: name for (label, name), _ in reversed(Counter(zip(own, known, strict=True)).most_common())
-    }
-    spelt = {room.casefold(): room for room in rooms}
 
-    labels = [RoomLabel(drive.span[0], "")]
-    for stamp, label, name in zip(stamps.tolist(), own, known, strict=True):
-        if label and not name:
-            name = spelt.get(label.casefold()) or means[label] or (label if may_add else None)
-        if (name or "") != labels[-1].room:
-            labels.append(RoomLabel(stamp, name or ""))
+
+def _with_labels(drive: Drive, labels: list[RoomLabel]) -> Drive:
     return replace(drive, log=replace(drive.log, labels=labels))
+
+
+def _contradicting(went: Ground, known: Ints, ground: Ground) -> Bools:
+    """The labelled points that lie in another room, and too far from their own to be a late label."""
+    contradicting: Bools = (went.rooms >= 0) & (known >= 0) & (went.rooms != known)
+    for room in np.unique(went.rooms[contradicting]).tolist():
+        for own in (_subset(ground, ground.rooms == room), _subset(went, (went.rooms == room) & (known < 0))):
+            near = _rooms_near(own, went.positions, went.floors, _LATE_LABEL_M) == room
+            contradicting &= ~(near & (went.rooms == room))
+    return contradicting
+
+
+def _contradiction(site: Site, rooms: Sequence[str], labels: Ints, known: Ints) -> OverwriteError:
+    """It names the longest one."""
+    pairs, counts = np.unique(np.column_stack([labels, known]), axis=0, return_counts=True)
+    label, room = (rooms[number] for number in pairs[counts.argmax()])
+    return OverwriteError(
+        f"{counts.max() * SPACING_M:.1f} m of the drive are labelled {label}, where {site.path} has {room}, "
+        f"so the site is unchanged: give --replace to use the labels, or {_KEEP_NAMES}"
+    )
+
+
+def _check_needs_no_camera(site: Site, rooms: Sequence[str], contradicting: Ints) -> None:
+    """A recognizer is refitted only along with new views, and until then it knows only the old rooms."""
+    if changed := [*rooms[len(site.rooms) :], *(rooms[room] for room in contradicting)]:
+        raise InputError(
+            f"{site.path} recognizes its rooms by camera, and the drive has no pictures to teach it "
+            f"{changed[0]}: record it with the camera, or give {_KEEP_NAMES}"
+        )
+
+
+def _rooms_near(ground: Ground, positions: Floats, floors: Ints, reach: float) -> Ints:
+    """The room of the nearest point of `ground`, or -1 if that is out of reach."""
+    if not len(ground.rooms):
+        return np.full(len(positions), -1)
+    distances, nearest = ground.nearest(positions, floors)
+    return np.where(distances < reach, ground.rooms[nearest], -1)
+
+
+def _subset(ground: Ground, rows: Bools) -> Ground:
+    return Ground(ground.positions[rows], ground.floors[rows], ground.rooms[rows])

@@ -51,8 +51,12 @@ def survey_vision(
     progress: Progress = silently,
     earlier: Site | None = None,
     outdated: Outdated | None = None,
+    earlier_views: Views | None = None,
 ) -> VisionSurvey | None:
-    """None where no picture has a room or a pose. An `earlier` site keeps its network and its other views."""
+    """None where no picture has a room or a pose. An `earlier` site keeps its network and its other views.
+
+    `earlier_views` stand in for those of the site, where their rooms have changed.
+    """
     shots = Shots(drives, photo_folders, settings.most_views)
     if not shots:
         return None
@@ -60,7 +64,9 @@ def survey_vision(
     rooms = tuple(sorted(room for room in names.union(earlier.rooms if earlier else ()) if room))
     if UNKNOWN in rooms:
         raise InputError(f'no room may be called "{UNKNOWN}": that is the answer for a view of none of them')
-    network, known = (earlier.part(Network), earlier.part(Views)) if earlier else (None, None)
+    network, known = (
+        (earlier.part(Network), earlier_views or earlier.part(Views)) if earlier else (None, None)
+    )
     if earlier and network:
         settings = _as_before(earlier, settings)
     surveyor = Surveyor(shots, shots.sample(_SAMPLE, settings.image_side), rooms, settings, progress)

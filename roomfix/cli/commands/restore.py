@@ -1,0 +1,24 @@
+"""`roomfix restore`: undoes the last change to a site."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from roomfix.cli.console import say
+
+
+def command(
+    site: Annotated[Path, typer.Argument(help="A site, or a laser head's calibration.")],
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Also where an untrusted map would replace a trusted one.")
+    ] = False,
+) -> None:
+    """Bring back the version of a site from before its last change. A second restore undoes the first."""
+    from roomfix.navigation.goals import review_goals
+    from roomfix.site.site import Site
+    from roomfix.site.writer import restore_site
+
+    restore_site(site, allow_untrusted=replace)
+    review_goals(Site.open(site))
+    say(f"Restored the previous version of {site}. To undo that, restore it again.")
