@@ -1,5 +1,7 @@
 """The `roomfix` command. It imports late, so that an early Ctrl-C is quiet too."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -14,6 +16,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Runs a command line and returns its exit status."""
     # BLAS's threads then sleep between jobs. Spinning, they double a survey's time on a busy computer.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    # On exit, Python would search all the libraries' objects for cycles, which takes a tenth of a second.
+    atexit.register(gc.freeze)
     try:
         return _run(list(sys.argv[1:] if arguments is None else arguments))
     except KeyboardInterrupt:

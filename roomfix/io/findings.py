@@ -57,8 +57,8 @@ class Ledger:
     def hear(self, role: Role, received_at: float) -> None:
         traffic = self.traffic.get(role) or self.traffic.setdefault(role, Traffic(received_at))
         traffic.count += 1
-        if received_at > traffic.last:
-            traffic.seconds += min(received_at - traffic.last, _LONGEST_GAP)
+        if (gap := received_at - traffic.last) > 0:
+            traffic.seconds += gap if gap < _LONGEST_GAP else _LONGEST_GAP
         traffic.last = self.now = received_at
 
     def drop(self, role: Role, kind: str, cause: str, remedy: str = "", serious: bool = True) -> None:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 
@@ -16,13 +15,15 @@ from roomfix.core.geometry import Pose2D
 from roomfix.core.names import room_name
 from roomfix.core.readings import InitialPose, PendingFrame, Reading, ReferencePose, Restart, RoomLabel
 from roomfix.core.settings.robot import NO_TOPIC, RobotSettings
+from roomfix.io.averaging import Averager, Window
 from roomfix.io.clock import OTHER_CLOCK, Clock
 from roomfix.io.fields import INVALID_POSE, Message, frame_name, planar, stamp_of
 from roomfix.io.findings import Finding, Ledger
 from roomfix.io.images import check_not_depth, decode_image
-from roomfix.io.mounts import TF_WAIT, Mounts
+from roomfix.io.mounts import TF_WAIT, Mounts, Turn
 from roomfix.io.odometry import OdometryCheck
 from roomfix.io.roles import TF_ROLES, Role
+from roomfix.io.samples import Sample, sample_of
 from roomfix.io.sensors import FieldCheck, ImuCheck
 from roomfix.io.supply import Supply
 from roomfix.io.tf_odometry import Chain, TfOdometry
@@ -30,8 +31,6 @@ from roomfix.io.transforms import Transforms
 
 _PLANAR_AXES = np.ix_((0, 1, 5), (0, 1, 5))
 _WIDEST_VARIANCE = 1e8
-
-_Handler: TypeAlias = Callable[[Message, float], Reading | None]
 
 
 class Intake:
@@ -65,11 +64,10 @@ class Intake:
         self._opening_tree = Transforms()
         self._opening_odometry = TfOdometry(settings, self._opening_tree)
         self._sensor_frames: dict[Role, str] = {}
+        self._averagers = {role: Averager(role) for role in (Role.IMU, Role.MAG)}
         self._fields_of_view: dict[Role, float] = {}
         self._referenced_at: float | None = None
-        self._handlers: dict[Role, _Handler] = {
-            Role.IMU: self._imu,
-            Role.MAG: self._field,
+        self._handlers: dict[Role, Callable[[Message, float], Reading | None]] = {
             Role.ODOM: self._odometry,
             Role.REFERENCE: self._reference,
             Role.INITIAL_POSE: self._initial_pose,
@@ -78,25 +76,21 @@ class Intake:
             Role.LASER_IMAGE: partial(self._frame, Role.LASER_IMAGE),
             Role.CAMERA_INFO: partial(self._camera_info, Role.IMAGE),
             Role.LASER_CAMERA_INFO: partial(self._camera_info, Role.LASER_IMAGE),
-            Role.TF: self._reference_from_tf,
-            Role.TF_STATIC: self._reference_from_tf,
         }
 
     def take(self, role: Role, message: Message, received_at: float) -> list[Reading]:
-        """The readings in a message, after a Restart if time began anew. `received_at` is in seconds."""
+        """The readings in a message, after a Restart if time began anew. `received_at` is in seconds.
+
+        A fast IMU or magnetometer gives one reading for several messages. Its `Sample` serves as a message.
+        """
+        self.ledger.hear(role, received_at)
+        if averager := self._averagers.get(role):
+            sample = message if isinstance(message, Sample) else sample_of(message)
+            windows = averager.add(sample, received_at)
+            return self._take_windows(role, windows) if windows else []
         if role not in TF_ROLES:
-            return self._admit(role, self._handlers[role], message, received_at)
-        added = self._add_transforms(role, message)
-        moved = self.tf_odometry.follow(added, self._sensor_frames.values(), received_at)
-        readings = []
-        if self._odometry_from_tf and self.tf_odometry.settled(received_at):
-            if moved:
-                readings = self._admit(Role.ODOM, self._odometry_on_tf, message, received_at)
-            elif len(self.tf_odometry.candidates) > 1:
-                bases = ", ".join(chain.base for chain in self.tf_odometry.candidates)
-                cause = f"TF has the odometry of several robots, with the bases {bases}"
-                self.ledger.note(Role.ODOM, "robots", cause, "set base_frame")
-        return readings + self._admit(role, self._handlers[role], message, received_at)
+            return self._admit(role, self._handlers[role](message, received_at), received_at)
+        return self._take_tf(role, message, received_at)
 
     def prime(self, role: Role, message: Message, received_at: float) -> bool:
         """Shows it an early message ahead of time, for its clock and its frames. True if that is enough."""
@@ -149,9 +143,21 @@ class Intake:
     def dropped(self) -> Counter[Role]:
         return self.ledger.dropped
 
-    def _admit(self, role: Role, convert: _Handler, message: Message, received_at: float) -> list[Reading]:
-        self.ledger.hear(role, received_at)
-        reading = convert(message, received_at)
+    def _take_tf(self, role: Role, message: Message, received_at: float) -> list[Reading]:
+        added = self._add_transforms(role, message)
+        moved = self.tf_odometry.follow(added, self._sensor_frames.values(), received_at)
+        readings = []
+        if self._odometry_from_tf and self.tf_odometry.settled(received_at):
+            if moved:
+                self.ledger.hear(Role.ODOM, received_at)
+                readings = self._admit(Role.ODOM, self._odometry_on_tf(received_at), received_at)
+            elif len(self.tf_odometry.candidates) > 1:
+                bases = ", ".join(chain.base for chain in self.tf_odometry.candidates)
+                cause = f"TF has the odometry of several robots, with the bases {bases}"
+                self.ledger.note(Role.ODOM, "robots", cause, "set base_frame")
+        return readings + self._admit(role, self._reference_from_tf(received_at), received_at)
+
+    def _admit(self, role: Role, reading: Reading | None, received_at: float) -> list[Reading]:
         readings = []
         if reading is not None:
             readings.append(reading)
@@ -163,21 +169,28 @@ class Intake:
             readings.insert(0, Restart(reading.stamp if reading else self.clock.now(received_at)))
         return readings
 
-    def _imu(self, message: Message, received_at: float) -> Reading | None:
-        sent_at = stamp_of(message)
-        self._sensor_frames[Role.IMU] = self._mounts.imu_frame = frame = frame_name(message.header.frame_id)
-        stamp = self.clock.align(Role.IMU, sent_at, received_at)
-        if stamp is None or not (turn := self._mounts.turn(Role.IMU, frame, sent_at or stamp)):
-            return None
-        return self._check_imu(message, stamp, turn, self._check_odometry.spin(stamp))
+    def _take_windows(self, role: Role, windows: Iterable[Window]) -> list[Reading]:
+        readings = []
+        for window in windows:
+            sent_at, frame, _ = window.samples[-1]
+            self._sensor_frames[role] = frame
+            if role is Role.IMU:
+                self._mounts.imu_frame = frame
+            stamp, reading = self.clock.align(role, sent_at, window.received_at), None
+            if stamp is not None and (turn := self._mounts.turn(role, frame, sent_at or stamp)):
+                reading = (self._imu if role is Role.IMU else self._field)(window, stamp, turn)
+            if reading:
+                self._averagers[role].accept(window)
+            else:
+                self.ledger.dropped[role] += len(window.samples) - 1  # The check has counted one.
+            readings += self._admit(role, reading, window.received_at)
+        return readings
 
-    def _field(self, message: Message, received_at: float) -> Reading | None:
-        sent_at, frame = stamp_of(message), frame_name(message.header.frame_id)
-        self._sensor_frames[Role.MAG] = frame
-        stamp = self.clock.align(Role.MAG, sent_at, received_at)
-        if stamp is None or not (turn := self._mounts.turn(Role.MAG, frame, sent_at or stamp)):
-            return None
-        field = self._check_field(message, stamp, turn)
+    def _imu(self, window: Window, stamp: float, turn: Turn) -> Reading | None:
+        return self._check_imu(window, stamp, turn, self._check_odometry.spin(stamp))
+
+    def _field(self, window: Window, stamp: float, turn: Turn) -> Reading | None:
+        field, frame = self._check_field(window, stamp, turn), window.samples[-1].frame
         if field and self._upright and self._mounts.rides_on_imu(frame):
             return self._check_imu.posture.field(field, frame == self._mounts.imu_frame)
         return field
@@ -195,7 +208,7 @@ class Intake:
             self._mounts.odometry_base, self.tf_odometry.topic_frames = base, (frame, base)
         return reading
 
-    def _odometry_on_tf(self, message: Message, received_at: float) -> Reading | None:
+    def _odometry_on_tf(self, received_at: float) -> Reading | None:
         robot = self.tf_odometry
         chain, sent_at = robot.chain, robot.sent_at or 0.0
         if chain is None or (stamp := self._odometry_time(sent_at, received_at)) is None:
@@ -287,7 +300,7 @@ class Intake:
         self._mounts.odometry_base = self.tf_odometry.used_base = robot.chain.base
         return True
 
-    def _reference_from_tf(self, message: Message, received_at: float) -> Reading | None:
+    def _reference_from_tf(self, received_at: float) -> Reading | None:
         """One pose for each motion of the base. SLAM dates its own link ahead, and sends it less often."""
         if self._settings.reference_topic or not self._settings.reference_frame:
             return None

@@ -18,6 +18,7 @@ from roomfix.io.clock import LEADERS
 from roomfix.io.fields import frame_name
 from roomfix.io.intake import Intake
 from roomfix.io.roles import TF_ROLES, Role, alternatives, candidates, find_topics
+from roomfix.io.samples import sample_from_cdr
 
 HORIZON = 2.0
 """Seconds: how late a message may be recorded and still be put in its place."""
@@ -147,7 +148,7 @@ def replay(
     stream = bag.raw(roles_of)
     opening = _prime(intake, stream, topics)
     for topic, time, data in itertools.chain(opening, stream):
-        message = deserialize(data, topic.type)
+        message = sample_from_cdr(data, topic.type) or deserialize(data, topic.type)
         for role in roles_of[topic.name]:
             if message is None:
                 intake.ledger.hear(role, time)

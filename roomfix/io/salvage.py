@@ -22,7 +22,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-__all__ = ["MCAP_MAGIC", "ROS1_MAGIC", "Record", "salvage_mcap", "salvage_ros1", "zstd"]
+__all__ = ["MCAP_MAGIC", "MCAP_MESSAGE", "ROS1_MAGIC", "Record", "salvage_mcap", "salvage_ros1", "zstd"]
 
 MCAP_MAGIC = b"\x89MCAP0\r\n"
 ROS1_MAGIC = b"#ROSBAG V2.0\n"
@@ -31,7 +31,7 @@ MAX_RECORD_BYTES = 1 << 30
 Record: TypeAlias = tuple[str, str, int, bytes]
 """Topic, type, the recorder's time in nanoseconds, and the serialized message."""
 
-_SCHEMA, _CHANNEL, _MESSAGE, _CHUNK = 3, 4, 5, 6
+_SCHEMA, _CHANNEL, MCAP_MESSAGE, _CHUNK = 3, 4, 5, 6
 _DECOMPRESSORS: dict[str, Callable[[], Any]] = {
     "zstd": zstd.ZstdDecompressor,
     "lz4": LZ4FrameDecompressor,
@@ -82,7 +82,7 @@ def salvage_mcap(path: Path) -> Iterator[Record]:
         elif kind == _CHANNEL:
             channel, schema = struct.unpack_from("<HH", body)
             channels[channel] = _text(body, 4), types.get(schema, "")
-        elif kind == _MESSAGE:
+        elif kind == MCAP_MESSAGE:
             channel, _, time = struct.unpack_from("<HIQ", body)
             if channel in channels:
                 yield *channels[channel], time, body[22:]

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from roomfix.core.readings import Imu, MagneticField
 from roomfix.core.settings.robot import RobotSettings
-from roomfix.io.fields import Message, Vector
+from roomfix.io.averaging import Window
+from roomfix.io.fields import Vector
 from roomfix.io.findings import Ledger
 from roomfix.io.mounts import Turn
 from roomfix.io.posture import SETTLED, Posture
@@ -37,9 +39,9 @@ class FieldCheck:
         self._changed_at = 0.0
         self._peaks, self._hits = [_LOWEST_RAIL] * 3, [0] * 3
 
-    def __call__(self, message: Message, stamp: float, turn: Turn) -> MagneticField | None:
-        sent, scale = message.magnetic_field, self._scale
-        field = sent.x * scale, sent.y * scale, sent.z * scale
+    def __call__(self, window: Window, stamp: float, turn: Turn) -> MagneticField | None:
+        """Samples are checked and not their mean, which would hide exact repeats and exact lengths."""
+        field, scale = self._in_tesla(window.samples[-1].values), self._scale
         strength = math.hypot(*field)
         if not 0 < strength < math.inf:
             if strength:
@@ -63,11 +65,15 @@ class FieldCheck:
         if not _FIELD_RANGE[0] < strength < _FIELD_RANGE[1]:
             self._name_unit(strength)
             return None
-        if strength >= _LOWEST_RAIL and self._saturated(field):
+        if self._any_saturated(window):
             remedy = "move the sensor away from magnets and motors, or widen its range"
             self._ledger.drop(Role.MAG, "saturated", "the field is saturated", remedy)
             return None
-        return MagneticField(stamp, self._soft_iron @ (turn(*field) - self._hard_iron))
+        mean = turn(*self._in_tesla(window.mean()))
+        return MagneticField(stamp - window.age, self._soft_iron @ (mean - self._hard_iron))
+
+    def _in_tesla(self, sent: Sequence[float]) -> Vector:
+        return sent[0] * self._scale, sent[1] * self._scale, sent[2] * self._scale
 
     def _name_unit(self, strength: float) -> None:
         sent = math.log(strength) - math.log(self._scale)
@@ -76,6 +82,12 @@ class FieldCheck:
         self._ledger.drop(
             Role.MAG, "unit", f"the field is {strength:.3g} T, and the Earth's is 5e-05", remedy
         )
+
+    def _any_saturated(self, window: Window) -> bool:
+        lowest = _LOWEST_RAIL / self._scale
+        strong = [sample.values for sample in window.samples if math.hypot(*sample.values) >= lowest]
+        railed = [self._saturated(self._in_tesla(values)) for values in strong]  # Each must be counted.
+        return any(railed)
 
     def _saturated(self, field: Vector) -> bool:
         """An axis is at its rail when it keeps hitting exactly the highest value it ever sent."""
@@ -105,11 +117,13 @@ class ImuCheck:
         self._force = 0.0
         self._distrusted_until = -math.inf
 
-    def __call__(self, message: Message, stamp: float, turn: Turn, odometry_spin: float) -> Imu | None:
-        sent, scale = message.linear_acceleration, self._force_scale
-        force = turn(sent.x * scale, sent.y * scale, sent.z * scale)
-        sent, scale = message.angular_velocity, self._spin_scale
-        spin = turn(sent.x * scale, sent.y * scale, sent.z * scale)
+    def __call__(self, window: Window, stamp: float, turn: Turn, odometry_spin: float) -> Imu | None:
+        """A mean keeps the stamp of its last sample, since a rate is integrated over the time before it."""
+        roll, pitch, yaw, x, y, z = window.mean()
+        scale = self._force_scale
+        force = turn(x * scale, y * scale, z * scale)
+        scale = self._spin_scale
+        spin = turn(roll * scale, pitch * scale, yaw * scale)
         strength, speed = math.hypot(*force), math.hypot(*spin)
         if not (0 < strength < _HARDEST_KNOCK and speed < math.inf):
             self._ledger.drop(Role.IMU, "nan", "values are NaN, all zeros or beyond any sensor's range")
@@ -119,7 +133,7 @@ class ImuCheck:
         if not (upright := self.posture.imu(stamp, force, spin, odometry_spin)):
             return None
         force, spin = upright
-        self._has_z = self._has_z or sent.z != 0
+        self._has_z = self._has_z or yaw != 0
         if not self._has_z and abs(spin[2]) < speed / 2:
             # A sound gyro at rest may begin with a few exact zeros.
             if self._count >= SETTLED:

@@ -3,24 +3,32 @@
 from __future__ import annotations
 
 import bisect
+import itertools
+import os
 import shutil
 import sqlite3
+import struct
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter, itemgetter
 from pathlib import Path
 from typing import Protocol
 
 from rosbags import rosbag1
-from rosbags.interfaces import Connection
-from rosbags.rosbag2.storage_mcap import McapReader
+from rosbags.rosbag2.storage_mcap import ChunkInfo, McapReader, decompress
 
 from roomfix.core.errors import InputError
-from roomfix.io.salvage import MCAP_MAGIC, ROS1_MAGIC, Record, salvage_mcap, salvage_ros1, zstd
+from roomfix.io.salvage import MCAP_MAGIC, MCAP_MESSAGE, ROS1_MAGIC, Record, salvage_mcap, salvage_ros1, zstd
 
+_CHUNK_HEAD = struct.Struct("<33xI4x")
+"""A chunk record up to the name of its compression. Only its checksum is not in the index too."""
+_MESSAGE_HEAD = struct.Struct("<BQH4xQ8x")
+"""A record's opcode and size, which take 9 bytes, and then a message's channel and time of recording."""
+_TIME = itemgetter(2)
 _SQLITE_MAGIC = b"SQLite format 3\0"
 _ROWS = "SELECT rowid, topic_id, CAST(timestamp AS INTEGER), CAST(data AS BLOB) FROM messages"
 
@@ -33,46 +41,87 @@ class Storage(Protocol):
 
 
 @dataclass(frozen=True)
-class _Indexed:
-    reader: McapReader | rosbag1.Reader
+class _Mcap:
+    """rosbags reads the index. The chunks are read here, twice as fast, and a damaged one is skipped."""
+
+    reader: McapReader
 
     def counts(self) -> dict[tuple[str, str], int]:
         counts: Counter[tuple[str, str]] = Counter()
         for connection in self.reader.connections:
-            counts[connection.topic, connection.msgtype] += self._count(connection)
+            counts[connection.topic, connection.msgtype] += connection.msgcount
         return counts
 
-    def _count(self, connection: Connection) -> int:
-        if isinstance(self.reader, McapReader):
-            return connection.msgcount
-        # Its own count comes from the indexes between the chunks, and so would hide their loss.
-        return sum(chunk.connection_counts.get(connection.id, 0) for chunk in self.reader.chunk_infos)
+    def records(self, topics: Collection[str]) -> Iterator[Record]:
+        if not self.reader.chunks:
+            return (record for record in salvage_mcap(Path(str(self.reader.path))) if record[0] in topics)
+        channels = {
+            one.id: (one.topic, one.msgtype) for one in self.reader.connections if one.topic in topics
+        }
+        return itertools.chain.from_iterable(self._in_order(channels))
+
+    def _in_order(self, channels: Mapping[int, tuple[str, str]]) -> Iterator[list[Record]]:
+        """Chunks may overlap in time, so a record waits until no unread chunk can precede it."""
+        chunks = [chunk for chunk in self.reader.chunks if any(map(chunk.channel_count.get, channels))]
+        waiting: list[Record] = []
+        for chunk in sorted(chunks, key=attrgetter("message_start_time")):
+            due = bisect.bisect_right(waiting, chunk.message_start_time, key=_TIME)
+            yield waiting[:due]
+            del waiting[:due]
+            with suppress(Exception):  # Decompressors each have their own kinds. The bag counts the loss.
+                waiting += self._read(chunk, channels)
+            waiting.sort(key=_TIME)
+        yield waiting
+
+    def _read(self, chunk: ChunkInfo, channels: Mapping[int, tuple[str, str]]) -> list[Record]:
+        file = self.reader.bio
+        assert file
+        file.seek(chunk.chunk_start_offset)
+        (checksum,) = _CHUNK_HEAD.unpack(file.read(_CHUNK_HEAD.size))
+        file.seek(len(chunk.compression) + 8, os.SEEK_CUR)
+        packed = file.read(chunk.compressed_size)
+        content = decompress(packed, chunk.compression, chunk.uncompressed_size, checksum)
+        # The padding lets a last record of another kind be unpacked as if it were a message.
+        end, content = len(content), content + bytes(_MESSAGE_HEAD.size)
+        records, start, first, last = [], 0, chunk.message_start_time, chunk.message_end_time
+        while start < end:
+            kind, size, channel, time = _MESSAGE_HEAD.unpack_from(content, start)
+            data_start, start = start + _MESSAGE_HEAD.size, start + 9 + size
+            if kind == MCAP_MESSAGE and channel in channels and first <= time <= last:
+                topic, type_name = channels[channel]
+                records.append((topic, type_name, time, content[data_start:start]))
+        if start > end:
+            raise ValueError("A record runs past the end of its chunk.")
+        return records
+
+
+@dataclass(frozen=True)
+class _Ros1:
+    reader: rosbag1.Reader
+
+    def counts(self) -> dict[tuple[str, str], int]:
+        counts: Counter[tuple[str, str]] = Counter()
+        for connection in self.reader.connections:
+            # Its own count comes from the indexes between the chunks, and so would hide their loss.
+            count = sum(chunk.connection_counts.get(connection.id, 0) for chunk in self.reader.chunk_infos)
+            counts[connection.topic, connection.msgtype] += count
+        return counts
 
     def records(self, topics: Collection[str]) -> Iterator[Record]:
         connections = [connection for connection in self.reader.connections if connection.topic in topics]
-        if not connections:  # The readers take an empty list to mean all.
+        if not connections:  # The reader takes an empty list to mean all.
             return
-        reader, start, time = self.reader, 0, 0
-        if isinstance(reader, McapReader) and not reader.chunks:
-            yield from (record for record in salvage_mcap(Path(str(reader.path))) if record[0] in topics)
-            return
+        ends, start, time = sorted(chunk.end_time - 1 for chunk in self.reader.chunk_infos), 0, 0
         while True:
             try:
-                for connection, time, data in reader.messages(connections, start):
+                for connection, time, data in self.reader.messages(connections, start):
                     yield connection.topic, connection.msgtype, time, data
                 return
-            except Exception:  # Readers and decompressors each have their own kinds.
+            except Exception:  # The reader and the decompressors each have their own kinds.
                 # Go on behind the chunk that was being read. If it was the next that failed, so will this.
-                ends = self._chunk_ends
                 if (chunk := bisect.bisect_left(ends, max(start, time))) == len(ends):
                     return
                 start = ends[chunk] + 1
-
-    @cached_property
-    def _chunk_ends(self) -> list[int]:
-        if isinstance(self.reader, McapReader):
-            return sorted(chunk.message_end_time for chunk in self.reader.chunks)
-        return sorted(chunk.end_time - 1 for chunk in self.reader.chunk_infos)
 
 
 @dataclass(frozen=True)
@@ -183,7 +232,7 @@ def _indexed(reader: McapReader | rosbag1.Reader, stack: ExitStack) -> Storage |
     except Exception:  # A torn index fails in as many ways as it has fields.
         return None
     stack.callback(reader.close)
-    return _Indexed(reader)
+    return _Mcap(reader) if isinstance(reader, McapReader) else _Ros1(reader)
 
 
 def _database(path: Path, stack: ExitStack) -> Storage:

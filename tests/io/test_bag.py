@@ -193,3 +193,11 @@ def test_names(make, tmp_path):
     assert bag_name("day.1.db3.zstd") == "day.1"
     assert is_bag(folder)
     assert not is_bag(tmp_path)
+
+
+def test_chunks_that_overlap_in_time_are_merged(make, long_drive, tmp_path):
+    """A bag that was put together topic by topic. Each topic fills more than one chunk of 1 MB."""
+    entries = [entry for entry in long_drive * 3 if entry[0] != "/imu/mag"]
+    path = make.write_bag(tmp_path / "run", sorted(entries, key=lambda entry: entry[:2]))
+    times = [time - make.START for _, time, _ in Bag(path).raw({"/odom", "/imu/data_raw"})]
+    assert times == pytest.approx(sorted(time for _, time, _ in entries), abs=1e-6)

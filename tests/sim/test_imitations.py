@@ -34,6 +34,11 @@ def record(path, name, **changes):
     return recording
 
 
+def mean_of(imus):
+    forces, spins = np.mean([(imu.acceleration, imu.angular_velocity) for imu in imus], axis=0)
+    return Imu(imus[-1].stamp, forces, spins)
+
+
 def first_message(path, topic):
     return next(iter(Bag(path).messages([topic])))[2]
 
@@ -49,6 +54,9 @@ def test_a_bag_reads_back_with_only_the_robots_parameter_file(tmp_path, name, fl
         sent = list(recording.readings([kind]))
         if kind is MagneticField and name == "turtlebot3_zero_field":
             sent = []
+        if kind is Imu and name == "turtlebot4":
+            # At 100 Hz, the first two messages show the rate, and each four after them give their mean.
+            sent[2:] = [mean_of(sent[start : start + 4]) for start in range(2, len(sent) - 3, 4)]
         read = [reading for reading in readings if isinstance(reading, kind)]
         assert len(read) == len(sent), kind
         return zip(sent, read, strict=True)
