@@ -21,6 +21,10 @@ class Outcome:
     metres: float
     field_loops: int
     camera_loops: int
+    crossings: int
+    """Places where it meets another pass outside any loop, and both read the same field."""
+    conflicting: bool
+    """In some part of the map, it reads another field than the passes that it meets there."""
     refused: int
     """Loops that were suggested and not closed."""
     contradicted: bool
@@ -39,8 +43,17 @@ class Outcome:
                 f"{self.name} contradicts its odometry, so the map cannot be trusted: "
                 "if the robot was carried or slipped, record each unbroken part as a bag of its own"
             )
-        if not self.field_loops + self.camera_loops:
-            return f"{self.name} closed no loop, so the map cannot be trusted: drive part of the way twice"
+        if self.conflicting:
+            return (
+                f"{self.name} reads another field than the passes that it crosses, so the map cannot be "
+                "trusted: if the robot was carried or slipped, record each unbroken part as a bag of its "
+                "own; if furniture was moved between the drives, give the later ones to --update"
+            )
+        if not self.field_loops + self.camera_loops + self.crossings:
+            return (
+                f"{self.name} closed no loop, so the map cannot be trusted: "
+                "drive part of the way twice, or across it"
+            )
         if self.uncertainty > _TRUSTED_WITHIN_M:
             return (
                 f"{self.name} closed too few loops, so the map cannot be trusted: "
@@ -101,6 +114,7 @@ class Solution:
             "Metres",
             "Loops by field",
             "By camera",
+            "Crossings",
             "Refused",
             "Drift (°/m)",
             "Uncertainty (m)",
@@ -111,6 +125,7 @@ class Solution:
                 f"{each.metres:.0f}",
                 each.field_loops,
                 each.camera_loops,
+                each.crossings,
                 each.refused,
                 f"{math.degrees(each.drift):+.2f}",
                 "not placed" if each.uncertainty is None else f"{each.uncertainty:.2f}",
@@ -119,7 +134,8 @@ class Solution:
         ]
         text = (
             "A loop is a stretch of up to 20 m that was recognised on a second pass. One is refused where "
-            "the odometry or stronger loops rule it out, as in rooms that look alike. The drift is the "
+            "the odometry or stronger loops rule it out, as in rooms that look alike. A crossing is a "
+            "place where the drive meets another pass and both read the same field. The drift is the "
             "odometry's, to the left. The uncertainty is that of the map's shape, apart from its scale."
         )
         return Section("Loops", "\n\n".join([*self.warnings, text]), tables=[Table(header, rows)])

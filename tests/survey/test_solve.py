@@ -133,6 +133,57 @@ def test_a_stranger_is_given_no_floor_below_a_reference(sweep):
     assert solution.drives[0].floor_heights == (3.0,)
 
 
+def open_room(seed):
+    building = layouts.flat(1, seed=seed)
+    return replace(building, rooms=(replace(building.rooms[0], east=9.0, north=7.0),))
+
+
+def lanes(axis):
+    """Back and forth through `open_room`, 1.25 m apart, so that no stretch is driven twice."""
+    ends, offsets = [(1, 8), (1, 6)][axis], np.arange(1, [6.1, 8.1][axis], 1.25)
+    return through(
+        *(
+            np.roll([end, offset], axis)
+            for lane, offset in enumerate(offsets)
+            for end in ends[:: (-1) ** lane]
+        )
+    )
+
+
+def test_drives_that_only_cross_are_joined():
+    recordings = [Recording(open_room(0), lanes(axis), BLIND, seed=axis) for axis in (0, 1)]
+    solution = solve(*recordings)
+    assert not solution.warnings
+    assert error(solution, *recordings) < 0.08
+
+
+def test_drives_through_different_open_rooms_are_not_joined():
+    recordings = [Recording(open_room(seed), lanes(seed % 2), BLIND, seed) for seed in range(4)]
+    assert len(solve(*recordings).unplaced) == 3
+
+
+def test_crossings_correct_the_odometry_within_one_drive():
+    robot = replace(BLIND, imu=None, odometry=OdometryModel(position_noise=0.03, yaw_noise=0.02))
+    along, across = (lanes(axis)[0].waypoints for axis in (0, 1))
+    recording = Recording(open_room(1), through(*along, *across[::-1]), robot)
+    solution = solve(recording)
+    assert solution.outcomes[0].crossings >= 10
+    assert not solution.warnings
+    assert error(solution, recording) < 0.1
+
+
+@pytest.mark.parametrize(
+    ("onward", "doubt"),
+    [
+        ([(2, 2), (7, 5), (7, 1), (2, 6), (1, 3), (8, 4), (3, 1), (4, 6)], "contradicts its odometry"),
+        ([(5, 6), (6, 6), (6, 2), (2, 5), (2, 2), (5, 5), (4, 1), (3, 6)], "reads another field"),
+    ],
+)
+def test_a_robot_that_was_carried_across_an_open_room_is_not_trusted(onward, doubt):
+    """Its dead reckoning goes on beside the first lanes, or across them."""
+    assert doubt in solve(Recording(open_room(0), lanes(0) + through(*onward), BLIND)).doubts[0]
+
+
 def test_a_drive_without_a_loop_is_not_trusted():
     solution = solve(Recording(CORRIDORS, through((-1, 1), (13, 1), (13, 26), (-1, 26)), BLIND))
     assert "closed no loop, so the map cannot be trusted" in solution.doubts[0]

@@ -16,9 +16,10 @@ from roomfix.io.drive_tables import KnownPoint
 from roomfix.survey.drive import FLOOR_SPACING_M, Drive, on_floors
 from roomfix.survey.solution import Outcome, Solution
 from roomfix.survey.solve.closing import Closing
+from roomfix.survey.solve.field_slam import Crossings, FieldSlam, FieldSlamParameters
 from roomfix.survey.solve.graph import MAP, PoseGraph
 from roomfix.survey.solve.points import tie_to_points
-from roomfix.survey.solve.search import find_matches
+from roomfix.survey.solve.search import field_trail, find_matches
 
 MOST_WAY_M = 20_000.0
 
@@ -48,8 +49,12 @@ def solve_paths(drives: Sequence[Drive], hints: Hints, progress: Progress = sile
     _check_length(ordered)
     graph = PoseGraph(ordered, [hints.heights.get(drive.name) for drive in ordered])
     graph.solve()
-    closing = Closing(graph, find_matches(ordered, graph, progress))
+    trail = field_trail(ordered, graph)
+    closing = Closing(graph, find_matches(ordered, graph, trail, progress))
     closing.run()
+    crossings = Crossings.none()
+    if trail:
+        crossings = FieldSlam(graph, trail, ordered, FieldSlamParameters()).run(closing)
     if hints.points:
         tie_to_points(graph, [point._replace(drive=chosen.index(point.drive)) for point in hints.points])
         closing.run()
@@ -63,7 +68,7 @@ def solve_paths(drives: Sequence[Drive], hints: Hints, progress: Progress = sile
     for at, (number, drive) in enumerate(zip(chosen, ordered, strict=True)):
         if drive.is_solvable:
             is_kept = graph.groups[at] in kept
-            outcomes.append(_outcome(at, drive, closing, graph, uncertainty if is_kept else None))
+            outcomes.append(_outcome(at, drive, closing, crossings, graph, uncertainty if is_kept else None))
             if is_kept:
                 placed[number] = graph.on_path(at, drive, float(heights[graph.nodes.firsts[at]]))
     matches = graph.matches[
@@ -112,7 +117,12 @@ def _one_group_a_floor(graph: PoseGraph, heights: Floats, has_reference: bool) -
 
 
 def _outcome(
-    at: int, drive: Drive, closing: Closing, graph: PoseGraph, uncertainty: Floats | None
+    at: int,
+    drive: Drive,
+    closing: Closing,
+    crossings: Crossings,
+    graph: PoseGraph,
+    uncertainty: Floats | None,
 ) -> Outcome:
     """`uncertainty` is None for a drive that was not placed."""
     loops, drives = closing.loops, graph.nodes.drives
@@ -122,6 +132,8 @@ def _outcome(
         metres=float(np.ptp(graph.nodes.way[drives == at])),
         field_loops=int((own & closing.closed & loops.by_field).sum()),
         camera_loops=int((own & closing.closed & ~loops.by_field).sum()),
+        crossings=int((drives[crossings.agreeing] == at).sum()),
+        conflicting=bool((drives[crossings.conflicting] == at).any()),
         refused=int((own & ~closing.closed).sum()),
         contradicted=bool((own & closing.contradictions()).any()),
         drift=graph.drift(at),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -43,20 +44,43 @@ class _Join(NamedTuple):
 
 class Closing:
     def __init__(self, graph: PoseGraph, matches: Matches) -> None:
-        self._graph, self._matches = graph, matches
-        found = [
-            some[run]
-            for some in (np.flatnonzero(matches.by_field), np.flatnonzero(~matches.by_field))
-            for run in runs(matches[some], graph.nodes)
-        ]
-        self._runs = [run for run in found if matches.evidence[run].sum() >= _LEAST_EVIDENCE]
-        self.loops = matches[np.array([typical(run, matches) for run in self._runs], int)]
+        self._graph, self._matches = graph, Matches.joined([])
+        self._runs: list[Ints] = []
+        self.loops = Matches.joined([])
         """One match that stands for each run."""
-        self.evidence: Floats = np.array([matches.evidence[run].sum() for run in self._runs])
-        self.closed: Bools = np.zeros(len(self._runs), bool)
+        self.evidence: Floats = np.zeros(0)
+        self.closed: Bools = np.zeros(0, bool)
         self.refuted: Bools = self.closed.copy()
         """The graph cannot be bent to fit them."""
         self._dropped = self.closed.copy()
+        self._add(matches, np.zeros(0, bool))
+        self._first_proposed = len(self._runs)
+
+    def propose(self, matches: Matches) -> bool:
+        """Decides on further candidates, and returns whether any closed.
+
+        They replace those of earlier calls that are still open, so that no evidence counts twice.
+        """
+        kept = self.closed | (np.arange(len(self._runs)) < self._first_proposed)
+        self._add(matches, kept)
+        if len(self._runs) > kept.sum():
+            self.run()
+        return bool(self.closed[kept.sum() :].any())
+
+    def _add(self, matches: Matches, kept: Bools) -> None:
+        found = [
+            some[run]
+            for some in (np.flatnonzero(matches.by_field), np.flatnonzero(~matches.by_field))
+            for run in runs(matches[some], self._graph.nodes)
+        ]
+        found = [run + len(self._matches) for run in found if matches.evidence[run].sum() >= _LEAST_EVIDENCE]
+        self._runs = [*compress(self._runs, kept), *found]
+        self._matches = matches = Matches.joined([self._matches, matches])
+        self.loops = matches[np.array([typical(run, matches) for run in self._runs], int)]
+        self.evidence = np.array([matches.evidence[run].sum() for run in self._runs])
+        self.closed, self.refuted, self._dropped = (
+            np.pad(flags[kept], (0, len(found))) for flags in (self.closed, self.refuted, self._dropped)
+        )
 
     def run(self) -> None:
         graph = self._graph
@@ -78,7 +102,7 @@ class Closing:
                 return
 
     def contradictions(self) -> Bools:
-        """Long stretches of the same field that only unconfirmed odometry keeps apart."""
+        """Strong matches of the field that only unconfirmed odometry keeps apart."""
         strong = self.loops.by_field & (self.evidence > _EVIDENCE_OF_A_CONTRADICTION)
         blocks = _confirmed_blocks(self._graph.matches.nodes, self._graph.nodes.drives)[self.loops.nodes]
         found: Bools = strong & self.refuted & ~self._on_two_floors() & (blocks[:, 0] != blocks[:, 1])

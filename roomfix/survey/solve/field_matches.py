@@ -38,15 +38,18 @@ class Trail:
     """µT, in the levelled base frame."""
     passes: Ints
     """Counts the unbroken stretches."""
+    grain: float
+    """The field's correlation length, in metres."""
 
     @classmethod
-    def along(cls, nodes: Nodes, readings: Sequence[tuple[Floats, Floats]], spacing: float) -> Trail:
+    def along(cls, nodes: Nodes, readings: Sequence[tuple[Floats, Floats]], grain: float) -> Trail:
         """`readings` holds each drive's stamps and fields."""
+        spacing = grain / POINTS_IN_A_GRAIN
         parts = [
             _resampled(nodes, drive, *read, spacing) for drive, read in enumerate(readings) if len(read[0])
         ]
         at, offsets, fields, breaks = map(np.concatenate, zip(*parts, strict=True))
-        return cls(at, offsets, fields, breaks.cumsum())
+        return cls(at, offsets, fields, breaks.cumsum(), grain)
 
 
 def _resampled(

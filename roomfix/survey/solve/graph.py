@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
 from roomfix.core.arrays import Bools, Floats, Ints
 from roomfix.core.geometry import turned, wrap
@@ -13,7 +14,7 @@ from roomfix.core.track import as_complex
 from roomfix.survey.drive import Drive
 from roomfix.survey.path import SurveyPath
 from roomfix.survey.solve.compass import Compass, fields_at_nodes
-from roomfix.survey.solve.least_squares import Factor, Unknowns, likely_errors, minimise, prior
+from roomfix.survey.solve.least_squares import Factor, Linearisable, Unknowns, likely_errors, minimise, prior
 from roomfix.survey.solve.matches import Matches
 from roomfix.survey.solve.nodes import Nodes, composed
 from roomfix.survey.solve.reckoning import Reckoning
@@ -43,10 +44,13 @@ class PoseGraph:
         """A drive that has a path stays where it is. `heights` are the others' floors, where stated."""
         self.nodes = nodes = Nodes(drives)
         self.groups: Ints = np.array([MAP if drive.path else number for number, drive in enumerate(drives)])
+        self.has_path: Bools = self.groups == MAP
+        """For each drive, whether its poses are given."""
         self.heights: Floats = np.array(heights, float)[nodes.drives]
         """For each node; NaN until it is known."""
         self.matches = Matches.joined([])
         self.anchors: list[Anchors] = []
+        self.field_factors: Sequence[Linearisable] = []
         self._unknowns = unknowns = Unknowns()
         self._poses, self._lever = unknowns.add(nodes.reckoned), unknowns.add(np.zeros(2))
         self._norths = unknowns.add(np.zeros((len(drives) + 1, 2)))
@@ -66,8 +70,33 @@ class PoseGraph:
     def poses(self) -> Floats:
         return self._unknowns.values[self._poses]
 
+    @property
+    def values(self) -> Floats:
+        """Of all unknowns."""
+        return self._unknowns.values
+
+    def columns(self, nodes: Ints) -> Ints:
+        """Node x 5: the unknowns for each node's pose and for the magnetometer's lever arm."""
+        return np.hstack([self._poses[nodes], np.tile(self._lever, (len(nodes), 1))])
+
+    def add_unknowns(self, sigmas: Floats) -> Ints:
+        """The columns of new unknowns, each with a zero-mean prior."""
+        columns = self._unknowns.add(np.zeros(sigmas.shape))
+        self._given.append(prior(columns, 0.0, sigmas))
+        return columns
+
     def groups_of(self, nodes: Ints) -> Ints:
         return self.groups[self.nodes.drives[nodes]]
+
+    def neighbours(self, hops: int) -> sparse.csr_matrix:
+        """Node x node: whether at most `hops` odometry steps and loop closures lead from one to the other."""
+        count, following = len(self.nodes), np.flatnonzero(np.diff(self.nodes.drives) == 0)
+        pairs = np.vstack([self.matches.nodes, np.column_stack([following, following + 1])])
+        edges = sparse.csr_matrix((np.ones(len(pairs), bool), tuple(pairs.T)), (count, count))
+        reached = edges = edges + edges.T + sparse.identity(count, bool)
+        for _ in range(hops - 1):
+            reached = reached @ edges
+        return reached
 
     def north(self, group: int) -> complex:
         """The mean level field in a group's frame; 0 without a compass."""
@@ -83,8 +112,8 @@ class PoseGraph:
     def scale_sigma(self, drive: int) -> float:
         return self._reckonings[drive].noise.scale_sigma
 
-    def solve(self) -> None:
-        self._unknowns.values = minimise(self._factors(), self._unknowns.values)
+    def solve(self, most_steps: int = 12) -> None:
+        self._unknowns.values = minimise(self._factors(), self._unknowns.values, most_steps)
 
     def likely_errors(self) -> Floats:
         """Node x draw x 3: errors that the poses may well have, all at once."""
@@ -151,8 +180,9 @@ class PoseGraph:
             )
         self._unknowns.values[self._norths[self.groups[number]]] = north.real, north.imag
 
-    def _factors(self) -> list[Factor]:
-        factors = [*self._given, self._match_factor(self.matches), *map(self._anchor_factor, self.anchors)]
+    def _factors(self) -> list[Linearisable]:
+        factors = [*self._given, *self.field_factors, self._match_factor(self.matches)]
+        factors += map(self._anchor_factor, self.anchors)
         # Nothing but the odometry tells a free group's size, so its longest drive sets that, and its frame.
         by_length = np.argsort(np.diff(self.nodes.firsts), kind="stable").tolist()
         leaders = {self.groups[drive]: drive for drive in by_length if self.groups[drive] != MAP}.values()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Protocol
 
 import numpy as np
 from scipy import sparse
@@ -27,6 +28,14 @@ class Unknowns:
         columns = len(self.values) + np.arange(start.size).reshape(start.shape)
         self.values = np.append(self.values, start)
         return columns
+
+
+class Linearisable(Protocol):
+    @property
+    def columns(self) -> Ints: ...
+
+    def linearised(self, values: Floats) -> tuple[sparse.csr_matrix, Floats]:
+        """The whitened Jacobian and residuals."""
 
 
 @dataclass(frozen=True)
@@ -62,24 +71,26 @@ def prior(columns: Ints, means: Floats | float, sigmas: Floats | float) -> Facto
     return Factor(columns.reshape(-1, 1), lambda values: [(values[0] - np.ravel(means)) / np.ravel(sigmas)])
 
 
-def minimise(factors: Sequence[Factor], values: Floats, most_steps: int = 12) -> Floats:
-    order = None
+def minimise(factors: Sequence[Linearisable], values: Floats, most_steps: int) -> Floats:
+    order, last = None, np.zeros_like(values)
     for _ in range(most_steps):
         design, misses = _linearised(factors, values)
         step, order = _solve(design, misses, order)
-        values = values - step
+        # A step that undoes the last one shows a Hessian that is too small, and would oscillate.
+        last = step / 2 if step @ last < 0 else step
+        values = values - last
         if np.abs(step).max() < _SETTLED:
             break
     return values
 
 
-def likely_errors(factors: Sequence[Factor], values: Floats, count: int) -> Floats:
+def likely_errors(factors: Sequence[Linearisable], values: Floats, count: int) -> Floats:
     """Unknown x draw, from the solution's distribution. They stand in for a covariance too large to hold."""
     design, misses = _linearised(factors, values)
     return _solve(design, np.random.default_rng(0).standard_normal((len(misses), count), np.float32))[0]
 
 
-def _linearised(factors: Sequence[Factor], values: Floats) -> tuple[sparse.csr_matrix, Floats]:
+def _linearised(factors: Sequence[Linearisable], values: Floats) -> tuple[sparse.csr_matrix, Floats]:
     designs, misses = zip(*(each.linearised(values) for each in factors if len(each.columns)), strict=True)
     design = sparse.vstack(designs, format="csr")
     design.eliminate_zeros()

@@ -10,26 +10,28 @@ from roomfix.core.progress import Progress
 from roomfix.survey.drive import Drive
 from roomfix.survey.field.collect import collect_samples
 from roomfix.survey.field.learn import measure_grain
-from roomfix.survey.solve.field_matches import POINTS_IN_A_GRAIN, Trail, field_matches
+from roomfix.survey.solve.field_matches import Trail, field_matches
 from roomfix.survey.solve.graph import PoseGraph
 from roomfix.survey.solve.matches import Matches
 
 
-def find_matches(drives: Sequence[Drive], graph: PoseGraph, progress: Progress) -> Matches:
-    matches = Matches.joined([_by_field(drives, graph), _by_camera(drives, graph, progress)])
-    given = np.array([drive.path is not None for drive in drives])
-    return matches[np.flatnonzero(given[graph.nodes.drives[matches.nodes]].sum(axis=1) < 2)]
+def find_matches(
+    drives: Sequence[Drive], graph: PoseGraph, trail: Trail | None, progress: Progress
+) -> Matches:
+    by_field = [field_matches(trail, graph.nodes)] if trail else []
+    matches = Matches.joined([*by_field, _by_camera(drives, graph, progress)])
+    return matches[np.flatnonzero(graph.has_path[graph.nodes.drives[matches.nodes]].sum(axis=1) < 2)]
 
 
-def _by_field(drives: Sequence[Drive], graph: PoseGraph) -> Matches:
+def field_trail(drives: Sequence[Drive], graph: PoseGraph) -> Trail | None:
+    """None where the drives measured too little of the field."""
     samples = collect_samples([graph.on_path(number, drive, 0.0) for number, drive in enumerate(drives)])
     if samples is None:
-        return Matches.joined([])
+        return None
     readings = [
         (drive.log.field_stamps, drive.log.fields - graph.hard_iron(at)) for at, drive in enumerate(drives)
     ]
-    trail = Trail.along(graph.nodes, readings, measure_grain(samples) / POINTS_IN_A_GRAIN)
-    return field_matches(trail, graph.nodes)
+    return Trail.along(graph.nodes, readings, measure_grain(samples))
 
 
 def _by_camera(drives: Sequence[Drive], graph: PoseGraph, progress: Progress) -> Matches:

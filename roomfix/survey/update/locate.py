@@ -19,7 +19,7 @@ from roomfix.survey.path import SurveyPath
 from roomfix.survey.solve.closing import Closing
 from roomfix.survey.solve.graph import MAP, Anchors, PoseGraph
 from roomfix.survey.solve.nodes import Nodes, composed, steps_between
-from roomfix.survey.solve.search import find_matches
+from roomfix.survey.solve.search import field_trail, find_matches
 from roomfix.survey.update.field import field_misses
 from roomfix.survey.update.fixes import fields_at, sound_fixes
 
@@ -47,7 +47,7 @@ def locate(drive: Drive, site: Site, ground: Ground, progress: Progress) -> Driv
             "begin and end the drive with some 15 m through parts that have not changed"
         )
     graph.solve()
-    Closing(graph, find_matches([drive], graph, progress)).run()
+    Closing(graph, find_matches([drive], graph, field_trail([drive], graph), progress)).run()
     longest = np.flatnonzero(stretches == lengths.argmax())
     believed = _grow(graph, fixes, stretches == lengths.argmax(), floors == floors[longest[0]])
     if (field := site.part(FieldMap)) and len(drive.log.fields):

@@ -1,0 +1,124 @@
+"""Loop closure detection between submaps: which pairs to match, and the constraint that each match gives."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import compress
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
+
+from roomfix.core.arrays import Bools, Ints
+from roomfix.core.track import as_complex
+from roomfix.magnetic.prior import FieldPrior
+from roomfix.survey.drive import FLOOR_SPACING_M
+from roomfix.survey.solve.graph import PoseGraph
+from roomfix.survey.solve.matches import Matches
+from roomfix.survey.solve.nodes import composed, steps_between
+from roomfix.survey.solve.registration import Registration, RegistrationParameters, SubmapMatcher
+from roomfix.survey.solve.submaps import PlacedSamples
+
+
+@dataclass(frozen=True)
+class SubmapLoopParameters:
+    fewest_samples: int = 24
+    """In a submap that is matched. This is about one way across a room."""
+    most_samples: int = 256
+    """This is about the survey of one room."""
+    candidates: int = 4
+    """Each submap is matched with this many that are most like it, which keeps the work linear."""
+    gate_sigmas: float = 3.0
+    """Two submaps may overlap if the graph puts them fewer standard deviations apart."""
+    turn_range: float = 0.6
+    """Radians by which the graph's heading may be off: a building bends north by tens of degrees."""
+    sigmas: tuple[float, float] = (0.3, 0.08)
+    """Of a constraint: one step of the search, in correlation lengths and in radians."""
+    registration: RegistrationParameters = field(default_factory=RegistrationParameters)
+
+
+def submap_matches(
+    placed: PlacedSamples, graph: PoseGraph, prior: FieldPrior, parameters: SubmapLoopParameters
+) -> Matches:
+    """Matches of two kinds.
+
+    Those between submaps that may overlap without the graph knowing close loops and join drives. Those
+    between parts of drives that the graph puts apart show a room that is on the map twice, as after the
+    robot was carried. Such parts are cut by time, since one submap might hold both copies of the room.
+    """
+    passes = np.split(np.arange(len(placed.samples)), np.flatnonzero(np.diff(placed.samples.passes)) + 1)
+    parts = [
+        part for each in passes for part in np.array_split(each, 2 * len(each) // parameters.most_samples + 1)
+    ]
+    loops = _matches(placed.submaps(parameters.most_samples), True, placed, graph, prior, parameters)
+    return Matches.joined([*loops, *_matches(parts, False, placed, graph, prior, parameters)])
+
+
+def _matches(
+    submaps: Sequence[Ints],
+    loose: bool,
+    placed: PlacedSamples,
+    graph: PoseGraph,
+    prior: FieldPrior,
+    parameters: SubmapLoopParameters,
+) -> Iterator[Matches]:
+    submaps = sorted(
+        (each for each in submaps if len(each) >= parameters.fewest_samples), key=len, reverse=True
+    )
+    if not submaps:
+        return
+    samples, pairs = placed.samples, _candidates(submaps, loose, placed, graph, parameters)
+    for first in np.flatnonzero(pairs.any(axis=1)):
+        these = submaps[first]
+        matcher = SubmapMatcher(samples[these], prior, placed.grain, parameters.registration)
+        for those in compress(submaps, pairs[first]):
+            here, there = map(graph.north, graph.groups[samples.drives[[these[0], those[0]]]])
+            norths = here * there.conjugate()
+            # Where the graph lays the two on each other, they match as they lie, which is no news.
+            asked = those if loose else those[matcher.is_beyond_reach(samples.positions[those])]
+            if len(asked) >= parameters.fewest_samples:
+                turn_range = parameters.turn_range if norths and loose else np.pi
+                match = matcher.match(samples[asked], float(np.angle(norths)), turn_range)
+                nodes = placed.anchors[[these[match.pair[0]], asked[match.pair[1]]]]
+                yield _constraint(match, nodes, placed, parameters)
+
+
+def _constraint(
+    match: Registration, nodes: Ints, placed: PlacedSamples, parameters: SubmapLoopParameters
+) -> Matches:
+    here, there = placed.poses[nodes]
+    offsets = np.array([steps_between(here, composed(match.frame, there)), np.zeros(3)])
+    order, sigmas = nodes.argsort()[None], np.array([parameters.sigmas]) * [placed.grain, 1]
+    return Matches(nodes[order], offsets[order], sigmas, np.array([match.evidence]), np.ones(1, bool))
+
+
+def _candidates(
+    submaps: Sequence[Ints],
+    loose: bool,
+    placed: PlacedSamples,
+    graph: PoseGraph,
+    parameters: SubmapLoopParameters,
+) -> Bools:
+    """Submap x later submap: the likest pairs that may overlap unknown to the graph, or the likest others."""
+    samples, firsts = placed.samples, np.array([members[0] for members in submaps])
+    heights, given = graph.heights[placed.anchors[firsts]], graph.has_path[samples.drives[firsts]]
+    possible = ~(np.abs(heights[:, None] - heights) > FLOOR_SPACING_M / 2) & ~np.outer(given, given)
+    np.fill_diagonal(possible, False)
+    may_overlap, frames = possible.copy(), samples.floors[firsts]
+    trees = [KDTree(samples.positions[members]) for members in submaps]
+    for first, second in np.argwhere(np.triu(possible & np.equal.outer(frames, frames))):
+        distances, nearest = trees[first].query(samples.positions[submaps[second]])
+        at = distances.argmin()
+        error = placed.relative_errors(submaps[first][nearest[at]], submaps[second][at])
+        may_overlap[first, second] = may_overlap[second, first] = error > max(
+            placed.grain, distances[at] / parameters.gate_sigmas
+        )
+
+    invariants = np.column_stack([np.abs(as_complex(samples.fields)), samples.fields[:, 2]])
+    descriptors = [[*invariants[each].mean(axis=0), *invariants[each].std(axis=0)] for each in submaps]
+    unlike = cdist(descriptors, descriptors)
+
+    among = possible & (may_overlap == loose)
+    chosen = among & (np.where(among, unlike, np.inf).argsort().argsort() < parameters.candidates)
+    return np.triu(chosen | chosen.T)
