@@ -6,18 +6,17 @@ through waypoints is off. These are solved together by least squares, with the f
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg import cholesky, solve_triangular
-from scipy.sparse.linalg import spsolve
 
 from roomfix.core.arrays import Floats, Ints
 from roomfix.core.geometry import turned
 from roomfix.magnetic.prior import FieldPrior
 from roomfix.magnetic.samples import FieldSamples
 from roomfix.survey.field.learn import patches
+from roomfix.survey.field.normal_equations import Block, solve_normal_equations
 
 _PATCH_SAMPLES = 160
 _KNOT_SPACING_M = 4.0
@@ -79,14 +78,10 @@ class Alignment:
         for members in patches(samples, _PATCH_SAMPLES):
             block = self._linearise(prior, samples[members], members)
             gradient[block.unknowns] += block.design.T @ block.residuals
-            rows, columns = np.meshgrid(block.unknowns, block.unknowns)
-            blocks.append(np.stack([block.design.T @ block.design, rows, columns]).reshape(3, -1))
-        entries, rows, columns = np.hstack(blocks)
-        shape = (len(gradient),) * 2
-        normal = sparse.csc_matrix((entries, (rows.astype(int), columns.astype(int))), shape=shape)
-        self._values += spsolve(normal + sparse.diags(self._sigmas**-2), gradient, permc_spec="MMD_AT_PLUS_A")
+            blocks.append(block.normal())
+        self._values += solve_normal_equations(blocks, self._sigmas, gradient)
 
-    def _linearise(self, prior: FieldPrior, patch: FieldSamples, members: Ints) -> _Block:
+    def _linearise(self, prior: FieldPrior, patch: FieldSamples, members: Ints) -> Block:
         count, yaws, measured = len(patch), patch.poses[:, 2], patch.map_fields
         factor = cholesky(prior.of_samples(patch), lower=True, check_finite=False)
         residuals = solve_triangular(factor, (measured - self._values[_MEAN]).T.ravel(), lower=True)
@@ -112,15 +107,4 @@ class Alignment:
         unknowns, column = np.unique(self._unknowns[members], return_inverse=True)
         design = np.zeros((3, count, len(unknowns)))
         design[:, np.arange(count)[:, None], column.reshape(count, -1)] = effects.transpose(2, 0, 1)
-        return _Block(
-            unknowns, solve_triangular(factor, design.reshape(3 * count, -1), lower=True), residuals
-        )
-
-
-@dataclass(frozen=True)
-class _Block:
-    """One patch's whitened share of the problem."""
-
-    unknowns: Ints
-    design: Floats
-    residuals: Floats
+        return Block(unknowns, factor, design.reshape(3 * count, -1), residuals)

@@ -121,4 +121,5 @@ def _candidates(
 
     among = possible & (may_overlap == loose)
     chosen = among & (np.where(among, unlike, np.inf).argsort().argsort() < parameters.candidates)
-    return np.triu(chosen | chosen.T)
+    pairs: Bools = np.triu(chosen | chosen.T)
+    return pairs
