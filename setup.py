@@ -9,6 +9,7 @@ package = ElementTree.parse("package.xml").getroot()
 
 # The floors also keep pip from settling for a distribution's builds, which fail beside NumPy 2.
 ROBOT = [
+    "av>=14.1",
     "filterpy>=1.4.5",
     "matplotlib>=3.9",
     "numpy>=1.26",

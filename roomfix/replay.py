@@ -16,6 +16,7 @@ from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.bag import Bag
 from roomfix.io.ranges import merged
 from roomfix.io.recording import describe_topics, kinds_in, read_readings, topics_for
+from roomfix.io.videos import is_video, read_video
 from roomfix.magnetic.field_map import FieldMap
 from roomfix.site.site import Site
 from roomfix.site.vision import has_recognizer
@@ -40,6 +41,11 @@ class Replay:
 
     def check(self, bag: Path, robot: RobotSettings) -> None:
         """Refuses a bag with nothing for this site or with topics in doubt, and warns of motion alone."""
+        if is_video(bag):
+            if not self._recognizer:
+                raise InputError(f"{bag} is a video, but this site was surveyed without a camera")
+            next(read_video(bag))
+            return
         topics_for(Bag(bag), robot, self._kinds)
         kinds = kinds_in(bag, robot) & self._kinds
         if not kinds - {InitialPose}:
@@ -51,7 +57,9 @@ class Replay:
     def of_bag(
         self, bag: Path, robot: RobotSettings | None = None, ranges: Iterable[RangeReading | Restart] = ()
     ) -> Iterator[Estimate]:
-        readings = read_readings(bag, robot or RobotSettings(), self._kinds)
+        readings = (
+            read_video(bag) if is_video(bag) else read_readings(bag, robot or RobotSettings(), self._kinds)
+        )
         return self.of_readings(merged(readings, ranges) if ranges else readings)
 
     def of_readings(self, readings: Iterable[Reading | RangeReading]) -> Iterator[Estimate]:

@@ -14,6 +14,7 @@ import typer
 from roomfix.core.errors import OverwriteError, SiteError
 from roomfix.io.bag_files import METADATA, is_bag
 from roomfix.io.output import Result, is_unchanged_result, was_recorded
+from roomfix.io.videos import is_video
 
 Replace = Annotated[
     bool, typer.Option("--replace", help="Also overwrite what is not this command's own earlier result.")
@@ -32,7 +33,7 @@ def check_outputs(
             raise _protected(path, "is not a plain file")
         if any(source and path.samefile(source) for source in inputs):
             raise _protected(path, "is an input of this command")
-        if is_bag(path):
+        if is_bag(path) or is_video(path):
             raise _protected(path, "is a recording")
         # An empty file, as `mktemp` makes, holds nothing that could be lost.
         if not (replace or path.stat().st_size == 0 or _is_own(path, kind)):

@@ -8,6 +8,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from roomfix.core.errors import InputError
+from roomfix.io.videos import is_video
 
 METADATA = "metadata.yaml"
 NEWEST_VERSION = 9
@@ -21,6 +22,8 @@ def bag_name(path: str | Path) -> str:
     path = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps the name that the user gave it)
     if path.name == METADATA:
         return path.parent.name
+    if is_video(path):
+        return path.stem
     return path.name if path.is_dir() else _ENDING.sub("", path.name)
 
 

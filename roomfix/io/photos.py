@@ -1,7 +1,8 @@
-"""Photos as people have them: any common format, turned by EXIF, among other files."""
+"""Photos as people have them: any common format, turned by EXIF, among videos and other files."""
 
 from __future__ import annotations
 
+import itertools
 import logging
 import math
 import os
@@ -20,6 +21,7 @@ from roomfix.core.errors import InputError
 from roomfix.core.geometry import wrap
 from roomfix.core.names import room_name
 from roomfix.core.readings import Frame
+from roomfix.io.videos import is_video
 
 log = logging.getLogger(__name__)
 pillow_heif.register_heif_opener()
@@ -30,39 +32,64 @@ ENDINGS = frozenset(
 MOST_PIXELS = 80_000_000
 _FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "BMP", "TIFF")
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN"})
+_NAMED_BY_CAMERA = re.compile(
+    r"(IMG|VID|VIDEO|MOV|MVI|PXL|DSC|DJI|GOPR|G[HX])[-_ ]?\d{3}|\d{8}", re.IGNORECASE
+)
+"""Such a name, like IMG_0042 or 20240131_120000, says nothing about the room."""
+
+
+def find_pictures(path: Path) -> list[Path]:
+    """`path` itself if it is a file, else the photos and videos below it, in the order of their names."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist")
+    return sorted(_pictures_below(path), key=_natural) if path.is_dir() else [path]
 
 
 def find_photos(path: Path) -> list[Path]:
-    """`path` itself if it is a file, else the photos anywhere below it, in the order of their names."""
-    if not path.exists():
-        raise InputError(f"{path} does not exist")
-    return sorted(_photos_below(path), key=_natural) if path.is_dir() else [path]
+    return [file for file in find_pictures(path) if not is_video(file)]
 
 
 def photos_by_room(folder: Path) -> dict[str, list[Path]]:
-    """Each subfolder is a room. Without subfolders of photos, `folder` is one room itself."""
-    rooms: dict[str, list[Path]] = {}
-    loose = []
-    for photo in find_photos(folder):
-        parts = photo.relative_to(folder).parts
-        if len(parts) > 1:
-            rooms.setdefault(_room_of(parts[0]), []).append(photo)
-        else:
-            loose.append(photo)
-    if not rooms and not loose:
-        raise InputError(f"{folder} holds no photos: it needs a subfolder of them for each room")
+    """Each subfolder is a room. Without subfolders of pictures, `folder` is one room itself."""
+    rooms = _rooms_of_pictures(folder)
     if not rooms:
-        return {_room_of(folder.resolve().name): loose}
-    if loose:
+        raise InputError(f"{folder} holds no photos or videos: it needs a subfolder of them for each room")
+    if loose := [file for file in find_photos(folder) if file not in rooms]:
         log.warning("%s: %d photos outside the rooms' folders are left out", folder, len(loose))
-    for room, entry in room_folders(folder).items():
-        if room not in rooms:
-            log.warning("%s holds no photos, and is no room", entry)
+    if any(file.parent != folder for file in rooms):
+        for room, entry in room_folders(folder).items():
+            if room not in rooms.values():
+                log.warning("%s holds no photos or videos, and is no room", entry)
+    photos: dict[str, list[Path]] = {}
+    for file in itertools.filterfalse(is_video, rooms):
+        photos.setdefault(rooms[file], []).append(file)
+    return photos
+
+
+def rooms_of_videos(path: Path) -> dict[Path, str]:
+    """The room that each video shows, by its folder or its own name. It is empty where neither tells."""
+    return {file: room for file, room in _rooms_of_pictures(path).items() if is_video(file)}
+
+
+def _rooms_of_pictures(path: Path) -> dict[Path, str]:
+    """Photos that lie beside the rooms' folders belong to no room, and are left out."""
+    files = {file: file.relative_to(path).parts for file in find_pictures(path)}
+    is_one_room = all(len(parts) == 1 for parts in files.values())
+    rooms = {}
+    for file, parts in files.items():
+        if len(parts) > 1:
+            rooms[file] = _room_of(parts[0])
+        elif is_video(file) and not _NAMED_BY_CAMERA.match(file.stem):
+            rooms[file] = _room_of(file.stem)
+        elif is_one_room:
+            rooms[file] = _room_of(path.resolve().name)
+        elif is_video(file):
+            rooms[file] = ""
     return rooms
 
 
 def room_folders(folder: Path) -> dict[str, Path]:
-    entries = sorted(folder.iterdir())
+    entries = sorted(folder.iterdir()) if folder.is_dir() else []
     return {_room_of(entry.name): entry for entry in entries if entry.is_dir() and _visible(entry.name)}
 
 
@@ -99,14 +126,18 @@ def _heading(exif: Pillow.Exif) -> float | None:
     return wrap(math.radians(90 - float(degrees)))
 
 
-def _photos_below(folder: Path) -> Iterator[Path]:
+def _pictures_below(folder: Path) -> Iterator[Path]:
     seen = set()
     for at, folders, files in os.walk(folder, followlinks=True):
         real = Path(at).resolve()
         folders[:] = [] if real in seen else sorted(filter(_visible, folders))
         if real not in seen:
-            named = (Path(at, name) for name in files if _visible(name))
-            yield from (path for path in named if path.suffix.lower() in ENDINGS)
+            named = [Path(at, name) for name in files if _visible(name)]
+            photos = [path for path in named if path.suffix.lower() in ENDINGS]
+            yield from photos
+            # An iPhone's Live Photo comes with a clip of the same name, which shows nothing more.
+            stems = {photo.stem for photo in photos}
+            yield from (path for path in named if is_video(path) and path.stem not in stems)
         seen.add(real)
 
 

@@ -18,8 +18,9 @@ from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.bag import Bag, bag_name, is_bag
 from roomfix.io.bag_files import bag_files
 from roomfix.io.drive_tables import Span, read_room_times
-from roomfix.io.photos import find_photos, room_folders
+from roomfix.io.photos import find_pictures, room_folders
 from roomfix.io.recording import describe_topics, kinds_in, read_readings, topics_for
+from roomfix.io.videos import is_video
 from roomfix.survey.drive import FLOOR_SPACING_M, Drive, on_floors
 from roomfix.survey.log import LOGGED_KINDS, Log
 from roomfix.survey.path import path_from_reference
@@ -28,18 +29,20 @@ logger = logging.getLogger(__name__)
 
 
 def split_inputs(inputs: Sequence[Path]) -> tuple[list[Path], list[Path]]:
-    """The bags and the photo folders. A folder of bags stands for its bags."""
+    """The bags, and the videos and folders of pictures. A folder of bags stands for its bags."""
     bags, folders = [], []
     for path in inputs:
         if not path.exists():
             raise InputError(f"{path} does not exist")
-        if path.is_file() or is_bag(path):
+        if is_video(path):
+            folders.append(path)
+        elif path.is_file() or is_bag(path):
             bags.append(path)
         elif inner := sorted(filter(is_bag, path.iterdir())):
             bags += inner
         else:
             folders.append(path)
-    return _each_once(bags, lambda bag: bag_files(bag)[0]), _each_once(folders, find_photos)
+    return _each_once(bags, lambda bag: bag_files(bag)[0]), _each_once(folders, find_pictures)
 
 
 def _each_once(paths: Sequence[Path], files_of: Callable[[Path], list[Path]]) -> list[Path]:
@@ -67,10 +70,11 @@ def read_drives(
     progress: Progress = silently,
     ignore_reference: bool = False,
     room_table: Path | None = None,
+    videos: Sequence[Drive] = (),
 ) -> list[Drive]:
     """`heights` puts a bag, by its name, on the floor of that height, whatever its reference says.
 
-    The rooms of `room_table` take the place of the labels in the bags that it names.
+    The rooms of `room_table` take the place of the labels in the bags and `videos` that it names.
     """
     heights = heights or {}
     _check_heights(heights, [bag_name(bag) for bag in bags])
@@ -83,9 +87,13 @@ def read_drives(
             f"no bag has the robot's pose in {robot.reference_frame}: "
             "mend --reference-frame, or give --ignore-reference to solve the path in a frame of its own"
         )
+    drives += videos
     for number, labels in (read_room_times(room_table, spans(drives)) if room_table else {}).items():
         drives[number] = replace(drives[number], log=replace(drives[number].log, labels=labels))
-    for bag, drive in zip(bags, drives, strict=True):
+    for video in drives[len(bags) :]:
+        if not video.log.labels:
+            raise InputError(f"{room_table} names no room for the video {video.name}")
+    for bag, drive in zip(bags, drives, strict=False):
         if not (drive.path or drive.is_solvable):
             lack = f"{bag} has no reference pose, and no odometry or steps that move"
             if not (drive.has_camera and drive.log.labels):
@@ -98,7 +106,7 @@ def read_drives(
 
 def spans(drives: Sequence[Drive]) -> list[Span]:
     if not drives:
-        raise InputError("a table of times needs a bag among the inputs")
+        raise InputError("a table of times needs a bag or a video among the inputs")
     return [Span(drive.name, *drive.span) for drive in drives]
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from roomfix.core.progress import Progress, silently
 from roomfix.io.bag_files import bag_files, bag_name
 from roomfix.io.output import file_checksum
-from roomfix.io.photos import as_name, find_photos
+from roomfix.io.photos import as_name, find_pictures
 from roomfix.site.provenance import Provenance
 from roomfix.site.review import PATH_FILE
 from roomfix.site.site import Site
@@ -23,7 +23,7 @@ _SPAN_TOLERANCE_S = 1.0
 
 
 class Source(NamedTuple):
-    """One file of a bag, or one photo. It is known by its content, so it may be moved or renamed."""
+    """A photo, a video or one file of a bag. It is known by its content, so it may be moved or renamed."""
 
     name: str
     checksum: str
@@ -36,7 +36,7 @@ def sources_of(
     files += [
         (_photo_name(folder.resolve() / photo.relative_to(folder)), photo)
         for folder in photo_folders
-        for photo in find_photos(folder)
+        for photo in find_pictures(folder)
         if photo.is_file()
     ]
     return [Source(name, file_checksum(file)) for name, file in progress(files, "Checksums")]

@@ -1,4 +1,4 @@
-"""`roomfix classify`: names the room in photos."""
+"""`roomfix classify`: names the room in photos and videos."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from roomfix.cli.console import progress
 from roomfix.cli.options import with_settings
 from roomfix.cli.overwriting import Replace, check_outputs
 from roomfix.core.errors import InputError
+from roomfix.core.readings import Frame
 from roomfix.core.settings.recognizer import RecognizerSettings
 from roomfix.io.parameters import Parameters
 
@@ -24,41 +25,54 @@ log = logging.getLogger(__name__)
 @with_settings
 def command(
     site: Annotated[Path, typer.Argument(help="A site made by `roomfix survey`.")],
-    paths: Annotated[list[Path], typer.Argument(help="Photos, or folders of them.")],
+    paths: Annotated[list[Path], typer.Argument(help="Photos, videos, or folders of them.")],
     settings: RecognizerSettings,
     parameters: Parameters,
     out: Annotated[Path | None, typer.Option(help="Write the table to this file, not to stdout.")] = None,
     replace: Replace = False,
 ) -> None:
-    """Name the room in each photo, as a table of file, room and confidence."""
+    """Name the room in each photo and throughout each video, as a table of file, room and confidence."""
     from roomfix.core.lean import lean
     from roomfix.io.output import Result, replacing
-    from roomfix.io.photos import ENDINGS, find_photos, read_photo
+    from roomfix.io.photos import ENDINGS, find_pictures
     from roomfix.io.rooms_csv import write_photo_rooms
+    from roomfix.io.videos import VIDEO_ENDINGS
     from roomfix.site.site import Site
 
-    photos = [photo for path in paths for photo in find_photos(path)]
+    files = [file for path in paths for file in find_pictures(path)]
     if out:
-        check_outputs([out], Result.PHOTO_ROOMS, replace, [*photos, parameters.path])
-        if out.suffix.lower() in ENDINGS:
-            raise InputError(f"--out {out} is a picture's name: name a .csv file")
+        check_outputs([out], Result.PHOTO_ROOMS, replace, [*files, parameters.path])
+        if out.suffix.lower() in ENDINGS | VIDEO_ENDINGS:
+            raise InputError(f"--out {out} is the name of a picture or a video: name a .csv file")
     recognizer = Site.open(site).recognizer(settings)
 
     def judged() -> Iterator[tuple[str, str, float]]:
-        for photo in progress(photos, "Classifying"):
+        for file in progress(files, "Classifying"):
             try:
-                sighting = recognizer.see(read_photo(photo, recognizer.short_side))
+                for name, frame in _named_frames(file, recognizer.short_side):
+                    sighting = recognizer.see(frame)
+                    yield name, sighting.room, sighting.confidence
             except InputError as error:
                 log.warning("skipped %s", error)
-            else:
-                yield os.fsencode(photo).decode(errors="replace"), sighting.room, sighting.confidence
 
     with lean():
         rows = list(judged())
     if not rows:
-        raise InputError(f"no readable photo in {', '.join(map(str, paths))}")
+        raise InputError(f"no readable photo or video in {', '.join(map(str, paths))}")
     if out is None:
         write_photo_rooms(sys.stdout, rows)
         return
     with replacing(out, Result.PHOTO_ROOMS) as file:
         write_photo_rooms(file, rows)
+
+
+def _named_frames(file: Path, short_side: int) -> Iterator[tuple[str, Frame]]:
+    """A video's key frames are named as media fragments, such as walk.mp4#t=2.25."""
+    from roomfix.io.photos import read_photo
+    from roomfix.io.videos import is_video, key_frames
+
+    name = os.fsencode(file).decode(errors="replace")
+    if is_video(file):
+        yield from ((f"{name}#t={frame.stamp:.2f}", frame) for frame in key_frames(file, 2 * short_side))
+    else:
+        yield name, read_photo(file, short_side)

@@ -28,7 +28,7 @@ def command(
     site: Annotated[
         Path, typer.Argument(help="A site made by `roomfix survey`, or a laser head's calibration.")
     ],
-    bags: Annotated[list[Path], typer.Argument(help="Recordings. Each is a run of its own.")],
+    bags: Annotated[list[Path], typer.Argument(help="Bags or videos. Each is a run of its own.")],
     robot: RobotSettings,
     localizer: LocalizerSettings,
     recognizer: RecognizerSettings,

@@ -29,7 +29,8 @@ _MOST_NAMED = 3
 @with_settings
 def command(
     inputs: Annotated[
-        list[Path], typer.Argument(help="Bags, or a folder with one subfolder of photos for each room.")
+        list[Path],
+        typer.Argument(help="Bags, videos, or a folder with a subfolder of photos or videos for each room."),
     ],
     robot: RobotSettings,
     settings: SurveySettings,
@@ -72,7 +73,7 @@ def command(
         ),
     ] = False,
 ) -> None:
-    """Build a site from recordings or photos, and a report beside it. Exits 1 on an untrusted map."""
+    """Build a site from bags, videos or photos, and a report beside it. Exits 1 on an untrusted map."""
     from roomfix.io.drive_tables import read_known_points
     from roomfix.io.output import Result
     from roomfix.site.laser import check_target_kind, is_calibration
@@ -84,6 +85,7 @@ def command(
     from roomfix.survey.provenance import provenance, sources_of
     from roomfix.survey.solve.build import Hints
     from roomfix.survey.update import build as revision
+    from roomfix.survey.videos import read_videos
 
     if add and update:
         raise SettingsError("give --add to teach rooms, or --update to renew places, but not both")
@@ -91,7 +93,9 @@ def command(
         raise SettingsError("--floor and --known-points are for a new site: this one keeps its frame")
     bags, photo_folders = split_inputs(inputs)
     if update and photo_folders:
-        raise InputError(f"{photo_folders[0]} is no bag: photos have no path, so give them to --add")
+        raise InputError(
+            f"{photo_folders[0]} is no bag: photos and videos have no path, so give them to --add"
+        )
     heights = dict(map(_height, floor or ()))
     # Reading the site under the lock makes a second --update build on the first one's result.
     with locked(out):
@@ -102,7 +106,8 @@ def command(
         replaced = None if site else site_to_replace(out)
         report = _report(out, "update" if site else "survey")
         check_outputs([report], Result.SURVEY_REPORT, replace, [rooms, known_points])
-        drives = read_drives(bags, robot, heights, progress, ignore_reference or update, rooms)
+        videos = read_videos(photo_folders, rooms is not None, progress)
+        drives = read_drives(bags, robot, heights, progress, ignore_reference or update, rooms, videos)
         check_room_names(drives, photo_folders, site.rooms if site else ())
         sources = sources_of(bags, photo_folders, progress)
         if replaced and not replace:

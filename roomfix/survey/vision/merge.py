@@ -40,8 +40,11 @@ def _redone(earlier: Views, new: Views) -> Bools:
 
     A recording redoes only the room that it shows most: on its way it must not wipe out a corridor.
     """
-    photos, frames = new.drives < 0, (new.drives >= 0) & ~new.placed & (new.rooms >= 0)
-    meant = photos | (frames & (new.rooms == np.bincount(new.rooms[frames], minlength=1).argmax()))
+    meant = new.drives < 0
+    usable = ~meant & ~new.placed & (new.rooms >= 0)
+    for drive in np.unique(new.drives[usable]):
+        frames = usable & (new.drives == drive)
+        meant |= frames & (new.rooms == np.bincount(new.rooms[frames]).argmax())
     redone = np.zeros(len(earlier), bool)
     for room, count in zip(*np.unique(new.rooms[meant], return_counts=True), strict=True):
         had = earlier.rooms == room
