@@ -15,6 +15,7 @@ from roomfix.core.arrays import Floats, Ints
 from roomfix.core.track import as_complex
 from roomfix.magnetic.knn import nearest
 from roomfix.magnetic.samples import FieldSamples
+from roomfix.magnetic.sequences import SequenceDatabase, Sequences
 
 LENGTH_GRAINS = 1.5
 _APART_GRAINS = 0.3
@@ -31,38 +32,6 @@ _CROWD_POWER = 2.0
 
 
 @dataclass(frozen=True)
-class Stretch:
-    """One row for each. Positions, headings and horizontal fields are complex."""
-
-    middles: np.ndarray
-    headings: np.ndarray
-    horizontal: np.ndarray
-    """The mean, as seen along the heading."""
-    vertical: Floats
-    patterns: Floats
-    """Mean-free, so that a magnetometer's offset drops out."""
-
-    @classmethod
-    def of(cls, way: Floats, positions: Floats, fields: Floats, ends: Floats, length: float) -> Stretch:
-        """`fields` are in the frame of `positions`."""
-        at = ends[:, None] + length * _ALONG
-        points, flat, upright = (
-            np.interp(at, way, values) for values in (as_complex(positions), as_complex(fields), fields[:, 2])
-        )
-        headings = np.exp(1j * np.angle(points @ (_ALONG - _ALONG.mean())))
-        flat /= headings[:, None]
-        patterns = np.stack([flat.real, flat.imag, upright], axis=1)
-        patterns = (patterns - patterns.mean(axis=2, keepdims=True)) / math.sqrt(len(_ALONG))
-        return cls(
-            points.mean(axis=1),
-            headings,
-            flat.mean(axis=1),
-            upright.mean(axis=1),
-            patterns.reshape(len(ends), 3 * len(_ALONG)),
-        )
-
-
-@dataclass(frozen=True)
 class Matches:
     poses: Floats
     floors: Ints
@@ -75,19 +44,8 @@ class Stretches:
         self.length = LENGTH_GRAINS * grain
         self.variance = max(float(passes.map_fields.var(axis=0).mean()), 1.0)
         """Of a component of the field, over the site."""
-        members = np.concatenate([np.arange(len(passes)), np.arange(len(passes))[::-1]])
-        there_and_back = passes[members]
-        begins = np.diff(there_and_back.passes, prepend=-1) != 0
-        begins[len(passes)] = True
-        way = np.abs(np.diff(there_and_back.way, prepend=0.0)).cumsum() + begins.cumsum()
-        ends = np.arange(self.length, way[-1], _APART_GRAINS * grain)
-        last = np.searchsorted(way, ends)
-        whole = ends - self.length >= way[begins][begins.cumsum()[last] - 1]
-        self._all = Stretch.of(
-            way, there_and_back.positions, there_and_back.map_fields, ends[whole], self.length
-        )
-        self._floors = there_and_back.floors[last[whole]]
-        self._energies = (self._all.patterns**2).sum(axis=1)
+        database = SequenceDatabase(passes, self.length, _APART_GRAINS * grain, _ALONG)
+        self._all, self._floors = database.sequences, database.floors
         self._strengths, self._norths = np.abs(self._all.horizontal), np.angle(self._all.horizontal)
         places = np.column_stack([self._all.middles.real, self._all.middles.imag, self._floors * 2 * grain])
         crowds = KDTree(places).query_ball_point(places, grain, return_length=True)
@@ -97,15 +55,14 @@ class Stretches:
 
     def match(self, way: Floats, poses: Floats, fields: Floats) -> Matches:
         """Where the last of these dead-reckoned poses may be. `fields` are in their frame."""
-        own, known = Stretch.of(way, poses, fields, way[-1:], self.length), self._all
-        pattern, noise = own.patterns[0], _LEVEL_NOISE * self.variance
-        energies = self._energies + pattern @ pattern + _PATTERN_NOISE * self.variance
+        own, known = Sequences.of(way, poses, fields, way[-1:, None] + self.length * _ALONG), self._all
+        pattern_noise, noise = _PATTERN_NOISE * self.variance, _LEVEL_NOISE * self.variance
         levels = noise + (known.vertical - own.vertical) ** 2
         levels *= noise + (self._strengths - np.abs(own.horizontal)) ** 2
         logs = (
             self._priors
-            + _RICHNESS_POWER * np.log(energies)
-            - _PATTERN_POWER * np.log(energies - known.patterns @ (2 * pattern))
+            + _RICHNESS_POWER * np.log(known.variances + own.variances + pattern_noise)
+            - _PATTERN_POWER * np.log(known.distances(own) + pattern_noise)
             - _LEVEL_POWER * np.log(levels)
             - _NORTH_POWER * np.log(_NORTH_NOISE + 2 - 2 * np.cos(self._norths - np.angle(own.horizontal)))
         )

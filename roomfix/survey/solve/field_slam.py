@@ -17,7 +17,6 @@ from scipy.spatial import KDTree
 
 from roomfix.core.arrays import Floats, Ints
 from roomfix.magnetic.prior import FieldPrior
-from roomfix.magnetic.samples import FieldSamples
 from roomfix.survey.drive import Drive
 from roomfix.survey.field.learn import first_guess, learn_prior
 from roomfix.survey.solve.closing import Closing
@@ -93,10 +92,7 @@ class FieldSlam:
         own = nodes.drives[self._nodes]
         middles = self._nodes - (self._nodes - nodes.firsts[own]) % every + every // 2
         self._anchors: Ints = np.minimum(middles, nodes.firsts[own + 1] - 1)
-        way, zeros = points * trail.grain / POINTS_IN_A_GRAIN, np.zeros(len(points), int)
-        samples = FieldSamples(
-            self._from_anchors(), trail.fields[points], zeros, own, trail.passes[points], way, zeros > 0
-        )
+        samples = replace(trail.samples(trail.offsets, nodes)[points], poses=self._from_anchors())
         offsets = graph.add_unknowns(np.full((len(drives), 3), parameters.offset_sigma))
         columns = np.hstack([graph.columns(self._anchors), offsets[own]])
         self._field = FieldFactor(first_guess(samples, trail.grain), samples, columns, np.zeros(len(points)))

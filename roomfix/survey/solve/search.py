@@ -10,7 +10,7 @@ from roomfix.core.progress import Progress
 from roomfix.survey.drive import Drive
 from roomfix.survey.field.collect import collect_samples
 from roomfix.survey.field.learn import measure_grain
-from roomfix.survey.solve.field_matches import Trail, field_matches
+from roomfix.survey.solve.field_matches import FieldLoopParameters, Trail, field_matches
 from roomfix.survey.solve.graph import PoseGraph
 from roomfix.survey.solve.matches import Matches
 
@@ -18,7 +18,7 @@ from roomfix.survey.solve.matches import Matches
 def find_matches(
     drives: Sequence[Drive], graph: PoseGraph, trail: Trail | None, progress: Progress
 ) -> Matches:
-    by_field = [field_matches(trail, graph.nodes)] if trail else []
+    by_field = [field_matches(trail, graph.nodes, FieldLoopParameters())] if trail else []
     matches = Matches.joined([*by_field, _by_camera(drives, graph, progress)])
     return matches[np.flatnonzero(graph.has_path[graph.nodes.drives[matches.nodes]].sum(axis=1) < 2)]
 
