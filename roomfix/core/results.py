@@ -72,3 +72,5 @@ class Estimate:
     """None while searching or lost."""
     map_to_odom: Pose2D | None = None
     """The odometry frame's pose in the map, where there are both a fix and odometry."""
+    cause: str = ""
+    """Why there is no fix."""

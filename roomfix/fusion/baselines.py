@@ -13,12 +13,12 @@ from filterpy.kalman import ExtendedKalmanFilter
 from roomfix.core.arrays import Floats, Ints
 from roomfix.core.errors import SettingsError
 from roomfix.core.geometry import Pose2D, wrap
-from roomfix.core.ranges import RangeReading
-from roomfix.core.results import Fix, Sighting
-from roomfix.fusion.maps import Maps
-from roomfix.fusion.strides import Stride
+from roomfix.core.results import Fix, Sighting, Status
+from roomfix.fusion.measurements.wall import WallMeasurement
+from roomfix.fusion.steps import FilterStep, Interval
 from roomfix.magnetic.fingerprints import Fingerprints, pattern
 from roomfix.magnetic.knn import NEAREST, modified_knn, nearest
+from roomfix.maps.maps import Maps
 
 _PATTERN_GRAINS = 4.0
 
@@ -26,13 +26,13 @@ _PATTERN_GRAINS = 4.0
 class Knn:
     """The mean of the nearest fingerprints, among those in the room that the camera names."""
 
-    coasting = False
+    cause = "the robot has not yet driven the length of a fingerprint"
 
     def __init__(self, maps: Maps) -> None:
         samples = maps.field_samples()
         if maps.field is None or samples is None or maps.ground is None:
             raise SettingsError("method: knn and paper need a site with a magnetic map; use tracker")
-        self._maps, self.stride_length = maps, maps.field.stride
+        self._maps, self.step_length = maps, maps.field.stride
         self._least = np.diag([maps.field.grain, maps.field.grain, 0.3]) ** 2 / 4
         self._prints = Fingerprints(samples, _PATTERN_GRAINS * maps.field.grain)
         self._rooms = maps.ground.rooms_at(self._prints.poses[:, :2], self._prints.floors)
@@ -40,6 +40,10 @@ class Knn:
         self._trail: deque[tuple[float, Floats]] = deque()
         self._way = 0.0
         self._fix: Fix | None = None
+
+    @property
+    def status(self) -> Status:
+        return Status.TRACKING if self._fix else Status.SEARCHING
 
     def fix(self, since: Pose2D) -> Fix | None:
         fix = self._fix
@@ -56,12 +60,15 @@ class Knn:
         inside = np.flatnonzero(self._rooms == self._maps.rooms.index(sighting.room)) if named else ()
         self._allowed = np.array(inside) if len(inside) else np.arange(len(self._rooms))
 
-    def measure(self, reading: RangeReading, since: Pose2D, blur: Pose2D) -> None:
+    def watch(self, interval: Interval) -> None:
+        """The paper does not detect kidnapping."""
+
+    def measure(self, measurement: WallMeasurement) -> None:
         """The paper has no use for ranges."""
 
-    def advance(self, stride: Stride) -> None:
-        self._fix = self.fix(stride.step)
-        if match := self._match(stride):
+    def advance(self, step: FilterStep) -> None:
+        self._fix = self.fix(step.motion)
+        if match := self._match(step):
             self._place(*match)
 
     def _place(self, pose: Floats, covariance: Floats, floor: int) -> None:
@@ -71,12 +78,12 @@ class Knn:
     def _choose(self, distances: Floats, positions: Floats, floors: Ints) -> Ints:
         return nearest(distances, NEAREST)
 
-    def _match(self, stride: Stride) -> tuple[Floats, Floats, int] | None:
-        if stride.field is None or stride.still or not len(self._allowed):
+    def _match(self, step: FilterStep) -> tuple[Floats, Floats, int] | None:
+        if step.field is None or not len(self._allowed):
             return None
         prints, trail = self._prints, self._trail
-        self._way += stride.length * self._maps.motion.of(stride.source, stride.walking).scale
-        trail.append((self._way, stride.field))
+        self._way += step.length * self._maps.motion.of(step.source, step.walking).scale
+        trail.append((self._way, step.field))
         while len(trail) > 1 and trail[1][0] <= self._way - prints.length:
             trail.popleft()
         if trail[0][0] > self._way - prints.length:
@@ -95,21 +102,21 @@ class Knn:
 class Paper(Knn):
     """mKNN, fused with dead reckoning."""
 
-    def advance(self, stride: Stride) -> None:
-        match, fix = self._match(stride), self._fix
+    def advance(self, step: FilterStep) -> None:
+        match, fix = self._match(step), self._fix
         if fix is None:
             if match:
                 self._place(*match)
             return
-        noise = self._maps.motion.of(stride.source, stride.walking)
+        noise = self._maps.motion.of(step.source, step.walking)
         moved = fix.pose.compose(
-            Pose2D(stride.step.x * noise.scale, stride.step.y * noise.scale, stride.step.yaw)
+            Pose2D(step.motion.x * noise.scale, step.motion.y * noise.scale, step.motion.yaw)
         )
         ekf = ExtendedKalmanFilter(dim_x=3, dim_z=3)
         ekf.P, ekf.F[:2, 2] = fix.covariance, (fix.pose.y - moved.y, moved.x - fix.pose.x)
         # One filter with no state for scale or drift has to take both as noise.
         shift = math.hypot(noise.along, 3 * noise.scale_sigma)
-        ekf.Q = np.diag([shift, shift, math.hypot(noise.turn, 3 * noise.drift_sigma)]) ** 2 * stride.length
+        ekf.Q = np.diag([shift, shift, math.hypot(noise.turn, 3 * noise.drift_sigma)]) ** 2 * step.length
         ekf.predict()
         ekf.x = np.array(moved)
         if match:

@@ -9,14 +9,16 @@ from roomfix.core.arrays import Floats
 from roomfix.core.geometry import Pose2D
 from roomfix.core.ranges import RangeReading
 from roomfix.core.readings import Imu, InitialPose, MagneticField, Odometry, Restart
-from roomfix.core.results import Estimate, Fix, Sighting, Status
+from roomfix.core.results import Estimate, Fix, Sighting
 from roomfix.core.settings.localizer import LocalizerSettings
-from roomfix.fusion.bank import BLIND_M, BLIND_TURN
-from roomfix.fusion.gaps import Silence
-from roomfix.fusion.maps import Maps
+from roomfix.fusion.dropouts import DropoutDetector
+from roomfix.fusion.measurements.wall import WallMeasurement
 from roomfix.fusion.method import new_method
+from roomfix.fusion.motion_model import BLIND_M_S, BLIND_RAD_S
 from roomfix.fusion.rooms import RoomFilter
-from roomfix.fusion.strides import Strider
+from roomfix.fusion.steps import Stepper
+from roomfix.fusion.tracker import TrackerParameters
+from roomfix.maps.maps import Maps
 from roomfix.motion.odometer import HISTORY_S, Odometer, Source
 
 _TOLD_COVARIANCE = np.diag([0.5, 0.5, 0.26]) ** 2
@@ -24,24 +26,31 @@ _TOLD_COVARIANCE = np.diag([0.5, 0.5, 0.26]) ** 2
 _SAME_FLOOR_M = 1.5
 _STAMP_ERROR_S = 0.03
 """How far a camera's stamp may be from its exposure."""
+_SILENT_S = 5.0
+"""A sensor that has sent nothing usable for this long is named as the reason for having no pose."""
 _RANGE_AHEAD_S = 0.2
 """A range newer than the newest motion by more than this cannot be placed."""
 
 
 class Localizer:
-    def __init__(self, maps: Maps, settings: LocalizerSettings | None = None) -> None:
+    def __init__(
+        self,
+        maps: Maps,
+        settings: LocalizerSettings | None = None,
+        parameters: TrackerParameters | None = None,
+    ) -> None:
+        self._parameters = parameters or TrackerParameters()
         self._maps, self._settings = maps, settings or LocalizerSettings()
         self.reset()
 
     def reset(self) -> None:
         """Forgets everything, and searches the whole site again."""
-        self._method = new_method(self._settings.method, self._maps)
+        self._method = new_method(self._settings.method, self._maps, self._parameters)
         self._odometer = Odometer()
-        self._strider = Strider(self._odometer, self._method.stride_length)
-        self._silence = Silence()
+        self._stepper = Stepper(self._odometer, self._method.step_length)
+        self._dropouts = DropoutDetector()
         self._rooms = RoomFilter(self._maps.rooms, self._maps.ground)
-        self._now = self._last_estimate = -math.inf
-        self._had_fix = False
+        self._now = self._last_estimate = self._seen_at = self._felt_at = -math.inf
 
     def feed(
         self, reading: Imu | MagneticField | Odometry | InitialPose | Sighting | RangeReading | Restart
@@ -62,9 +71,12 @@ class Localizer:
         elif isinstance(reading, Imu):
             self._odometer.feed(reading)
         elif isinstance(reading, MagneticField) and self._odometer.can_use(reading):
-            self._strider.add(reading)
-        if stride := self._strider.due(self._now):
-            self._method.advance(stride)
+            self._felt_at = self._now
+            self._stepper.add(reading)
+        if step := self._stepper.step(self._now):
+            self._method.advance(step)
+        if interval := self._stepper.interval(self._now):
+            self._method.watch(interval)
         if isinstance(reading, Sighting):
             self._see(reading)
         elif self._now - self._last_estimate < 0.9 / self._settings.rate:
@@ -73,37 +85,38 @@ class Localizer:
 
     def hypotheses(self) -> list[Fix]:
         """Every pose still in the running, the likeliest first."""
-        return self._method.hypotheses(self._strider.pose.step_to(self._odometer.pose))
+        return self._method.hypotheses(self._stepper.pose.step_to(self._odometer.pose))
 
     def _drive(self, odometry: Odometry) -> None:
-        odometry, after_gap = self._silence.end(odometry, self._now)
+        odometry, after_dropout = self._dropouts.feed(odometry, self._now)
         self._odometer.feed(odometry)
-        if after_gap and not self._odometer.walks:
-            self._method.advance(self._strider.across_gap(self._now, odometry.jumped))
+        if after_dropout and not self._odometer.walks:
+            self._method.advance(self._stepper.across_dropout(self._now, odometry.jumped))
 
     def _frozen_for(self) -> float:
         """Seconds that the pose has stood on odometry which is overdue, and not yet given up."""
-        overdue = self._silence.overdue(self._now)
+        overdue = self._dropouts.overdue(self._now)
         return overdue if overdue and self._odometer.source(self._now) is Source.ODOMETRY else 0.0
 
     def _see(self, sighting: Sighting) -> None:
+        self._seen_at = self._now
         if self._now - sighting.stamp < HISTORY_S:
             self._rooms.see(sighting)
             if self._frozen_for():
                 return
             taken_at = self._odometer.pose_at(sighting.stamp)
-            self._method.see(sighting, taken_at, taken_at.step_to(self._strider.pose))
+            self._method.see(sighting, taken_at, taken_at.step_to(self._stepper.pose))
 
     def _measure(self, reading: RangeReading) -> None:
         if reading.is_wall and -_RANGE_AHEAD_S < self._now - reading.stamp < HISTORY_S:
             taken_at = self._odometer.pose_at(reading.stamp)
             blur = self._odometer.pose_at(min(reading.stamp, self._now) - _STAMP_ERROR_S).step_to(taken_at)
-            self._method.measure(reading, self._strider.pose.step_to(taken_at), blur)
+            self._method.measure(WallMeasurement(reading, self._stepper.pose.step_to(taken_at), blur))
 
     def _start_at(self, start: InitialPose) -> None:
         if not self._maps.floors:
             return
-        pose = start.pose.compose(self._odometer.pose.step_to(self._strider.pose))
+        pose = start.pose.compose(self._odometer.pose.step_to(self._stepper.pose))
         covariance = _TOLD_COVARIANCE if start.covariance is None else start.covariance
         self._method.start_at(pose, covariance, self._floor_chances(start.height))
 
@@ -117,16 +130,28 @@ class Localizer:
     def _estimate(self) -> Estimate:
         stamp = self._last_estimate = self._now
         pose = self._odometer.pose_at(stamp)
-        fix = self._method.fix(self._strider.pose.step_to(pose))
+        fix = self._method.fix(self._stepper.pose.step_to(pose))
         room, confidence = self._rooms.room(stamp, fix)
         if fix is None:
-            return Estimate(stamp, Status.LOST if self._had_fix else Status.SEARCHING, room, confidence)
-        self._had_fix = True
+            return Estimate(stamp, self._method.status, room, confidence, cause=self._cause())
         if frozen := self._frozen_for():
-            unseen = np.diag([BLIND_M, BLIND_M, BLIND_TURN]) * frozen
+            unseen = np.diag([BLIND_M_S, BLIND_M_S, BLIND_RAD_S]) * frozen
             fix = replace(fix, covariance=fix.covariance + unseen**2)
-        status = Status.COASTING if self._method.coasting else Status.TRACKING
-        return Estimate(stamp, status, room, confidence, fix, self._map_to_odom(fix, pose))
+        return Estimate(stamp, self._method.status, room, confidence, fix, self._map_to_odom(fix, pose))
+
+    def _cause(self) -> str:
+        """Why there is no pose: a sensor that is missing, or else what the method says."""
+        maps, now = self._maps, self._now
+        if not (maps.field or maps.views):
+            return "the site has no positions: survey it with a drive"
+        if maps.views and now - self._seen_at < _SILENT_S:
+            return self._method.cause
+        if not maps.field or now - self._felt_at > _SILENT_S:
+            sensors = ["magnetometer"] * bool(maps.field) + ["camera"] * bool(maps.views)
+            return f"the site needs a {' or a '.join(sensors)}, and no usable reading comes"
+        if self._odometer.source(now) is Source.NONE:
+            return "neither odometry nor footsteps report the motion, along which the field is matched"
+        return self._method.cause
 
     def _map_to_odom(self, fix: Fix, reckoned: Pose2D) -> Pose2D | None:
         in_odom = self._odometer.in_odometry_frame(reckoned)

@@ -1,24 +1,28 @@
 """What the Localizer asks of a way to find the pose.
 
-A method's own pose stands at the last stride; `since` is the dead-reckoned step between that and the reading.
+A method's own pose stands at the last step; `since` is the dead-reckoned step between that and the reading.
 """
 
 from typing import Protocol
 
 from roomfix.core.arrays import Floats
 from roomfix.core.geometry import Pose2D
-from roomfix.core.ranges import RangeReading
-from roomfix.core.results import Fix, Sighting
-from roomfix.fusion.maps import Maps
-from roomfix.fusion.strides import Stride
-from roomfix.fusion.tracker import Tracker
+from roomfix.core.results import Fix, Sighting, Status
+from roomfix.fusion.measurements.wall import WallMeasurement
+from roomfix.fusion.steps import FilterStep, Interval
+from roomfix.fusion.tracker import Tracker, TrackerParameters
+from roomfix.maps.maps import Maps
 
 
 class Method(Protocol):
-    stride_length: float
+    step_length: float
 
     @property
-    def coasting(self) -> bool: ...
+    def status(self) -> Status: ...
+
+    @property
+    def cause(self) -> str:
+        """Why there is no pose."""
 
     def fix(self, since: Pose2D) -> Fix | None: ...
 
@@ -26,16 +30,18 @@ class Method(Protocol):
 
     def start_at(self, pose: Pose2D, covariance: Floats, floor_chances: Floats) -> None: ...
 
-    def advance(self, stride: Stride) -> None: ...
+    def advance(self, step: FilterStep) -> None: ...
+
+    def watch(self, interval: Interval) -> None: ...
 
     def see(self, sighting: Sighting, taken_at: Pose2D, since: Pose2D) -> None: ...
 
-    def measure(self, reading: RangeReading, since: Pose2D, blur: Pose2D) -> None: ...
+    def measure(self, measurement: WallMeasurement) -> None: ...
 
 
-def new_method(name: str, maps: Maps) -> Method:
+def new_method(name: str, maps: Maps, parameters: TrackerParameters) -> Method:
     if name == "tracker":
-        return Tracker(maps)
+        return Tracker(maps, parameters)
     # filterpy takes most of a second to import.
     from roomfix.fusion.baselines import Knn, Paper
 

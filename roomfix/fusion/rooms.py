@@ -6,7 +6,7 @@ import numpy as np
 
 from roomfix.core.arrays import Floats
 from roomfix.core.results import UNKNOWN, Fix, Sighting
-from roomfix.fusion.ground import Ground
+from roomfix.maps.ground import Ground
 
 _STAY_S = 8.0
 """How long a room stays likely without being seen."""

@@ -1,165 +1,191 @@
-"""The default method: field and camera propose poses, EKFs track them, and the best supported wins."""
+"""Multi-hypothesis tracking: mKNN and place recognition propose poses, EKFs track them, and one is published.
+
+Each hypothesis is weighted by its likelihood ratio against a null model: the robot is not on the map.
+"""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 
-from roomfix.core.arrays import Floats, Ints
+from roomfix.core.arrays import Floats
 from roomfix.core.geometry import Pose2D
-from roomfix.core.ranges import RangeReading
-from roomfix.core.results import Fix, Sighting
-from roomfix.fusion.bank import Bank
-from roomfix.fusion.births import born, forget_motion
-from roomfix.fusion.doubt import Doubt
-from roomfix.fusion.gaps import Bridge
-from roomfix.fusion.leader import find_leader
-from roomfix.fusion.maps import Maps
-from roomfix.fusion.mixture import thinned, with_newcomers
-from roomfix.fusion.rough_sense import RoughSense
-from roomfix.fusion.sense import SUREST, Sense
-from roomfix.fusion.sharp_sense import SharpSense
-from roomfix.fusion.state import POSE, SCALE
-from roomfix.fusion.strides import Stride
-from roomfix.fusion.view_update import Glance, Glancer, look
-from roomfix.fusion.wall_update import measure_wall
-from roomfix.motion.odometer import Source
+from roomfix.core.results import Fix, Sighting, Status
+from roomfix.fusion.dropouts import DropoutBridge
+from roomfix.fusion.ekf import POSE, SCALE
+from roomfix.fusion.gaussian_sum import GaussianSum, MixtureParameters
+from roomfix.fusion.integrity import IntegrityMonitor, IntegrityParameters
+from roomfix.fusion.kidnap import Event, KidnapDetector, KidnapParameters
+from roomfix.fusion.measurements.magnetic import MagneticModel, MagneticParameters
+from roomfix.fusion.measurements.model import FieldModel, MeasurementModel
+from roomfix.fusion.measurements.path_prior import LaneModel, PathParameters, PathPrior
+from roomfix.fusion.measurements.place import PlaceModel, PlaceParameters
+from roomfix.fusion.measurements.rough_field import RoughFieldModel, RoughParameters
+from roomfix.fusion.measurements.wall import WallMeasurement, WallModel
+from roomfix.fusion.motion_model import MotionParameters, OdometryModel
+from roomfix.fusion.steps import FilterStep, Interval
+from roomfix.maps.maps import Maps
 
-_SEARCH_BELOW = 20.0
-_MOST_BACKING = 5.0
-_STRIDE_WITHOUT_FIELD_M = 0.25
+Measurement = TypeVar("Measurement")
+
+_STEP_WITHOUT_FIELD_M = 0.25
+
+
+@dataclass(frozen=True)
+class TrackerParameters:
+    """`benchmarks/sensitivity.py` halves and doubles each number."""
+
+    mixture: MixtureParameters = dataclasses.field(default_factory=MixtureParameters)
+    motion: MotionParameters = dataclasses.field(default_factory=MotionParameters)
+    magnetic: MagneticParameters = dataclasses.field(default_factory=MagneticParameters)
+    rough: RoughParameters = dataclasses.field(default_factory=RoughParameters)
+    place: PlaceParameters = dataclasses.field(default_factory=PlaceParameters)
+    path: PathParameters = dataclasses.field(default_factory=PathParameters)
+    kidnap: KidnapParameters = dataclasses.field(default_factory=KidnapParameters)
+    integrity: IntegrityParameters = dataclasses.field(default_factory=IntegrityParameters)
+    search_below_odds: float = 3000.0
+    """A surer pose needs no rivals, so tracking costs the same on any size of site."""
 
 
 class Tracker:
-    def __init__(self, maps: Maps) -> None:
-        self._maps, self._bank = maps, Bank.empty()
-        self._leader: Bank | None = None
-        self._noise = maps.motion.odometry
-        self._at_rest = self._blind = False
-        self._glancer, self._bridge = Glancer(), Bridge()
-        self.stride_length, self._grain = _STRIDE_WITHOUT_FIELD_M, 1.0
-        self._blur = maps.motion.reference_error
-        self._least_odds, self._surest = 0.0, SUREST
-        self._sense: Sense | None = None
-        if field := maps.field:
-            self._sense = (
-                RoughSense(field, field.stretches) if field.stretches else SharpSense(field, maps.ways)
-            )
-            self._least_odds, self._surest = self._sense.least_odds, self._sense.surest
-            self.stride_length, self._grain = field.stride, field.grain
-            self._blur = max(self._blur, field.blur)
-        self._doubt = Doubt(maps.field, self._grain)
+    def __init__(self, maps: Maps, parameters: TrackerParameters) -> None:
+        self._maps, self._parameters, field = maps, parameters, maps.field
+        self.step_length = field.stride if field else _STEP_WITHOUT_FIELD_M
+        self.mixture = GaussianSum.empty()
+        self._motion = OdometryModel(maps.motion.odometry, parameters.motion)
+        self._field: FieldModel[Any] | None = None
+        self._lane: LaneModel | None = None
+        if field and field.stretches:
+            self._field = RoughFieldModel(field, field.stretches, parameters.rough)
+        elif field:
+            self._field = MagneticModel(field, parameters.magnetic)
+            self._lane = LaneModel(field, parameters.path)
+        self._places = maps.views and PlaceModel(maps, maps.views, parameters.place)
+        self._path = maps.ways and PathPrior(maps.ways, parameters.path)
+        self._walls = WallModel(maps.walls)
+        self._integrity = IntegrityMonitor(field.grain if field else 1.0, parameters.integrity)
+        self._kidnap, self._bridge = KidnapDetector(field, parameters.kidnap), DropoutBridge()
+        self._reference_error = max(maps.motion.reference_error, field.blur if field else 0.0)
+        self._blind = False
+        self._before_kidnap: tuple[Fix | None, float] = None, 0.0
 
     @property
-    def coasting(self) -> bool:
-        return self._leader is not None and self._doubt.coasts(self._leader)
+    def status(self) -> Status:
+        return self._integrity.status
+
+    @property
+    def cause(self) -> str:
+        """Why there is no pose."""
+        if self._kidnap.carried:
+            return "the robot's surroundings changed while it stood, so it may have been carried"
+        return (self._field and not self._places and self._field.hindrance) or self._integrity.cause
 
     def fix(self, since: Pose2D) -> Fix | None:
-        """The published pose, `since` further than the last stride."""
-        return self._fix(self._leader, 0, since) if self._leader else None
+        """The published pose, `since` further than the last step."""
+        best = self._integrity.best
+        return self._fix(best, 0, since) if best else None
 
     def hypotheses(self, since: Pose2D) -> list[Fix]:
-        weights = self._bank.probabilities()
-        return [self._fix(self._bank, index, since, float(weight)) for index, weight in enumerate(weights)]
+        weights = self.mixture.probabilities().tolist()
+        return [self._fix(self.mixture, index, since, weight) for index, weight in enumerate(weights)]
 
     def start_at(self, pose: Pose2D, covariance: Floats, floor_chances: Floats) -> None:
+        """The user's word counts as much as tracking for ever would."""
         self._bridge.forget()
+        self._kidnap.reset()
         floors = np.flatnonzero(floor_chances)
-        odds = self._surest + np.log(floor_chances[floors])
-        self._bank = self._born(np.tile(pose, (len(floors), 1)), covariance, floors, odds)
-        self._doubt.end_rest()
-        self._settle()
+        log_weights = np.log(floor_chances[floors] / self._parameters.motion.kidnap_rate)
+        self.mixture = self._motion.initialize(
+            np.tile(pose, (len(floors), 1)), covariance, floors, log_weights
+        )
+        self._decide()
 
-    def advance(self, stride: Stride) -> None:
-        self._bank, stride = self._bridge.cross(self._bank, stride)
-        self._blind, self._at_rest = stride.source is Source.NONE, stride.still
-        noise = self._maps.motion.of(stride.source, stride.walking)
-        if not self._blind and noise is not self._noise:
-            self._noise = noise
-            forget_motion(self._bank, noise)
-        self._bank.move(stride, self._noise)
-        if self._leader:
-            self._leader.move(stride, self._noise)
-        if stride.still:
-            self._stand(stride)
-        else:
-            self._doubt.end_rest()
-            self._doubt.wear_out(self._bank, self._leader, stride)
-            self._follow_ways(stride)
-            if self._sense:
-                self._feel(stride, self._sense)
-        self._settle()
+    def advance(self, step: FilterStep) -> None:
+        """One cycle of the filter: predict, update, search, decide."""
+        self.mixture, step = self._bridge.cross(self.mixture, step, self._kidnap.at_rest)
+        self._blind = step.blind_s > 0
+        self._predict(step)
+        if self._path and step.length:
+            self._update(self._path, step, confirms=False)
+        if self._lane and step.length:
+            self._update(self._lane, step, confirms=False)
+        if self._field and (self._blind or step.broken):
+            self._field.forget()
+        elif self._field and (measurement := self._field.measure(step)):
+            self._update_by_field(self._field, measurement)
+        self._decide()
 
     def see(self, sighting: Sighting, taken_at: Pose2D, since: Pose2D) -> None:
-        model = self._maps.views
-        if not model or not sighting.places:
+        if not self._places or not sighting.places:
             return
-        if self._at_rest:
-            self._doubt.see_at_rest(sighting, self.fix(Pose2D()))
-        if glance := self._glancer.glance(sighting, taken_at, since, self._blind):
-            look(self._bank, glance, model)
-            odds = np.log(glance.chances / (1 - glance.chances.sum()))
-            if not self._leader:
-                odds += self._backing_by_room(sighting, glance)
-            proposed = self._born(glance.poses, glance.covariances(model), glance.floors, odds)
-            self._bank = with_newcomers(self._bank, proposed)
-            self._settle()
+        if self._kidnap.at_rest and (
+            held := self._before_kidnap[0] if self._kidnap.carried else self.fix(Pose2D())
+        ):
+            self._kidnap.see(sighting, held)
+        if measurement := self._places.measure(sighting, taken_at, since, self._blind):
+            self._update(self._places, measurement)
+            proposals = self._places.propose(measurement, self._motion, by_room=not self._integrity.best)
+            self.mixture = self.mixture.with_proposals(proposals, self._parameters.mixture)
+            self._decide()
 
-    def measure(self, reading: RangeReading, since: Pose2D, blur: Pose2D) -> None:
-        if self._maps.walls and len(self._bank):
-            measure_wall(self._bank, reading, self._maps.walls, since, blur)
-            self._settle()
+    def measure(self, measurement: WallMeasurement) -> None:
+        if self._maps.walls:
+            self._update(self._walls, measurement)
+            self._decide()
 
-    def _born(self, poses: Floats, covariances: Floats, floors: Ints, odds: Floats) -> Bank:
-        return born(poses, covariances, floors, odds, self._noise, self._maps.field)
+    def watch(self, interval: Interval) -> None:
+        """Notices what no step shows: that the robot has stopped, or was carried while it stood."""
+        was_at_rest, event = self._kidnap.at_rest, self._kidnap.feed(interval)
+        if event is Event.CARRIED:
+            self._before_kidnap = self.fix(Pose2D()), self.mixture.kidnap(self._parameters.kidnap.certainty)
+            if self._field:
+                self._field.forget()
+            if self._places:
+                self._places.forget()
+        elif event is Event.RETURNED:
+            self.mixture.reweigh(-self._before_kidnap[1])
+        if event or self._kidnap.at_rest != was_at_rest:
+            self._decide()
 
-    def _backing_by_room(self, sighting: Sighting, glance: Glance) -> Floats | float:
-        """Log odds for each place that lies in the room which the frame shows."""
-        rooms, ground = self._maps.rooms, self._maps.ground
-        if not ground or len(rooms) < 2 or sighting.room not in rooms:
-            return 0.0
-        inside = ground.rooms_at(glance.poses[:, :2], glance.floors) == rooms.index(sighting.room)
-        backing: Floats = inside * -np.log(max(1 - sighting.confidence, 1 / _MOST_BACKING))
-        return backing
-
-    def _follow_ways(self, stride: Stride) -> None:
-        bank = self._bank
-        if self._maps.ways and len(bank):
-            best = bank.odds.max()
-            self._maps.ways.guide(bank, stride)
-            if self._leader or isinstance(self._sense, RoughSense):
-                # Leaving the surveyed ways is no reason to think that the robot was carried off, and
-                # beside a rough map's weak evidence their pull would decide whether it is here at all.
-                bank.odds += best - bank.odds.max()
-
-    def _feel(self, stride: Stride, sense: Sense) -> None:
-        if self._blind or stride.broken:
-            sense.forget()
+    def _predict(self, step: FilterStep) -> None:
+        if not self._blind:
+            self._motion.switch_to(self._maps.motion.of(step.source, step.walking), self.mixture)
+        if not len(self.mixture):
             return
-        if stride.field is None:
-            sense.skip(stride)
-            return
-        felt = sense.feel(self._bank, stride, stride.field)
-        self._bank = felt.bank
-        if self._leader and len(self._bank):
-            self._doubt.weather(felt, self._leader, sense)
+        self.mixture.kidnap(self._motion.kidnap_probability(step))
+        if self._lane:
+            self.mixture = self.mixture.branched(self._motion.mode_transitions(self.mixture, step))
+        self._motion.predict(self.mixture, step)
+
+    def _update_by_field(self, model: FieldModel[Measurement], measurement: Measurement) -> None:
+        parameters = self._parameters
+        self.mixture = self.mixture.split(model.widest(self.mixture), parameters.mixture)
+        self._update(model, measurement)
         # Off the map nothing refutes a wrong pose, so only a better one can end it.
-        if not self._leader or self.coasting or self._bank.odds.max(initial=0.0) < _SEARCH_BELOW:
-            self._bank = with_newcomers(self._bank, sense.find(self._noise))
+        if self.status is not Status.TRACKING or self.mixture.log_odds < math.log(
+            parameters.search_below_odds
+        ):
+            self.mixture = self.mixture.with_proposals(model.propose(self._motion), parameters.mixture)
+        elif not self.mixture.unconfirmed[0]:
+            model.confirm()
 
-    def _stand(self, stride: Stride) -> None:
-        if self._doubt.sets_aside(stride, self._bank, self.fix(Pose2D())):
-            self._bank, self._leader, self._glancer = Bank.empty(), None, Glancer()
-            if self._sense:
-                self._sense.forget()
-        elif bank := self._doubt.taken_back():
-            self._bank = bank
+    def _update(
+        self, model: MeasurementModel[Measurement], measurement: Measurement, confirms: bool = True
+    ) -> None:
+        if len(self.mixture):
+            confirming = self._parameters.mixture.confirming_ratio if confirms else math.inf
+            self.mixture.reweigh(model.update(self.mixture, measurement), confirming)
 
-    def _settle(self) -> None:
-        self._bank = thinned(self._bank)
-        self._bank.odds -= self._bank.odds.max(initial=self._surest) - self._surest
-        self._leader = find_leader(self._bank, self._grain, self._leader, self._at_rest, self._least_odds)
+    def _decide(self) -> None:
+        self.mixture = self.mixture.reduced(self._parameters.mixture)
+        self._integrity.update(self.mixture, self._kidnap.at_rest)
 
-    def _fix(self, bank: Bank, index: int, since: Pose2D, weight: float = 1.0) -> Fix:
-        x, y, yaw, scale = bank.means[index, : SCALE + 1].tolist()
+    def _fix(self, mixture: GaussianSum, index: int, since: Pose2D, weight: float = 1.0) -> Fix:
+        x, y, yaw, scale = mixture.means[index, : SCALE + 1].tolist()
+        scale *= not mixture.slipping[index]
         pose = Pose2D(x, y, yaw).compose(Pose2D(since.x * scale, since.y * scale, since.yaw))
-        floor = int(bank.floors[index])
-        blur = np.diag([1, 1, 0]) * self._blur**2
-        return Fix(pose, bank.covariances[index, POSE, POSE] + blur, floor, self._maps.floors[floor], weight)
+        covariance = mixture.covariances[index, POSE, POSE] + np.diag([1, 1, 0]) * self._reference_error**2
+        floor = int(mixture.floors[index])
+        return Fix(pose, covariance, floor, self._maps.floors[floor], weight)

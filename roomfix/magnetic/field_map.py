@@ -12,7 +12,10 @@ from roomfix.magnetic.prior import FieldPrior
 from roomfix.magnetic.samples import FieldSamples
 from roomfix.magnetic.stretches import Stretches
 
-_LEAST_DISTURBED = 0.01
+MIRROR = np.array([1.0, -1.0, 1.0])
+
+_USUAL_CHANCE_LEVEL = 6.0
+"""For a map that did not test itself."""
 
 
 def stride_for(grain: float, blur: float) -> float:
@@ -27,10 +30,11 @@ class FieldMap:
     grid: TileGrid
     """The field's x, y and z in the map frame, in µT, then the share of `prior.variances` left in each."""
     prior: FieldPrior
+    """Of the whole site."""
     grain: float
-    """Metres over which the field changes markedly. Every length in the filter is a multiple of it."""
+    """The correlation length: metres over which the field changes markedly. The filter scales with it."""
     bias: Floats
-    """The hard iron of the survey's magnetometer, which the map is free of."""
+    """The mean hard iron of the survey's drives. The map is free of each one's."""
     lever: Floats
     """Where that magnetometer seemed to sit on the base."""
     blur: float
@@ -40,11 +44,34 @@ class FieldMap:
     place_floors: Ints
     passes: FieldSamples | None = None
     """Aligned and free of hard iron. Only a rough map has them: one whose blur smears the field's pattern."""
+    priors_by_floor: FieldPrior | None = None
+    means_by_floor: Floats | None = None
+    """Each floor has its own statistics, and its own north. Without these two, the site's serve all."""
+    drive_biases: Floats | None = None
+    """The hard iron of each drive."""
+    mirrored: bool = False
+    """The survey's magnetometer had mirrored axes. Readings are multiplied by `MIRROR`, its own included."""
+    chance_level: float = _USUAL_CHANCE_LEVEL
+    """The log odds that false matches reached in the survey's test. A proposal starts that much lower."""
+
+    @cached_property
+    def floor_priors(self) -> FieldPrior:
+        return self.priors_by_floor or FieldPrior.stacked([self.prior] * len(self.grid.index))
+
+    @cached_property
+    def floor_means(self) -> Floats:
+        site = np.tile(self.grid.tiles[0, 0, 0, :3], (len(self.grid.index), 1))
+        return site if self.means_by_floor is None else self.means_by_floor
+
+    @cached_property
+    def spread(self) -> float:
+        """µT by which a component of the field varies within a floor."""
+        return float(np.sqrt(self.floor_priors.variances.mean()))
 
     @property
-    def mean(self) -> Floats:
-        mean: Floats = self.grid.tiles[0, 0, 0, :3]
-        return mean
+    def bias_variance(self) -> Floats | float:
+        """By which the drives' hard iron differs."""
+        return 0.0 if self.drive_biases is None else np.asarray(self.drive_biases.var(axis=0))
 
     @cached_property
     def stretches(self) -> Stretches | None:
@@ -55,32 +82,33 @@ class FieldMap:
         return stride_for(self.grain, self.blur)
 
     @cached_property
-    def disturbed(self) -> float:
-        """The chance that a reading has nothing to do with the map: the worse passes agree, the higher."""
-        return float(np.clip(np.mean(self.prior.pass_error**2 / self.prior.variances), _LEAST_DISTURBED, 0.1))
-
-    @cached_property
     def usually_unknown(self) -> float:
-        """The share of the field's variance that is left where the survey went."""
-        values = self.grid.nearest(self.places[:, 0], self.places[:, 1], self.place_floors)
-        return float(np.median(values[:, 3:].mean(axis=1)))
-
-    @property
-    def handicap(self) -> float:
-        """Log odds a stride by which even the right pose trails a mapless forecast, where passes disagree.
-
-        The filter takes the map's error for a random walk, and the real one is smooth.
-        """
-        return 5 * (self.disturbed - _LEAST_DISTURBED)
-
-    @property
-    def trust(self) -> float:
-        """The share of a stride's evidence that is new. Where passes disagree, they do so for long."""
-        return 1 / (1 + 5 * self.disturbed)
+        """The share of the field's variance that is left around the survey's path."""
+        return self._unknown_share(0.5)
 
     @cached_property
-    def persistence(self) -> float:
-        """Metres in which a random walk forgets its past, if it changes in a stride as the field does."""
-        prior = self.prior
-        kept = prior.between(np.zeros((1, 2)), np.array([[self.stride, 0.0]])).trace() / prior.variances.sum()
-        return float(-self.stride / np.log(kept))
+    def unknown_on_path(self) -> float:
+        """The same on the path itself, which is about the best third of the places."""
+        return self._unknown_share(0.3)
+
+    def _unknown_share(self, quantile: float) -> float:
+        values = self.grid.nearest(self.places[:, 0], self.places[:, 1], self.place_floors)
+        return float(np.quantile(values[:, 3:].mean(axis=1), quantile))
+
+    @cached_property
+    def persistence(self) -> Floats:
+        """For each floor, the length of the Gauss-Markov process that changes in a step as its field does."""
+        priors = [self.floor_priors[floor] for floor in range(len(self.floor_means))]
+        here, next_step = np.zeros((1, 2)), np.array([[self.stride, 0.0]])
+        kept = [prior.between(here, next_step).trace() / prior.variances.sum() for prior in priors]
+        lengths: Floats = -self.stride / np.log(kept)
+        return lengths
+
+    def at(self, x: Floats, y: Floats, floors: Ints) -> Floats:
+        """The grid's six values. Far from the survey, the field is the floor's mean."""
+        values = self.grid.interpolate(x, y, floors)
+        if (unmapped := values[..., 3:4] >= 1).any():
+            values[..., :3] = np.where(
+                unmapped, self.floor_means.take(floors, axis=0, mode="clip"), values[..., :3]
+            )
+        return values

@@ -7,7 +7,10 @@ field changes to its sides. Two such layers, near and far, give the fine and the
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -34,13 +37,25 @@ class FieldPrior:
     noise: Floats
     """µT, for each component, that no two samples share."""
 
-    @property
+    @cached_property
     def variances(self) -> Floats:
         """Of each component, where nothing was measured."""
-        variances: Floats = (self.amplitudes**2).sum() * np.array(
-            [1, 1, 2 * self.vertical**2]
-        ) + self.trend**2
+        level = (self.amplitudes**2).sum(axis=-1)
+        shapes = np.stack([level, level, 2 * level * self.vertical**2], axis=-1)
+        variances: Floats = shapes + np.square(self.trend)[..., None]
         return variances
+
+    @classmethod
+    def stacked(cls, priors: Sequence[FieldPrior]) -> FieldPrior:
+        """Several priors as one, each of whose values has a row for each."""
+        columns: list[Any] = [
+            np.array([getattr(each, field.name) for each in priors]) for field in fields(cls)
+        ]
+        return cls(*columns)
+
+    def __getitem__(self, row: int) -> FieldPrior:
+        """One of the stacked priors."""
+        return FieldPrior(*(getattr(self, field.name)[row] for field in fields(self)))
 
     def between(self, these: Floats, those: Floats) -> Floats:
         """The field's covariance for n and m positions: 3n x 3m, all x components first."""

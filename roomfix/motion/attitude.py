@@ -15,6 +15,9 @@ from roomfix.core.arrays import Floats
 from roomfix.core.geometry import Quaternion
 from roomfix.core.readings import Imu
 
+Vector = tuple[float, float, float]
+VERTICAL = (0.0, 0.0, 1.0)
+
 _INTERVALS_TO_LEARN_RATE = 5
 _LONGEST_GAP_S = 1.0
 _FILTER_TIME_S = 3.0
@@ -32,7 +35,7 @@ class Attitude:
         self.stamp = -math.inf
         self.yaw = 0.0
         """Drifts freely: the magnetometer plays no part, since a building bends the field."""
-        self.up = (0.0, 0.0, 1.0)
+        self.up = VERTICAL
         """The vertical, as a unit vector in the base frame."""
         self._tilt = _Tilt()
         self._filter: VQF | None = None
@@ -63,12 +66,17 @@ class Attitude:
         self.yaw = Quaternion(x, y, z, w).yaw
         self.up = self._tilt.shrink(2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y))
 
+    @property
+    def mean_up(self) -> Vector:
+        """The vertical over the last minutes, which is the tilt of the IMU's mount."""
+        return self._tilt.mean
+
     def level(self, vector: Floats) -> Floats:
         """A vector of the base frame, as a level robot with the same yaw would measure it."""
         return np.array(levelled(self.up, *vector.tolist()))
 
 
-def levelled(up: tuple[float, float, float], x: float, y: float, z: float) -> tuple[float, float, float]:
+def levelled(up: Vector, x: float, y: float, z: float) -> Vector:
     """Takes roll and pitch out of a vector. Plain floats, since NumPy is slower on three numbers."""
     up_x, up_y, up_z = up
     cos_pitch = max(math.hypot(up_y, up_z), 1e-9)
@@ -96,10 +104,13 @@ class _Tilt:
         self._share = interval / min(self._seconds, _NOISE_TIME_S)
         self._noise += self._share * (white * interval * _FILTER_TIME_S - self._noise)
 
-    def shrink(self, x: float, y: float, z: float) -> tuple[float, float, float]:
-        mean_x, mean_y, mean_z = self._mean
-        gravity = math.hypot(mean_x, mean_y, mean_z) or 1.0
-        mean_x, mean_y, mean_z = mean_x / gravity, mean_y / gravity, mean_z / gravity
+    @property
+    def mean(self) -> Vector:
+        (x, y, z), gravity = self._mean, math.hypot(*self._mean)
+        return (x / gravity, y / gravity, z / gravity) if gravity else VERTICAL
+
+    def shrink(self, x: float, y: float, z: float) -> Vector:
+        mean_x, mean_y, mean_z = self.mean
         x, y, z = x - mean_x, y - mean_y, z - mean_z
         self._variance += self._share * (x * x + y * y + z * z - self._variance)
         ratio = math.sqrt(self._noise / (self._variance + 1e-12))

@@ -5,10 +5,12 @@ from bisect import bisect_left
 from collections import deque
 from enum import IntEnum
 
+import numpy as np
+
 from roomfix.core.arrays import Floats
 from roomfix.core.geometry import Pose2D, wrap
 from roomfix.core.readings import Imu, MagneticField, Odometry
-from roomfix.motion.attitude import Attitude
+from roomfix.motion.attitude import Attitude, Vector, levelled
 from roomfix.motion.steps import Pedometer
 
 STALE_S = 1.0
@@ -89,9 +91,13 @@ class Odometer:
         """Whether it is fit to hold against a map: in true units, and with the robot's tilt known."""
         return not reading.direction_only and (self.attitude.ready or not self.has_imu(reading.stamp))
 
+    def up(self, stamp: float) -> Vector:
+        """The vertical in the base frame. With a silent IMU it is the usual one, or else the z axis."""
+        return self.attitude.up if self.has_imu(stamp) else self.attitude.mean_up
+
     def level(self, vector: Floats, stamp: float) -> Floats:
-        """Takes out the robot's tilt. Without an IMU the robot counts as level."""
-        return self.attitude.level(vector) if self.has_imu(stamp) else vector
+        """Takes out the robot's tilt."""
+        return np.array(levelled(self.up(stamp), *vector.tolist()))
 
     def _walk(self, imu: Imu) -> None:
         yaw = self.attitude.yaw

@@ -17,9 +17,9 @@ from roomfix.core.arrays import Ints
 from roomfix.core.errors import InputError
 from roomfix.core.geometry import Pose2D, wrap
 from roomfix.core.names import room_name
-from roomfix.fusion.ground import SPACING_M, Ground
 from roomfix.io.rooms_csv import as_text, from_text
 from roomfix.io.tables import METRES, Row, read_table
+from roomfix.maps.ground import SPACING_M, Ground
 from roomfix.navigation.floor_maps import ground_of
 from roomfix.site.site import Site
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from roomfix.fusion.ground import Ground
 from roomfix.magnetic.field_map import FieldMap
+from roomfix.maps.ground import Ground
 from roomfix.report.page import Section, new_figure
 from roomfix.site.review import Review, Want
 
@@ -18,7 +18,12 @@ if TYPE_CHECKING:
 
 _PIXELS = 600
 _SHOWN_BELOW = 0.5
-_WANT_COLOURS = {Want.ONE_PASS: "#ffe28a", Want.ONE_WAY: "#ffc078", Want.LOOSE: "#ff8787"}
+_WANT_COLOURS = {
+    Want.ONE_PASS: "#ffe28a",
+    Want.ONE_WAY: "#ffc078",
+    Want.LOOSE: "#ff8787",
+    Want.FEATURELESS: "#d0bfff",
+}
 
 
 class Mark(NamedTuple):

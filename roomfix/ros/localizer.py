@@ -79,12 +79,13 @@ class LocalizerNode(SensorNode):
     def tick(self) -> None:
         knows_something = self._estimate.fix or self._estimate.room != UNKNOWN
         if knows_something and self.now() - self._estimated_at > self._timeout:
-            self._forget(Status.LOST)
+            self._forget(Status.LOST, "the sensors have fallen silent")
         self._views.publish(self._estimate, self._localizer.hypotheses)
 
     def health(self) -> Health:
         status, room = self._estimate.status, self._estimate.room
-        return Health(f"{status.value}, in {room}", fine=self._estimate.fix is not None)
+        cause = f": {self._estimate.cause}" if self._estimate.cause else ""
+        return Health(f"{status.value}, in {room}{cause}", fine=self._estimate.fix is not None)
 
     def _sighting(self, message: Message) -> list[Any]:
         others = differences(self._fingerprint, message.site or self._fingerprint)
@@ -113,8 +114,8 @@ class LocalizerNode(SensorNode):
             self._localizer.feed(self._start.told)
         self._forget(Status.SEARCHING)
 
-    def _forget(self, status: Status) -> None:
-        self._publish(Estimate(self.intake.clock.now(self.now()), status, UNKNOWN, 0.0))
+    def _forget(self, status: Status, cause: str = "") -> None:
+        self._publish(Estimate(self.intake.clock.now(self.now()), status, UNKNOWN, 0.0, cause=cause))
 
     def _publish(self, estimate: Estimate) -> None:
         self._estimate, self._estimated_at = estimate, self.now()

@@ -13,8 +13,8 @@ from visualization_msgs.msg import Marker, MarkerArray
 from roomfix.core.arrays import Floats
 from roomfix.core.errors import InputError
 from roomfix.core.geometry import Pose2D
-from roomfix.fusion.ground import Ground
 from roomfix.magnetic.field_map import FieldMap
+from roomfix.maps.ground import Ground
 from roomfix.navigation.floor_maps import ground_of
 from roomfix.navigation.goals import site_goals, surveyed_goals
 from roomfix.ros.markers import arrow, text
@@ -23,7 +23,12 @@ from roomfix.site.site import Site
 
 _MOST_POINTS = 20_000
 _KNOWN_BELOW = 0.1
-_WANT_COLOURS = {Want.ONE_PASS: (1.0, 0.9, 0.5), Want.ONE_WAY: (1.0, 0.7, 0.3), Want.LOOSE: (1.0, 0.3, 0.3)}
+_WANT_COLOURS = {
+    Want.ONE_PASS: (1.0, 0.9, 0.5),
+    Want.ONE_WAY: (1.0, 0.7, 0.3),
+    Want.LOOSE: (1.0, 0.3, 0.3),
+    Want.FEATURELESS: (0.8, 0.7, 1.0),
+}
 _DIMMED = 0.45
 """All else must be legible on the heat map. It is opaque, or RViz would draw it over the beams."""
 _GOLDEN_TURN = 0.382

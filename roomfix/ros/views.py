@@ -11,7 +11,7 @@ from roomfix.core.geometry import Pose2D
 from roomfix.core.results import Estimate, Fix, Sighting
 from roomfix.core.settings.localizer import LocalizerSettings
 from roomfix.core.settings.navigation import MapSettings
-from roomfix.fusion.ground import Ground
+from roomfix.maps.ground import Ground
 from roomfix.navigation.floor_maps import FloorMaps
 from roomfix.ros.floor_map import MapOutput
 from roomfix.ros.managed import ManagedNode

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from functools import partial
 
 from roomfix.core.errors import SiteError
-from roomfix.fusion.ground import Ground
-from roomfix.fusion.maps import Maps
-from roomfix.fusion.view_update import ViewModel
-from roomfix.fusion.ways import Ways
 from roomfix.magnetic.field_map import FieldMap
 from roomfix.magnetic.samples import FieldSamples
+from roomfix.maps.ground import Ground
+from roomfix.maps.maps import Maps
+from roomfix.maps.places import ViewModel
+from roomfix.maps.ways import Ways
 from roomfix.motion.noise import MotionModel
 from roomfix.site.manifest import MANIFEST_FILE
 from roomfix.site.site import Site

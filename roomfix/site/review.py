@@ -15,10 +15,16 @@ class Want(IntEnum):
     ONE_PASS = 1
     ONE_WAY = 2
     LOOSE = 3
+    FEATURELESS = 4
 
     @property
     def reason(self) -> str:
-        return ("passed only once", "seen in one direction only", "held by too few loops")[self - 1]
+        return (
+            "passed only once",
+            "seen in one direction only",
+            "held by too few loops",
+            "with a field that tells no place",
+        )[self - 1]
 
 
 @dataclass(frozen=True)

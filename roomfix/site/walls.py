@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from roomfix.core.errors import InputError, SettingsError
-from roomfix.fusion.walls import WallMap
+from roomfix.maps.walls import WallMap
 from roomfix.site.map_files import OCCUPIED, read_map
 from roomfix.site.site import Site
 

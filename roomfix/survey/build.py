@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from roomfix.core.errors import InputError
 from roomfix.core.progress import Progress, silently
 from roomfix.core.settings.survey import SurveySettings
-from roomfix.fusion.ground import Ground
+from roomfix.maps.ground import Ground
 from roomfix.motion.noise import MotionModel
 from roomfix.report.page import Section
 from roomfix.report.site import field_section, plan_sections
@@ -22,10 +22,12 @@ from roomfix.site.site import Site
 from roomfix.site.writer import write_site
 from roomfix.survey.drive import Drive
 from roomfix.survey.field.collect import collect_samples
-from roomfix.survey.field.fit import fit_field_map
+from roomfix.survey.field.fit import fit_field
+from roomfix.survey.field.self_test import SelfTest, self_test
 from roomfix.survey.ground import collect_ground, path_as_tum, time_marks
+from roomfix.survey.handedness import is_mirrored, mirrored
 from roomfix.survey.motion import check_headings, fit_motion, waypoint_error
-from roomfix.survey.review import describe_wants, review
+from roomfix.survey.review import describe_featureless, describe_wants, review
 from roomfix.survey.solution import Solution
 from roomfix.survey.solve.build import Hints, solve_paths
 from roomfix.survey.ways import fit_ways
@@ -35,6 +37,12 @@ if TYPE_CHECKING:
     from roomfix.vision.views import Views
 
 logger = logging.getLogger(__name__)
+
+_MIRRORED = (
+    "the magnetometer's axes are mirrored, or the heading runs clockwise: "
+    "the map allows for that, and so suits "
+    "only robots that are set up like this one. For others, set mag_rotation and survey again"
+)
 
 
 @dataclass
@@ -75,6 +83,9 @@ def survey(
     settings = settings or SurveySettings()
     settings.check_fit()
     check_headings(drives)
+    if wrong_way := is_mirrored(drives):
+        logger.warning("%s", _MIRRORED)
+        drives = [mirrored(drive) for drive in drives]
     solution = solve_paths(drives, hints or Hints(), progress)
     drives = solution.drives
     result = Survey(
@@ -84,19 +95,20 @@ def survey(
     )
     # The ground is checked first, since that is quick and the camera's part is not.
     collect_ground(drives, ())
-    has_field = _add_field(result, drives, progress)
+    field_test = _add_field(result, drives, wrong_way, progress)
     has_camera = add_camera(result, drives, photo_folders, settings, progress)
-    if not (has_field or has_camera):
+    if not (field_test or has_camera):
         raise InputError(
             "nothing to survey: no field readings along a path, and no pictures with a room or a pose"
         )
     if ground := collect_ground(drives, result.rooms):
-        _add_path(result, ground, solution)
+        _add_path(result, ground, solution, field_test)
     return result
 
 
-def _add_path(result: Survey, ground: Ground, solution: Solution) -> None:
-    found, motion = review(solution, result.floors), fit_motion(solution.drives)
+def _add_path(result: Survey, ground: Ground, solution: Solution, field_test: SelfTest | None) -> None:
+    featureless = field_test.failed if field_test else []
+    found, motion = review(solution, result.floors, featureless), fit_motion(solution.drives)
     if solution.outcomes:
         # A solved path follows the odometry, so it cannot tell how noisy that is.
         usual = MotionModel()
@@ -106,6 +118,8 @@ def _add_path(result: Survey, ground: Ground, solution: Solution) -> None:
             each.name for each in solution.outcomes if each.name not in solution.unplaced
         ]
         result.sections.insert(0, solution.section())
+    if field_test:
+        motion = replace(motion, reference_error=max(motion.reference_error, field_test.reference_error))
     result.parts += [ground, motion, found]
     if ways := fit_ways(ground):
         result.parts.append(ways)
@@ -118,21 +132,22 @@ def _add_path(result: Survey, ground: Ground, solution: Solution) -> None:
     )
     for warning in solution.warnings:
         logger.warning("%s", warning)
+    if featureless:
+        logger.warning("%s", describe_featureless(featureless, ground, result.rooms, result.floors))
 
 
-def _add_field(result: Survey, drives: Sequence[Drive], progress: Progress) -> bool:
+def _add_field(
+    result: Survey, drives: Sequence[Drive], wrong_way: bool, progress: Progress
+) -> SelfTest | None:
     samples = collect_samples(drives)
     if samples is None:
-        return False
-    field_map = fit_field_map(samples, waypoint_error(drives), progress)
-    result.parts += [samples, field_map]
-    spread = field_map.prior.variances.mean() ** 0.5
-    result.summary.append(
-        f"Field: it changes over {field_map.grain:.1f} m, by {spread:.1f} µT; "
-        f"passes differ by {field_map.prior.pass_error.mean():.1f} µT"
-    )
+        return None
+    field_map, aligned = fit_field(samples, waypoint_error(drives), progress)
+    test = self_test(field_map, aligned, progress)
+    result.parts += [samples, replace(field_map, mirrored=wrong_way, chance_level=test.chance_level)]
+    result.summary.append(test.describe())
     result.sections.append(field_section(field_map, result.floors))
-    return True
+    return test
 
 
 def add_camera(

@@ -8,8 +8,8 @@ from roomfix.core.arrays import Floats
 from roomfix.core.errors import InputError
 from roomfix.core.geometry import Pose2D
 from roomfix.core.track import travelled
-from roomfix.fusion.ground import SPACING_M, Ground
 from roomfix.io.tum import tum_line
+from roomfix.maps.ground import SPACING_M, Ground
 from roomfix.report.site import Mark
 from roomfix.survey.drive import Drive
 from roomfix.survey.path import SurveyPath

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -42,8 +43,8 @@ def fit_motion(drives: Sequence[Drive]) -> MotionModel:
     wheeled = [drive for drive in drives if (drive.log.sources == Source.ODOMETRY).any()]
     odometry = _fit([_Legs.of(drive, drive.log.reckoned) for drive in wheeled], model.odometry)
     return MotionModel(
-        # Another robot's wheels owe nothing to this one's scale.
-        odometry=replace(odometry, scale=1.0, scale_sigma=model.odometry.scale_sigma),
+        # The measured scale is the prior's mean. Its width also takes in a robot whose odometry is right.
+        odometry=replace(odometry, scale_sigma=math.hypot(model.odometry.scale_sigma, odometry.scale - 1)),
         steps=_fit([_Legs.of(drive, drive.log.walked) for drive in drives], model.steps),
         reference_error=waypoint_error(drives),
     )

@@ -11,7 +11,8 @@ from scipy.spatial import KDTree
 
 from roomfix.core.arrays import Floats, Ints
 from roomfix.core.track import as_complex, travelled
-from roomfix.fusion.ground import Ground
+from roomfix.magnetic.samples import FieldSamples
+from roomfix.maps.ground import Ground
 from roomfix.site.review import Review, Want
 from roomfix.survey.drive import Drive
 from roomfix.survey.ground import stamps_along
@@ -24,9 +25,13 @@ _OTHER_WAY = -0.3  # the cosine between two headings
 _LOOSE_M = 0.7
 _SHORTEST_STRETCH = 5  # points
 _NEIGHBOURS = 48
+_MOST_NAMED = 3
 
 
-def review(solution: Solution, heights: tuple[float, ...]) -> Review:
+def review(
+    solution: Solution, heights: tuple[float, ...], featureless: Sequence[FieldSamples] = ()
+) -> Review:
+    """`featureless` are the stretches on which the survey's test found no pose."""
     rows = [np.zeros((0, 6))]
     for number, drive in enumerate(solution.drives):
         if drive.path:
@@ -48,6 +53,10 @@ def review(solution: Solution, heights: tuple[float, ...]) -> Review:
     if len(solution.uncertainty):
         nearest = KDTree(solution.uncertainty[:, :3]).query(points)[1]
         lacking[Want.LOOSE] = solution.uncertainty[nearest, 3] > _LOOSE_M
+    if featureless:
+        failed = FieldSamples.joined(featureless).averaged(SPACING_M)
+        apart = KDTree(np.column_stack([failed.positions, np.array(heights)[failed.floors]])).query(points)[0]
+        lacking[Want.FEATURELESS] = apart < _SAME_PLACE_M
     wants = np.zeros(len(points), int)
     for want, lacks in lacking.items():
         wants[binary_opening(lacks, np.ones(_SHORTEST_STRETCH))] = want
@@ -90,9 +99,30 @@ def describe_wants(found: Review) -> list[str]:
     stretches = [
         f"{count * SPACING_M:.0f} m {want.reason}"
         for want in reversed(Want)
-        if (count := (found.wants == want).sum())
+        if want is not Want.FEATURELESS and (count := (found.wants == want).sum())
     ]
     return [f"Another pass is needed: {', '.join(stretches)}"] * bool(stretches)
+
+
+def describe_featureless(
+    stretches: Sequence[FieldSamples], ground: Ground, rooms: Sequence[str], heights: Sequence[float]
+) -> str:
+    places = []
+    for stretch in stretches[:_MOST_NAMED]:
+        (x0, y0), (x1, y1) = stretch.positions[[0, -1]]
+        named = {
+            rooms[room] for room in ground.rooms_at(stretch.positions, stretch.floors).tolist() if room >= 0
+        }
+        place = f"from ({x0:.1f}, {y0:.1f}) to ({x1:.1f}, {y1:.1f})"
+        place += f" on the floor at {heights[stretch.floors[0]]:g} m"
+        places.append(f"{place} ({', '.join(sorted(named))})" if named else place)
+    more = [f"{len(stretches) - _MOST_NAMED} more stretches, which the report shows"] * (
+        len(stretches) > _MOST_NAMED
+    )
+    return (
+        "a robot that starts here cannot find itself by the field, which is too even or repeats itself: "
+        f"{'; '.join(places + more)}. Start elsewhere, give an initialpose, or use a camera"
+    )
 
 
 def _floors(levels: Floats, heights: tuple[float, ...]) -> Ints:

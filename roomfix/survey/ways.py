@@ -8,8 +8,8 @@ from scipy.spatial import KDTree
 
 from roomfix.core.arrays import Floats
 from roomfix.core.grid import TileGrid
-from roomfix.fusion.ground import SPACING_M, Ground
-from roomfix.fusion.ways import DIRECTIONS, Ways
+from roomfix.maps.ground import SPACING_M, Ground
+from roomfix.maps.ways import DIRECTIONS, Ways
 
 _WIDTH_RANGE_M = (0.5, 2.5)
 _OFF_PATH, _OFF_DIRECTION = 0.05, 0.15

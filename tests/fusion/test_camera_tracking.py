@@ -8,7 +8,7 @@ import pytest
 from roomfix.core.readings import Imu, MagneticField, Odometry, PendingFrame
 from roomfix.core.results import UNKNOWN, Sighting, Status
 from roomfix.fusion.localizer import Localizer
-from roomfix.fusion.maps import Maps
+from roomfix.maps.maps import Maps
 from roomfix.sim import layouts, routes
 from roomfix.sim.recording import SENSORS, Recording
 from roomfix.sim.robot import WALKER, WHEELED

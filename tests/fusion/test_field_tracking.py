@@ -9,7 +9,7 @@ from roomfix.core.geometry import wrap
 from roomfix.core.readings import Imu, InitialPose, MagneticField, Odometry, ReferencePose, Restart
 from roomfix.core.results import Status
 from roomfix.core.settings.localizer import LocalizerSettings
-from roomfix.fusion.ground import Ground
+from roomfix.maps.ground import Ground
 from roomfix.motion.noise import MotionModel
 from roomfix.sim import layouts, routes
 from roomfix.sim.recording import Recording
@@ -175,9 +175,11 @@ def test_a_restart_forgets_everything(house, house_site, localized):
 
 def test_the_baselines_work_and_the_default_beats_them(house, surveyed, localized):
     lanes = routes.survey(house, floor=0)
+    # The site holds the survey robot's scale, with which odometry alone would be nearly exact.
+    other_wheels = replace(ROBOT, odometry=replace(ROBOT.odometry, scale=0.99))
     site, recording = (
         surveyed(house, lanes),
-        Recording(house, [replace(lanes[0], seconds=120)], ROBOT, seed=5),
+        Recording(house, [replace(lanes[0], seconds=120)], other_wheels, seed=5),
     )
     knn, paper, tracker = (
         np.median(localized(site, recording, settings=LocalizerSettings(method=method)).during(30).errors)

@@ -8,14 +8,14 @@ from hypothesis import strategies as st
 from scipy.stats import multivariate_t
 
 from roomfix.core.geometry import Pose2D, wrap
-from roomfix.fusion.births import born
-from roomfix.fusion.kalman import Innovation
-from roomfix.fusion.mixture import MOST_HYPOTHESES, narrowed, pooled, thinned, with_newcomers
-from roomfix.fusion.strides import Stride
+from roomfix.fusion.ekf import Innovation
+from roomfix.fusion.gaussian_sum import MixtureParameters
+from roomfix.fusion.motion_model import MotionParameters, OdometryModel
+from roomfix.fusion.steps import FilterStep
 from roomfix.motion.noise import MotionModel
-from roomfix.motion.odometer import Source
 
 NOISE = MotionModel().odometry
+MOTION, MIXTURE = OdometryModel(NOISE, MotionParameters()), MixtureParameters()
 seeds = st.integers(0, 10_000)
 
 
@@ -24,10 +24,10 @@ def covariance(random, size):
     return root @ root.T + 0.1 * np.eye(size)
 
 
-def bank_of(poses, spread, odds=0.0, floors=0):
+def mixture_of(poses, spread, odds=0.0, floors=0):
     poses = np.array(poses, float)
     count = len(poses)
-    return born(poses, spread, np.zeros(count, int) + floors, np.zeros(count) + odds, NOISE, None)
+    return MOTION.initialize(poses, spread, np.zeros(count, int) + floors, np.zeros(count) + odds)
 
 
 @given(seeds)
@@ -54,49 +54,49 @@ def test_a_wild_reading_moves_a_filter_less_than_a_likely_one():
 
 
 def test_moving_spreads_a_filter_as_it_would_spread_particles():
-    random, bank = np.random.default_rng(0), bank_of([[0, 0, 3.0]], np.diag([0.1, 0.1, 0.03]) ** 2)
+    random, mixture = np.random.default_rng(0), mixture_of([[0, 0, 3.0]], np.diag([0.1, 0.1, 0.03]) ** 2)
     x, y, yaw, scale, drift, slip = random.multivariate_normal(
-        bank.means[0, :6], bank.covariances[0, :6, :6], 20_000
+        mixture.means[0, :6], mixture.covariances[0, :6, :6], 20_000
     ).T
     for _ in range(20):
-        bank.move(Stride(Pose2D(), Pose2D(0.5, 0, 0.05), 0.5, 1.0, Source.ODOMETRY, None), NOISE)
+        MOTION.predict(mixture, FilterStep(Pose2D(), Pose2D(0.5, 0, 0.05)))
         noise = random.normal(size=(3, len(x))) * np.sqrt(0.5)
         way = (0.5 * scale + NOISE.along * noise[0] + 1j * NOISE.across * noise[1]) * np.exp(
             1j * (yaw + slip)
         )
         x, y, yaw = x + way.real, y + way.imag, yaw + 0.05 + 0.5 * drift + NOISE.turn * noise[2]
-    assert bank.means[0, :3] == pytest.approx([x.mean(), y.mean(), wrap(yaw.mean())], abs=0.05)
-    assert bank.covariances[0, :3, :3] == pytest.approx(np.cov([x, y, yaw]), rel=0.2, abs=0.01)
+    assert mixture.means[0, :3] == pytest.approx([x.mean(), y.mean(), wrap(yaw.mean())], abs=0.05)
+    assert mixture.covariances[0, :3, :3] == pytest.approx(np.cov([x, y, yaw]), rel=0.2, abs=0.01)
 
 
 @given(seeds, st.floats(-math.pi, math.pi))
 def test_splitting_and_pooling_keep_the_moments_at_any_heading(seed, yaw):
     spread = covariance(np.random.default_rng(seed), 3) * np.outer([3, 3, 0.1], [3, 3, 0.1])
-    bank = bank_of([[4, 5, yaw]], spread, odds=2.0)
-    parts = narrowed(bank, 0.5)
-    whole = pooled(parts, np.zeros(3, int))
+    mixture = mixture_of([[4, 5, yaw]], spread, odds=2.0)
+    parts = mixture.split(0.5, MIXTURE)
+    whole = parts.moment_matched(np.zeros(3, int))
     assert np.linalg.eigvalsh(parts.covariances[0, :2, :2]).sum() < 0.75 * np.trace(spread[:2, :2])
-    assert whole.means == pytest.approx(bank.means)
-    assert whole.covariances == pytest.approx(bank.covariances, abs=1e-9)
-    assert whole.odds == pytest.approx([2.0])
+    assert whole.means == pytest.approx(mixture.means)
+    assert whole.covariances == pytest.approx(mixture.covariances, abs=1e-9)
+    assert whole.log_weights == pytest.approx([2.0])
 
 
 def test_twins_merge_across_half_a_turn_but_not_across_floors():
-    bank = thinned(
-        bank_of([[0, 0, 3.14], [0, 0, -3.14], [0, 0, 3.14]], np.eye(3) / 100, floors=np.array([0, 0, 1]))
-    )
-    assert bank.floors.tolist() == [0, 1]
-    assert abs(bank.means[0, 2]) == pytest.approx(math.pi)
-    assert bank.probabilities() == pytest.approx([0.5, 0.25])
+    mixture = mixture_of(
+        [[0, 0, 3.14], [0, 0, -3.14], [0, 0, 3.14]], np.eye(3) / 100, floors=np.array([0, 0, 1])
+    ).reduced(MIXTURE)
+    assert mixture.floors.tolist() == [0, 1]
+    assert abs(mixture.means[0, 2]) == pytest.approx(math.pi)
+    assert mixture.probabilities() == pytest.approx([0.5, 0.25])
 
 
-def test_the_bank_is_bounded():
+def test_the_mixture_is_bounded():
     poses = np.random.default_rng(0).uniform(-100, 100, (1000, 3))
-    bank = thinned(bank_of(poses, np.eye(3) / 100, odds=np.linspace(0, 5, 1000)))
-    assert len(bank) == MOST_HYPOTHESES
-    assert bank.means[0, :2] == pytest.approx(poses[-1, :2])
+    mixture = mixture_of(poses, np.eye(3) / 100, odds=np.linspace(0, 5, 1000)).reduced(MIXTURE)
+    assert len(mixture) == MIXTURE.most_hypotheses
+    assert mixture.means[0, :2] == pytest.approx(poses[-1, :2])
 
 
 def test_proposing_the_same_pose_again_makes_it_no_likelier():
-    bank = bank_of([[1, 2, 0]], np.eye(3) / 100, odds=1.0)
-    assert thinned(with_newcomers(bank, bank)).odds.tolist() == [1.0]
+    mixture = mixture_of([[1, 2, 0]], np.eye(3) / 100, odds=1.0)
+    assert mixture.with_proposals(mixture, MIXTURE).reduced(MIXTURE).log_weights.tolist() == [1.0]

@@ -7,7 +7,7 @@ import pytest
 
 from roomfix.core.geometry import Pose2D
 from roomfix.core.readings import Odometry
-from roomfix.fusion.gaps import Silence
+from roomfix.fusion.dropouts import DropoutDetector
 from roomfix.sim import routes
 from roomfix.sim.recording import Recording
 from roomfix.sim.robot import WHEELED
@@ -41,8 +41,8 @@ def test_the_pose_is_never_surer_than_it_may_be_and_comes_back(house, house_site
 
 
 def test_a_gap_right_after_a_gap_is_noticed_as_soon():
-    silence = Silence()
+    silence = DropoutDetector()
     for stamp in [*np.arange(10) / 20, 1.4]:
-        silence.end(Odometry(stamp, Pose2D()), stamp)
+        silence.feed(Odometry(stamp, Pose2D()), stamp)
     assert not silence.overdue(1.6)
     assert silence.overdue(1.8) == pytest.approx(0.4)

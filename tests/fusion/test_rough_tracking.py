@@ -9,13 +9,13 @@ from scipy.ndimage import gaussian_filter1d
 from roomfix.core.geometry import Pose2D, turned
 from roomfix.core.readings import InitialPose, MagneticField, Odometry
 from roomfix.fusion.localizer import Localizer
-from roomfix.fusion.maps import Maps
 from roomfix.magnetic.field_map import FieldMap
 from roomfix.magnetic.hard_iron import HardIron
 from roomfix.magnetic.samples import MICROTESLA, FieldSamples
 from roomfix.magnetic.stretches import Stretches
+from roomfix.maps.maps import Maps
 from roomfix.site.parts import pack, unpack
-from roomfix.survey.field.fit import fit_field_map
+from roomfix.survey.field.fit import fit_field
 from roomfix.survey.update.field import updated_field
 
 STEP = 0.1
@@ -51,7 +51,7 @@ def surveyed(unlike, building=0):
 
 @pytest.fixture(scope="module")
 def field():
-    files = pack(fit_field_map(surveyed(unlike=2.5), 0.5))
+    files = pack(fit_field(surveyed(unlike=2.5), 0.5)[0])
     return unpack(FieldMap, {name: lambda data=data: data for name, data in files.items()})
 
 
@@ -71,7 +71,7 @@ def errors(field, poses, fields, start=None):
 
 def test_only_passes_that_disagree_make_a_rough_map(field):
     assert field.stretches
-    assert not fit_field_map(surveyed(unlike=0.2), 0.5).stretches
+    assert not fit_field(surveyed(unlike=0.2), 0.5)[0].stretches
 
 
 @pytest.mark.parametrize("begin, end, iron", [(20, 140, 0), (150, 30, 0), (45, 165, 9)])

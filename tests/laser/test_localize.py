@@ -10,10 +10,10 @@ from roomfix.core.geometry import Pose2D
 from roomfix.core.ranges import RangeReading
 from roomfix.core.readings import InitialPose, Odometry, Restart
 from roomfix.fusion.localizer import Localizer
-from roomfix.fusion.maps import Maps
-from roomfix.fusion.walls import WallMap
 from roomfix.io.ranges import merged, read_ranges
 from roomfix.io.tum import read_tum
+from roomfix.maps.maps import Maps
+from roomfix.maps.walls import WallMap
 from roomfix.sim import layouts, routes
 from roomfix.sim.bag import write_bag
 from roomfix.sim.floor_plan import write_map

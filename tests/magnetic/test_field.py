@@ -7,7 +7,7 @@ from roomfix.core.geometry import turned
 from roomfix.magnetic.knn import modified_knn, nearest
 from roomfix.magnetic.prior import FieldPrior
 from roomfix.magnetic.samples import FieldSamples
-from roomfix.survey.field.fit import fit_field_map
+from roomfix.survey.field.fit import fit_field
 from roomfix.survey.field.snap import snapped
 
 DIPOLES = np.random.default_rng(1).uniform([-3, -3, -2.0, -25, -25, -25], [43, 9, -1.2, 25, 25, 25], (160, 6))
@@ -38,7 +38,7 @@ def lanes(norths, length=12.0, bias=(0, 0, 0), lever=0.0, marked_late=0.0):
 
 @pytest.fixture(scope="module")
 def field_map():
-    return fit_field_map(lanes([0, 0.2, 1, 1.2, 2, 2.2, 3, 3.2], bias=(6, -4, 0), lever=0.1), 0.01)
+    return fit_field(lanes([0, 0.2, 1, 1.2, 2, 2.2, 3, 3.2], bias=(6, -4, 0), lever=0.1), 0.01)[0]
 
 
 def test_the_map_is_right_between_the_passes_and_knows_how_right(field_map):

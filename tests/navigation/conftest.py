@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from roomfix.core.track import travelled
-from roomfix.fusion.ground import SPACING_M, Ground
+from roomfix.maps.ground import SPACING_M, Ground
 from roomfix.sim import layouts, routes
 from roomfix.site.writer import write_site
 

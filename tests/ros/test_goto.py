@@ -15,7 +15,7 @@ from visualization_msgs.msg import MarkerArray
 from roomfix.cli.main import main
 from roomfix.core.errors import RoomfixError
 from roomfix.core.geometry import Pose2D
-from roomfix.fusion.ground import Ground
+from roomfix.maps.ground import Ground
 from roomfix.navigation.goals import site_goals
 from roomfix.ros.errand import Errand
 from roomfix.ros.floor_map import floor_from

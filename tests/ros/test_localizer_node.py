@@ -23,8 +23,8 @@ from visualization_msgs.msg import MarkerArray
 from roomfix.core.errors import RoomfixError
 from roomfix.core.geometry import Pose2D
 from roomfix.core.settings.localizer import LocalizerSettings
-from roomfix.fusion.ground import Ground
 from roomfix.io.fields import stamp_of
+from roomfix.maps.ground import Ground
 from roomfix.ros.localizer import LocalizerNode
 from roomfix.ros.managed import LATCHED
 from roomfix.ros.messages import header, pose_message

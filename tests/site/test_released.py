@@ -11,14 +11,14 @@ from roomfix.cli.main import main
 from roomfix.core.readings import Frame, PendingFrame
 from roomfix.core.settings.laser import RangerSettings
 from roomfix.core.settings.robot import RobotSettings
-from roomfix.fusion.ground import Ground
-from roomfix.fusion.view_update import ViewModel
-from roomfix.fusion.ways import Ways
 from roomfix.io.recording import read_readings
 from roomfix.laser.calibration import LaserCalibration
 from roomfix.laser.ranger import Ranger
 from roomfix.magnetic.field_map import FieldMap
 from roomfix.magnetic.samples import FieldSamples
+from roomfix.maps.ground import Ground
+from roomfix.maps.places import ViewModel
+from roomfix.maps.ways import Ways
 from roomfix.motion.noise import MotionModel
 from roomfix.navigation.goals import site_goals
 from roomfix.sim import layouts

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from roomfix.cli.main import main
-from roomfix.fusion.ground import Ground
 from roomfix.magnetic.field_map import FieldMap
+from roomfix.maps.ground import Ground
 from roomfix.replay import Replay
 from roomfix.sim import layouts, routes
 from roomfix.sim.bag import write_bag

@@ -7,8 +7,8 @@ import pytest
 from releases import BAGS, KEPT, restore
 from trees import contents, roomfix
 
-from roomfix.fusion.ground import Ground
 from roomfix.io.runs import read_run
+from roomfix.maps.ground import Ground
 from roomfix.sim import layouts
 from roomfix.sim.truth import START
 from roomfix.site.site import Site

@@ -22,6 +22,9 @@ from roomfix.core.settings.localizer import LocalizerSettings
 from roomfix.core.settings.recognizer import RecognizerSettings
 from roomfix.core.settings.robot import RobotSettings
 
+_WORTH_EXPLAINING = 0.25
+"""A run that has no pose for more than this share of its time is told why."""
+
 
 @with_settings
 def command(
@@ -71,6 +74,7 @@ def command(
     for name, bag in progress(named.items(), "Bags"):
         statuses: Counter[str] = Counter()
         outcomes: Counter[str] = Counter()
+        causes: Counter[str] = Counter()
         with lean(), ExitStack() as files:
             ranges: Iterable[RangeReading | Restart] = ()
             if heads:
@@ -78,7 +82,9 @@ def command(
                 ranges = _tallied(ranges_in(bag, heads.values(), record), outcomes)
             if replay:
                 write_run(
-                    out, name, _counted(progress(replay.of_bag(bag, robot, ranges), name), statuses, bag)
+                    out,
+                    name,
+                    _counted(progress(replay.of_bag(bag, robot, ranges), name), statuses, causes, bag),
                 )
             else:
                 deque(progress(ranges, name), maxlen=0)
@@ -86,6 +92,11 @@ def command(
             shares = [f"{what} {100 * count / counts.total():.0f} %" for what, count in counts.most_common()]
             if shares:
                 say(f"{label}: {', '.join(shares)}")
+        for cause, count in causes.most_common(1):
+            if causes.total() > _WORTH_EXPLAINING * statuses.total():
+                say(
+                    f"{name}: no pose for {100 * count / statuses.total():.0f} % of the time, because {cause}"
+                )
 
 
 def _tallied(
@@ -97,9 +108,13 @@ def _tallied(
         yield reading
 
 
-def _counted(estimates: Iterable[Estimate], statuses: Counter[str], bag: Path) -> Iterator[Estimate]:
+def _counted(
+    estimates: Iterable[Estimate], statuses: Counter[str], causes: Counter[str], bag: Path
+) -> Iterator[Estimate]:
     for estimate in estimates:
         statuses[estimate.status.value] += 1
+        if estimate.cause:
+            causes[estimate.cause] += 1
         yield estimate
     if not statuses:
         raise InputError(f"{bag} holds no usable sensor reading")

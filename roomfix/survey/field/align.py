@@ -6,6 +6,7 @@ through waypoints is off. These are solved together by least squares, with the f
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,42 +22,48 @@ from roomfix.survey.field.normal_equations import Block, solve_normal_equations
 _PATCH_SAMPLES = 160
 _KNOT_SPACING_M = 4.0
 _MEAN_SIGMA, _BIAS_SIGMA, _DRIVE_BIAS_SIGMA = 100.0, 10.0, 3.0  # µT
+_BIAS_FREEDOM = 2.0
+"""Hard iron has a prior of Student's t with so few degrees of freedom that it may have any size."""
 _LEVER_SIGMA_M = 0.1
 _ROUGH_YAW_SIGMA = 0.15
 
-_MEAN, _BIAS, _LEVER, _SHARED = slice(0, 3), slice(3, 6), slice(6, 8), 8
+_BIAS, _LEVER = slice(0, 3), slice(3, 5)
 
 
 class Alignment:
     def __init__(self, samples: FieldSamples, waypoint_error: float) -> None:
         self._samples = samples
-        drives = _SHARED + 4 * samples.drives
         knots_in_pass = np.zeros(samples.passes.max() + 1, int)
         knot = (samples.way // _KNOT_SPACING_M).astype(int) * samples.rough
         np.maximum.at(knots_in_pass, samples.passes, knot + 2)
-        first_knot = drives.max() + 4
+        groups = [
+            np.repeat([_BIAS_SIGMA, _LEVER_SIGMA_M], [3, 2]),
+            np.full(3 * samples.floors.max() + 3, _MEAN_SIGMA),
+            np.tile([*[_DRIVE_BIAS_SIGMA] * 3, _ROUGH_YAW_SIGMA], samples.drives.max() + 1),
+            np.full(2 * knots_in_pass.sum(), max(waypoint_error, 1e-3)),
+        ]
+        first_mean, first_drive, first_knot, _ = np.cumsum([len(group) for group in groups])
         knots = first_knot + 2 * (knot + (knots_in_pass.cumsum() - knots_in_pass)[samples.passes])
-        shared = np.tile(np.arange(_SHARED), (len(samples), 1))
-        # For each sample: the shared unknowns, its drive's bias and yaw, and the shifts of two knots.
+        self._of_drives: Ints = first_drive + np.arange(len(groups[2])).reshape(-1, 4)
+        # For each sample: its floor's mean field, the hard iron and lever arm of all drives, its own drive's
+        # hard iron and yaw, and the shifts of two knots.
         self._unknowns: Ints = np.hstack(
-            [shared, drives[:, None] + np.arange(4), knots[:, None] + np.arange(4)]
+            [
+                first_mean + 3 * samples.floors[:, None] + np.arange(3),
+                np.tile(np.arange(first_mean), (len(samples), 1)),
+                self._of_drives[samples.drives],
+                knots[:, None] + np.arange(4),
+            ]
         )
         share = samples.way / _KNOT_SPACING_M % 1
         self._knot_shares = np.stack([1 - share, share], axis=-1) * samples.rough[:, None]
-        self._sigmas = np.concatenate(
-            [
-                np.repeat([_MEAN_SIGMA, _BIAS_SIGMA, _LEVER_SIGMA_M], [3, 3, 2]),
-                np.tile([*[_DRIVE_BIAS_SIGMA] * 3, _ROUGH_YAW_SIGMA], samples.drives.max() + 1),
-                np.full(2 * knots_in_pass.sum(), max(waypoint_error, 1e-3)),
-            ]
-        )
+        self._sigmas = np.concatenate(groups)
         self._values = np.zeros(len(self._sigmas))
 
     @property
-    def bias(self) -> Floats:
-        """The mean of all drives."""
-        mean: Floats = self._values[_BIAS] + self._values[self._unknowns[:, 8:11]].mean(axis=0)
-        return mean
+    def drive_biases(self) -> Floats:
+        biases: Floats = self._values[_BIAS] + self._values[self._of_drives[:, :3]]
+        return biases
 
     @property
     def lever(self) -> Floats:
@@ -68,15 +75,19 @@ class Alignment:
         yaws = samples.poses[:, 2] + values[:, 11] * samples.rough
         shifts = np.einsum("nk,nkd->nd", self._knot_shares, values[:, 12:].reshape(-1, 2, 2))
         positions = samples.positions + shifts + turned(self.lever, yaws)
-        fields = samples.fields - values[:, _BIAS] - values[:, 8:11]
+        fields = samples.fields - self.drive_biases[samples.drives]
         return replace(samples, poses=np.column_stack([positions, yaws]), fields=fields)
 
-    def improve(self, prior: FieldPrior) -> None:
-        """One Gauss-Newton step."""
+    def improve(self, priors: Sequence[FieldPrior]) -> None:
+        """One step of iteratively reweighted Gauss-Newton, given a prior for each floor."""
+        for unknowns, sigma in ((_BIAS, _BIAS_SIGMA), (self._of_drives[:, :3], _DRIVE_BIAS_SIGMA)):
+            squares = np.square(self._values[unknowns]).sum(axis=-1, keepdims=True)
+            variances = (_BIAS_FREEDOM * sigma**2 + squares) / (_BIAS_FREEDOM + 3)
+            self._sigmas[unknowns] = np.sqrt(np.maximum(variances, sigma**2))
         samples = self.corrected()
         blocks, gradient = [], -self._values / self._sigmas**2
         for members in patches(samples, _PATCH_SAMPLES):
-            block = self._linearise(prior, samples[members], members)
+            block = self._linearise(priors[samples.floors[members[0]]], samples[members], members)
             gradient[block.unknowns] += block.design.T @ block.residuals
             blocks.append(block.normal())
         self._values += solve_normal_equations(blocks, self._sigmas, gradient)
@@ -84,7 +95,9 @@ class Alignment:
     def _linearise(self, prior: FieldPrior, patch: FieldSamples, members: Ints) -> Block:
         count, yaws, measured = len(patch), patch.poses[:, 2], patch.map_fields
         factor = cholesky(prior.of_samples(patch), lower=True, check_finite=False)
-        residuals = solve_triangular(factor, (measured - self._values[_MEAN]).T.ravel(), lower=True)
+        residuals = solve_triangular(
+            factor, (measured - self._values[self._unknowns[members, :3]]).T.ravel(), lower=True
+        )
         weights = solve_triangular(factor, residuals, lower=True, trans="T")
         here, *beside = (
             (prior.between(patch.positions + nudge, patch.positions) @ weights).reshape(3, count).T

@@ -1,6 +1,6 @@
 """Fits the field map to the samples."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
@@ -13,32 +13,67 @@ from roomfix.magnetic.field_map import FieldMap, stride_for
 from roomfix.magnetic.prior import FieldPrior
 from roomfix.magnetic.samples import FieldSamples
 from roomfix.survey.field.align import Alignment
-from roomfix.survey.field.learn import first_guess, learn_prior, measure_grain
+from roomfix.survey.field.learn import first_guess, floor_means, learn_prior, measure_grain
 from roomfix.survey.field.snap import snapped
 
 _CELLS_IN_A_GRAIN = 5
 _REACH_GRAINS = 2.0
+_ROUNDS = 8
 _TILE_SAMPLES = 200
 _SEARCHED_BELOW = 0.15
 _ROUGH_GRAINS, _ROUGH_SHARE = 0.3, 0.05
 
 
-def fit_field_map(samples: FieldSamples, waypoint_error: float, progress: Progress = silently) -> FieldMap:
+def fit_field(
+    samples: FieldSamples, waypoint_error: float, progress: Progress = silently
+) -> tuple[FieldMap, FieldSamples]:
+    """The map, and the samples that it rests on: aligned, free of hard iron, and one filter step apart."""
     samples, blur = snapped(samples)
     grain = measure_grain(samples)
     alignment = Alignment(samples.averaged(stride_for(grain, blur)), waypoint_error)
     prior = first_guess(samples, grain)
-    for rounds in progress((8, 8), "Learning the field"):
-        alignment.improve(prior)
-        prior = learn_prior(alignment.corrected(), prior, grain, rounds)
-        alignment.improve(prior)
+    priors = [prior] * (samples.floors.max() + 1)
+    for by_floor in progress((False, True), "Learning the field"):
+        alignment.improve(priors)
+        aligned = alignment.corrected()
+        prior = learn_prior(aligned, prior, grain, _ROUNDS)
+        priors = _floor_priors(aligned, prior, grain) if by_floor else [prior] * len(priors)
+        alignment.improve(priors)
     aligned = alignment.corrected()
-    grid = _grid(aligned, prior, grain)
+    means = floor_means(aligned)
+    grid = predict_grid(aligned, priors, means, grain)
     places, floors = searchable_places(grid, aligned, grain)
     # Passes that lay far apart make a sharp map all the same, if aligning them made them agree.
-    disagree = np.mean(prior.pass_error**2) > _ROUGH_SHARE * aligned.map_fields.var(axis=0).mean()
+    disagree = (
+        np.mean(prior.pass_error**2)
+        > _ROUGH_SHARE * (aligned.map_fields - means[aligned.floors]).var(axis=0).mean()
+    )
     passes = aligned if disagree and blur > _ROUGH_GRAINS * grain else None
-    return FieldMap(grid, prior, grain, alignment.bias, alignment.lever, blur, places, floors, passes)
+    biases = alignment.drive_biases
+    bias = biases[aligned.drives].mean(axis=0)
+    field = FieldMap(
+        grid,
+        prior,
+        grain,
+        bias,
+        alignment.lever,
+        blur,
+        places,
+        floors,
+        passes,
+        FieldPrior.stacked(priors),
+        means,
+        biases,
+    )
+    return field, aligned
+
+
+def _floor_priors(samples: FieldSamples, site: FieldPrior, grain: float) -> list[FieldPrior]:
+    floors = [samples[samples.floors == floor] for floor in range(samples.floors.max() + 1)]
+    return [
+        learn_prior(own, site, grain, _ROUNDS, shrink=True) if 0 < len(own) < len(samples) else site
+        for own in floors
+    ]
 
 
 def searchable_places(grid: TileGrid, samples: FieldSamples, grain: float) -> tuple[Floats, Ints]:
@@ -49,23 +84,27 @@ def searchable_places(grid: TileGrid, samples: FieldSamples, grain: float) -> tu
     return np.column_stack([positions, samples.poses[nearest, 2]])[good], floors[good]
 
 
-def _grid(samples: FieldSamples, prior: FieldPrior, grain: float) -> TileGrid:
+def predict_grid(
+    samples: FieldSamples, priors: Sequence[FieldPrior], means: Floats, grain: float
+) -> TileGrid:
     elsewhere = np.concatenate([samples.map_fields.mean(axis=0), np.ones(3)])
-    cell, values_at = grain / _CELLS_IN_A_GRAIN, predictor(samples, prior, grain)
+    cell, values_at = grain / _CELLS_IN_A_GRAIN, predictor(samples, priors, means, grain)
     return TileGrid.around(
         samples.positions, samples.floors, cell, _REACH_GRAINS * grain, elsewhere, values_at
     )
 
 
-def predictor(samples: FieldSamples, prior: FieldPrior, grain: float) -> Callable[[Floats, int], Floats]:
+def predictor(
+    samples: FieldSamples, priors: Sequence[FieldPrior], means: Floats, grain: float
+) -> Callable[[Floats, int], Floats]:
     """Each tile is predicted from the samples near it, so the cost follows the survey's length."""
-    cell, mean = grain / _CELLS_IN_A_GRAIN, samples.map_fields.mean(axis=0)
+    cell = grain / _CELLS_IN_A_GRAIN
     radius = 0.71 * TILE_CELLS * cell + 2 * _REACH_GRAINS * grain
     tree = KDTree(np.column_stack([samples.positions, samples.floors * 2 * radius]))
     random = np.random.default_rng(0)
 
     def values_at(nodes: Floats, floor: int) -> Floats:
-        centre = nodes.mean(axis=0)
+        centre, prior, mean = nodes.mean(axis=0), priors[floor], means[floor]
         near = samples[np.array(tree.query_ball_point([*centre, floor * 2 * radius], radius), int)]
         # Where there are too many, those on the tile come first, and they thin out evenly.
         outside = np.maximum(np.abs(near.positions - centre).max(axis=1) - TILE_CELLS * cell / 2, 0)

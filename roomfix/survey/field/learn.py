@@ -14,6 +14,8 @@ GRAIN_RANGE_M = (0.2, 4.0)
 _PATCHES = 48
 _PATCH_SAMPLES = 80
 _LEFT_OUT_SHARE = 0.4
+_FLOORS_DIFFER = 0.5
+"""The standard deviation of the logarithm of a floor's hyperparameter over the site's."""
 
 
 def measure_grain(samples: FieldSamples) -> float:
@@ -44,7 +46,7 @@ def patches(samples: FieldSamples, most: int) -> Iterator[Ints]:
 
 
 def first_guess(samples: FieldSamples, grain: float) -> FieldPrior:
-    spread = max(float(samples.fields[:, 2].std()), 0.5)
+    spread = max(_vertical_spread(samples), 0.5)
     return FieldPrior(
         lengths=np.array([1.5, 4.0]) * grain,
         amplitudes=np.array([0.4, 0.5]) * spread,
@@ -57,17 +59,30 @@ def first_guess(samples: FieldSamples, grain: float) -> FieldPrior:
     )
 
 
-def learn_prior(samples: FieldSamples, start: FieldPrior, grain: float, rounds: int) -> FieldPrior:
+def floor_means(samples: FieldSamples) -> Floats:
+    """The mean field of each floor up to the highest. One without samples has that of all."""
+    fields = samples.map_fields
+    on_floors = (fields[samples.floors == floor] for floor in range(samples.floors.max() + 1))
+    return np.array([(own if len(own) else fields).mean(axis=0) for own in on_floors])
+
+
+def learn_prior(
+    samples: FieldSamples, start: FieldPrior, grain: float, rounds: int, shrink: bool = False
+) -> FieldPrior:
+    """With `shrink`, `start` is also a hyperprior, which keeps a floor with few samples from overfitting."""
     random = np.random.default_rng(0)
-    mean, groups = samples.map_fields.mean(axis=0), list(patches(samples, _PATCH_SAMPLES))
+    means, groups = floor_means(samples), list(patches(samples, _PATCH_SAMPLES))
     trials = []
     for chosen in random.permutation(len(groups))[:_PATCHES]:
         patch = samples[groups[chosen]]
         _, stretch = np.unique(patch.passes * 1e6 + patch.way // (8 * grain), return_inverse=True)
-        left_out = np.tile((random.random(stretch.max() + 1) < _LEFT_OUT_SHARE)[stretch], 3)
+        draws = random.random(stretch.max() + 1)
+        left_out = np.tile((draws <= max(_LEFT_OUT_SHARE, draws.min()))[stretch], 3)
         # With the kept samples first, the rest of a Cholesky factor predicts the others from them.
         order = left_out.argsort(kind="stable")
-        trials.append((patch, order, (patch.map_fields - mean).T.ravel()[order], left_out[order]))
+        trials.append(
+            (patch, order, (patch.map_fields - means[patch.floors]).T.ravel()[order], left_out[order])
+        )
     count = max(sum(left_out.sum() for *_, left_out in trials), 1)
 
     def surprise(values: Floats) -> float:
@@ -80,10 +95,10 @@ def learn_prior(samples: FieldSamples, start: FieldPrior, grain: float, rounds: 
             rest = factor[left_out][:, left_out]
             spreads = np.linalg.norm(rest, axis=1)
             total += _surprise(rest @ residuals[left_out] / spreads, spreads).sum()
-        return float(total / count)
+        return float((total + shrink * np.square((values - begin) / _FLOORS_DIFFER).sum()) / count)
 
     # A single pass cannot tell its own error from the field, so that error has a floor.
-    least_error = max(0.04 * float(samples.fields[:, 2].std()), 0.2)
+    least_error = max(0.04 * _vertical_spread(samples), 0.2)
     limits = [(0.8 * grain, 4 * grain), (2 * grain, 20 * grain), (0.01, 200), (0.01, 200), (0.4, 2.5)]
     limits += [
         (0.1, 50),
@@ -97,6 +112,11 @@ def learn_prior(samples: FieldSamples, start: FieldPrior, grain: float, rounds: 
     begin = np.clip(_to_values(start), *np.transpose(bounds))
     options = {"maxiter": rounds, "maxfun": 20 * rounds, "ftol": 2e-4, "eps": 1e-5}
     return _from_values(minimize(surprise, begin, method="L-BFGS-B", bounds=bounds, options=options).x)
+
+
+def _vertical_spread(samples: FieldSamples) -> float:
+    """Within a floor."""
+    return float((samples.fields[:, 2] - floor_means(samples)[samples.floors, 2]).std())
 
 
 def _surprise(residuals: Floats, spreads: Floats) -> Floats:

@@ -15,9 +15,9 @@ from roomfix.core.errors import InputError
 from roomfix.core.progress import Progress, silently
 from roomfix.core.settings.survey import SurveySettings
 from roomfix.core.track import travelled
-from roomfix.fusion.ground import Ground
 from roomfix.magnetic.field_map import FieldMap
 from roomfix.magnetic.samples import FieldSamples
+from roomfix.maps.ground import Ground
 from roomfix.report.site import field_section, plan_sections
 from roomfix.site.review import PATH_FILE, Review
 from roomfix.site.site import Site
@@ -26,6 +26,7 @@ from roomfix.survey.build import Survey, add_camera
 from roomfix.survey.drive import Drive
 from roomfix.survey.field.collect import collect_samples
 from roomfix.survey.ground import collect_ground, path_as_tum, time_marks
+from roomfix.survey.handedness import mirrored
 from roomfix.survey.review import describe_wants, passed_again
 from roomfix.survey.update.field import updated_field
 from roomfix.survey.update.locate import locate
@@ -68,13 +69,15 @@ def update(
     if not (ground and found):
         raise InputError(f"{site.path} has no positions to update: use --add to teach it rooms")
     sees = has_recognizer(site) and any(drive.has_camera for drive in drives)
+    if (field := site.part(FieldMap)) and field.mirrored:
+        drives = [mirrored(drive) for drive in drives]
     located = [locate(drive, site, ground, progress) for drive in drives]
     naming = Naming(site, ground, located, replace_names)
     drives = naming.drives
     result = _carried_over(naming.site, drives)
     result.summary += [*map(_describe, drives), *naming.summary]
 
-    field, old, new = site.part(FieldMap), site.part(FieldSamples), collect_samples(drives)
+    old, new = site.part(FieldSamples), collect_samples(drives)
     if field and old and new:
         samples, field = updated_field(field, old, new)
         result.parts += [samples, field]

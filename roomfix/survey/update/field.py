@@ -11,10 +11,12 @@ from scipy.spatial import KDTree
 from roomfix.core.arrays import Bools, Floats, Ints
 from roomfix.core.geometry import turned
 from roomfix.core.grid import TILE_CELLS, TileGrid
-from roomfix.fusion.ground import Ground
 from roomfix.magnetic.field_map import FieldMap
+from roomfix.magnetic.prior import FieldPrior
 from roomfix.magnetic.samples import FieldSamples
+from roomfix.maps.ground import Ground
 from roomfix.survey.field.fit import predictor, searchable_places
+from roomfix.survey.field.learn import floor_means
 
 _MAP_ERROR = 0.1  # of the field's spread
 _SAME_PATH_GRAINS = 0.15
@@ -26,7 +28,7 @@ _REACH_GRAINS = 1.0
 def field_misses(field: FieldMap, poses: Floats, measured: Floats, floors: Ints) -> Floats:
     """By how much readings differ from the map, in the base frame."""
     sensor = poses[:, :2] + turned(field.lever, poses[:, 2])
-    mapped = field.grid.interpolate(sensor[:, 0], sensor[:, 1], floors)
+    mapped = field.at(sensor[:, 0], sensor[:, 1], floors)
     return measured - field.bias - turned(mapped[:, :3], -poses[:, 2])
 
 
@@ -57,8 +59,15 @@ def updated_field(field: FieldMap, old: FieldSamples, new: FieldSamples) -> tupl
     samples = FieldSamples.joined([old[~_outdated(field, old, new, misses - offsets)], new])
     even = samples.averaged(field.stride)
     poses = even.poses + turned(np.append(field.lever, 0), even.poses[:, 2])
-    aligned = replace(even, poses=poses, fields=even.fields - field.bias)
-    predict = predictor(aligned, field.prior, grain)
+    # The new drives now have the site's mean hard iron, as have all of a map that stores no other.
+    biases = np.tile(field.bias, (samples.drives.max() + 1, 1))
+    if field.drive_biases is not None:
+        biases[: len(field.drive_biases)] = field.drive_biases
+    aligned = replace(even, poses=poses, fields=even.fields - biases[even.drives])
+    means, known = floor_means(aligned), len(field.floor_means)
+    means[:known] = field.floor_means[: len(means)]
+    priors = [field.floor_priors[floor] if floor < known else field.prior for floor in range(len(means))]
+    predict = predictor(aligned, priors, means, grain)
 
     def blended(nodes: Floats, floor: int, values: Floats) -> Floats:
         shares = np.interp(went.nearest(nodes, floor)[0] / grain, (_REPLACED_GRAINS, _REACH_GRAINS), (1, 0))
@@ -71,6 +80,9 @@ def updated_field(field: FieldMap, old: FieldSamples, new: FieldSamples) -> tupl
     return samples, replace(
         field,
         grid=grid,
+        priors_by_floor=FieldPrior.stacked(priors),
+        means_by_floor=means,
+        drive_biases=biases,
         places=np.concatenate([field.places[kept], places[fresh]]),
         place_floors=np.concatenate([field.place_floors[kept], floors[fresh]]),
         # A pass that no longer holds merely fails to match.

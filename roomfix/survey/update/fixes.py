@@ -10,8 +10,8 @@ from roomfix.core.geometry import turned
 from roomfix.core.progress import Progress
 from roomfix.core.readings import Imu, InitialPose, MagneticField, Odometry, PendingFrame
 from roomfix.core.results import Status
-from roomfix.fusion.ground import Ground
 from roomfix.magnetic.field_map import FieldMap
+from roomfix.maps.ground import Ground
 from roomfix.replay import Replay
 from roomfix.site.site import Site
 from roomfix.site.vision import has_recognizer

@@ -10,8 +10,8 @@ from roomfix.core.arrays import Bools, Floats, Ints
 from roomfix.core.errors import InputError
 from roomfix.core.geometry import wrap
 from roomfix.core.progress import Progress
-from roomfix.fusion.ground import Ground
 from roomfix.magnetic.field_map import FieldMap
+from roomfix.maps.ground import Ground
 from roomfix.site.site import Site
 from roomfix.survey.drive import Drive
 from roomfix.survey.log import Log

@@ -16,7 +16,7 @@ import numpy as np
 from roomfix.core.arrays import Bools, Floats, Ints
 from roomfix.core.errors import InputError, OverwriteError
 from roomfix.core.readings import RoomLabel
-from roomfix.fusion.ground import SPACING_M, Ground
+from roomfix.maps.ground import SPACING_M, Ground
 from roomfix.site.provenance import Provenance
 from roomfix.site.site import Site
 from roomfix.site.vision import has_recognizer

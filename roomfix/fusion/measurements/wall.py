@@ -1,4 +1,4 @@
-"""Measures the pose against the mapped wall that a laser head faces.
+"""The wall measurement model: a laser head's range and angle against the mapped wall that it faces.
 
 It sharpens each hypothesis and weighs none: furniture is not on the map, so a wrong range proves nothing.
 """
@@ -7,16 +7,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from roomfix.core.arrays import Floats, Ints
 from roomfix.core.geometry import Pose2D
 from roomfix.core.ranges import RangeReading
-from roomfix.fusion.bank import Bank
-from roomfix.fusion.kalman import Innovation
-from roomfix.fusion.state import POSE, POSITION, SIZE
-from roomfix.fusion.walls import WallMap
+from roomfix.fusion.ekf import POSE, POSITION, SIZE, Innovation
+from roomfix.fusion.gaussian_sum import GaussianSum
+from roomfix.maps.walls import WallMap
 
 _LIKELIEST = 8  # hypotheses that are worth casting rays for
 _VAGUEST_M = 0.5  # beyond it, a hypothesis cannot tell which wall it faces
@@ -24,25 +24,35 @@ _GATE = 11.8  # three standard deviations, in two dimensions
 _RECKONING_ERROR = 0.03  # of the way between the filters' pose and the reading's
 
 
-def measure_wall(
-    bank: Bank, reading: RangeReading, walls: Sequence[WallMap], since: Pose2D, blur: Pose2D
-) -> None:
-    """`since` leads from the bank's pose to the reading's, and `blur` is the motion in a stamp's error."""
-    if reading.mount is None:
-        return
-    sharp = np.flatnonzero(bank.variances[:, POSITION].max(axis=1) < _VAGUEST_M**2)
-    chosen = sharp[np.argsort(-bank.odds[sharp])[:_LIKELIEST]]
-    shift = _RECKONING_ERROR * since.distance_to(Pose2D()) + blur.distance_to(Pose2D())
-    slack = np.square([shift, shift, blur.yaw])
-    for floor, wall_map in enumerate(walls):
-        if len(here := chosen[bank.floors[chosen] == floor]):
-            _update(bank, here, reading, since.compose(reading.mount), slack, wall_map)
+@dataclass(frozen=True, slots=True)
+class WallMeasurement:
+    reading: RangeReading
+    since: Pose2D
+    """From the filter's last step to the reading."""
+    blur: Pose2D
+    """The robot's motion within the error of the reading's stamp."""
+
+
+class WallModel:
+    def __init__(self, walls: Sequence[WallMap]) -> None:
+        self._walls = walls
+
+    def update(self, hypotheses: GaussianSum, measurement: WallMeasurement) -> Floats:
+        reading, since, blur = measurement.reading, measurement.since, measurement.blur
+        sharp = np.flatnonzero(hypotheses.variances[:, POSITION].max(axis=1) < _VAGUEST_M**2)
+        chosen = sharp[np.argsort(-hypotheses.log_weights[sharp])[:_LIKELIEST]]
+        shift = _RECKONING_ERROR * since.distance_to(Pose2D()) + blur.distance_to(Pose2D())
+        slack = np.square([shift, shift, blur.yaw])
+        for floor, wall_map in enumerate(self._walls):
+            if reading.mount and len(here := chosen[hypotheses.floors[chosen] == floor]):
+                _update(hypotheses, here, reading, since.compose(reading.mount), slack, wall_map)
+        return np.zeros(len(hypotheses))
 
 
 def _update(
-    bank: Bank, which: Ints, reading: RangeReading, mount: Pose2D, slack: Floats, walls: WallMap
+    hypotheses: GaussianSum, which: Ints, reading: RangeReading, mount: Pose2D, slack: Floats, walls: WallMap
 ) -> None:
-    means, covariances = bank.means[which], bank.covariances[which]
+    means, covariances = hypotheses.means[which], hypotheses.covariances[which]
     expected = walls.predict(means[:, POSE], mount, reading.range + 4 * _VAGUEST_M)
     residuals = np.array([reading.range, reading.wall_angle]) - expected.measures
     jacobians = np.zeros((len(which), 2, SIZE))
@@ -69,4 +79,7 @@ def _update(
     spreads = np.einsum("ni,nij,nj->n", jacobians[:, 0], covariances, jacobians[:, 0])
     believed = expected.valid & (innovation.distances < _GATE) & (spreads > expected.variances[:, 0] / 2)
     innovation.apply(means, covariances, believed.astype(float))
-    bank.means[which[believed]], bank.covariances[which[believed]] = means[believed], covariances[believed]
+    hypotheses.means[which[believed]], hypotheses.covariances[which[believed]] = (
+        means[believed],
+        covariances[believed],
+    )

@@ -3,12 +3,12 @@
 import dataclasses
 from collections.abc import Callable
 
-from roomfix.fusion.ground import Ground
-from roomfix.fusion.view_update import ViewModel
-from roomfix.fusion.walls import WallMap
-from roomfix.fusion.ways import Ways
 from roomfix.magnetic.field_map import FieldMap
 from roomfix.magnetic.samples import FieldSamples
+from roomfix.maps.ground import Ground
+from roomfix.maps.places import ViewModel
+from roomfix.maps.walls import WallMap
+from roomfix.maps.ways import Ways
 from roomfix.motion.noise import MotionModel
 
 

@@ -1,0 +1,41 @@
+"""The interface of a measurement model. To add a sensor, implement it and hand it to `Tracker._update`."""
+
+from typing import Protocol, TypeVar
+
+from roomfix.core.arrays import Floats
+from roomfix.fusion.gaussian_sum import GaussianSum
+from roomfix.fusion.motion_model import OdometryModel
+from roomfix.fusion.steps import FilterStep
+
+Measurement = TypeVar("Measurement", contravariant=True)
+FieldReading = TypeVar("FieldReading")
+
+TOO_SHORT = "the field is matched along the path, so the robot must drive a few metres first"
+
+
+class MeasurementModel(Protocol[Measurement]):
+    def update(self, hypotheses: GaussianSum, measurement: Measurement, /) -> Floats:
+        """Updates each EKF in place, and returns its log likelihood ratio against the null model."""
+
+
+class FieldModel(MeasurementModel[FieldReading], Protocol[FieldReading]):
+    """A model of the magnetic field also keeps the recent readings, and searches the map for them."""
+
+    @property
+    def hindrance(self) -> str:
+        """What keeps the readings from being matched at all, if anything."""
+
+    def measure(self, step: FilterStep) -> FieldReading | None:
+        """The step's measurement, if it has a reading."""
+
+    def propose(self, motion: OdometryModel) -> GaussianSum:
+        """New hypotheses, where a search is due."""
+
+    def widest(self, hypotheses: GaussianSum) -> Floats:
+        """For each hypothesis, the metres of position error across which the update is still linear."""
+
+    def confirm(self) -> None:
+        """The readings so far belong to a sure pose. If the robot is carried off, it is after them."""
+
+    def forget(self) -> None:
+        """The readings so far are not joined to the next by any known motion."""
