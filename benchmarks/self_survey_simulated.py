@@ -2,6 +2,7 @@
 
 scaling  the CPU time of a whole survey, and of one ten times as long
 twins    the path's error among corridors that look alike
+lanes    the error of two drives through a flat that only cross each other
 update   the error of runs before and after one room changes, and after --update
 """
 
@@ -26,6 +27,8 @@ from roomfix.sim.recording import SENSORS, Recording
 from roomfix.sim.robot import WHEELED
 from roomfix.sim.truth import START
 from roomfix.site.site import Site
+from roomfix.survey.drive import Drive
+from roomfix.survey.solve.build import Hints, solve_paths
 
 ROBOTS = {
     "magnetometer": replace(WHEELED, camera=None),
@@ -78,6 +81,28 @@ def twins(site, robot):
         print(f"seed {seed}: {path_error(recording, site):.2f} m RMSE", flush=True)
 
 
+def lanes(site, robot):
+    for seed in range(3):
+        building = layouts.flat(6, seed=seed)
+        recordings = [
+            Recording(building, routes.survey(building, axes=[axis], back=False), robot, seed + 4 * axis)
+            for axis in (0, 1)
+        ]
+        drives = [
+            Drive.of(f"axis {axis}", each.readings, bool(robot.camera))
+            for axis, each in enumerate(recordings)
+        ]
+        solution = solve_paths([replace(drive, path=None) for drive in drives], Hints())
+        placed = [
+            (solved.path.track, drive.path.track)
+            for solved, drive in zip(solution.drives, drives, strict=True)
+            if solved.path
+        ]
+        found = np.concatenate([track.at(true.stamps) for track, true in placed])
+        error = aligned(as_complex(found), as_complex(np.concatenate([true.poses for _, true in placed])))[1]
+        print(f"seed {seed}: {len(placed)} of 2 drives placed, {error:.2f} m RMSE", flush=True)
+
+
 def update(site, robot):
     def errors(building):
         replay, found = Replay(Site.open(site)), {True: [], False: []}
@@ -101,7 +126,7 @@ def update(site, robot):
 
 
 if __name__ == "__main__":
-    trials = {trial.__name__: trial for trial in (scaling, twins, update)}
+    trials = {trial.__name__: trial for trial in (scaling, twins, lanes, update)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("trial", choices=trials)
     parser.add_argument("--sensors", choices=ROBOTS, default="magnetometer")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,13 +35,24 @@ class Leg:
 Route = list[Leg]
 
 
-def survey(building: Building, floor: int | None = None, rooms: Collection[str] | None = None) -> Route:
-    """Lanes along and across each room, then all the way back: of `rooms`, else of `floor`, else of all."""
+def survey(
+    building: Building,
+    floor: int | None = None,
+    rooms: Collection[str] | None = None,
+    axes: Sequence[int] = (0, 1),
+    back: bool = True,
+) -> Route:
+    """Lanes along each of `axes` in each room: of `rooms`, else of `floor`, else of all.
+
+    With `back`, the robot then retraces the whole way.
+    """
     wanted = building.rooms if floor is None else building.rooms_on(floor)
     if rooms is not None:
         wanted = [building.room(name) for name in rooms]
     floors = sorted({room.floor for room in wanted})
-    return [_sweep(building, [room for room in wanted if room.floor == level]) for level in floors]
+    return [
+        _sweep(building, [room for room in wanted if room.floor == level], axes, back) for level in floors
+    ]
 
 
 def wander(
@@ -77,7 +88,7 @@ def stand(building: Building, room: str, seconds: float = 20.0, seed: int = 0) -
     return wander(building, seconds, seed, start=room, pauses=((0.0, seconds),))
 
 
-def _sweep(building: Building, rooms: list[Room]) -> Leg:
+def _sweep(building: Building, rooms: list[Room], axes: Sequence[int], back: bool) -> Leg:
     """A whole floor is swept through all its doors, which closes loops. A part ends with its last room."""
     points = [rooms[0].centre]
     unswept = set(rooms)
@@ -86,11 +97,11 @@ def _sweep(building: Building, rooms: list[Room]) -> Leg:
         points += entry
         if room in unswept:
             unswept.remove(room)
-            for axis in (0, 1):
+            for axis in axes:
                 points += _lanes(room, axis, points[-1])
         if partial and not unswept:
             break
-    return Leg(np.array(points + points[-2::-1]), rooms[0].floor)
+    return Leg(np.array(points + points[-2::-1] if back else points), rooms[0].floor)
 
 
 def _exits(building: Building, room: Room) -> dict[str, list[Floats]]:

@@ -138,16 +138,9 @@ def open_room(seed):
     return replace(building, rooms=(replace(building.rooms[0], east=9.0, north=7.0),))
 
 
-def lanes(axis):
-    """Back and forth through `open_room`, 1.25 m apart, so that no stretch is driven twice."""
-    ends, offsets = [(1, 8), (1, 6)][axis], np.arange(1, [6.1, 8.1][axis], 1.25)
-    return through(
-        *(
-            np.roll([end, offset], axis)
-            for lane, offset in enumerate(offsets)
-            for end in ends[:: (-1) ** lane]
-        )
-    )
+def lanes(*axes):
+    """Back and forth through an open room, so that no stretch is driven twice."""
+    return routes.survey(open_room(0), axes=axes, back=False)
 
 
 def test_drives_that_only_cross_are_joined():
@@ -164,8 +157,7 @@ def test_drives_through_different_open_rooms_are_not_joined():
 
 def test_crossings_correct_the_odometry_within_one_drive():
     robot = replace(BLIND, imu=None, odometry=OdometryModel(position_noise=0.03, yaw_noise=0.02))
-    along, across = (lanes(axis)[0].waypoints for axis in (0, 1))
-    recording = Recording(open_room(1), through(*along, *across[::-1]), robot)
+    recording = Recording(open_room(1), lanes(0, 1), robot)
     solution = solve(recording)
     assert solution.outcomes[0].crossings >= 10
     assert not solution.warnings
@@ -250,6 +242,6 @@ def test_odometry_in_millimetres_is_refused(sweep):
         solve_paths([replace(drive, log=replace(drive.log, reckoned=reckoned))], Hints())
 
 
-@pytest.mark.parametrize("robot", [BLIND, WHEELED])
-def test_a_drive_of_a_few_steps_is_solved_and_doubted(robot):
-    assert solve(Recording(FLAT, through((1, 1), (2.3, 1)), robot)).doubts
+@pytest.mark.parametrize(("robot", "metres"), [(BLIND, 1.3), (WHEELED, 1.3), (BLIND, 5.5), (BLIND, 11)])
+def test_a_short_drive_is_solved_and_doubted(robot, metres):
+    assert solve(Recording(CORRIDORS, through((1, 1), (1 + metres, 1)), robot)).doubts

@@ -39,7 +39,7 @@ class FieldSlamParameters:
     factor_samples: int = 64
     """The most in one factor, whose cost grows with their cube. 32 to 96 do alike in a sweep."""
     piece_samples: int = 24
-    """In each piece of a pass along which the prior is learned. The field is unrelated at its ends."""
+    """In each piece of a pass along which the prior is learned: eight correlation lengths."""
     neighbourhood: float = 1.0
     """Passes that are farther apart say little about each other."""
     tied_within: float = 4.0
@@ -58,9 +58,9 @@ class FieldSlamParameters:
     steps: int = 4
     """Of Gauss-Newton in each round."""
     conflict_share: float = 1 / 3
-    """Of a submap's crossings. In right maps of recorded rooms up to 0.1 disagree, and in wrong ones 0.5."""
+    """Of the pairs of samples that meet in a submap. In right maps of recorded rooms, up to 0.1 disagree."""
     fewest_conflicts: int = 8
-    """Pairs of samples that must disagree as well. One crossing has up to 4, and may be a passer-by."""
+    """Pairs that must disagree at least. One crossing has up to 4, and a passer-by may have disturbed it."""
     loops: SubmapLoopParameters = field(default_factory=SubmapLoopParameters)
 
 
@@ -92,10 +92,11 @@ class FieldSlam:
         own = nodes.drives[self._nodes]
         middles = self._nodes - (self._nodes - nodes.firsts[own]) % every + every // 2
         self._anchors: Ints = np.minimum(middles, nodes.firsts[own + 1] - 1)
-        samples = replace(trail.samples(trail.offsets, nodes)[points], poses=self._from_anchors())
+        along = trail.samples(trail.offsets, nodes)
+        samples = replace(along[points], poses=self._from_anchors())
         offsets = graph.add_unknowns(np.full((len(drives), 3), parameters.offset_sigma))
         columns = np.hstack([graph.columns(self._anchors), offsets[own]])
-        self._field = FieldFactor(first_guess(samples, trail.grain), samples, columns, np.zeros(len(points)))
+        self._field = FieldFactor(first_guess(along, trail.grain), samples, columns, np.zeros(len(points)))
 
     def run(self, closing: Closing) -> Crossings:
         """Refines the graph and closes loops between submaps in turn, until no more close."""
@@ -174,9 +175,8 @@ class FieldSlam:
         sound, agreeing, conflicting = [], [np.zeros((0, 2), int)], [np.zeros(0, int)]
         for members in submaps:
             pairs = self._untied_pairs(members, samples.positions, parameters.spacing * self._grain, tied)
-            differ = np.square(fields[pairs[:, 0]] - fields[pairs[:, 1]]).sum(axis=1) > allowed[pairs].mean(
-                axis=1
-            )
+            differences = np.square(fields[pairs[:, 0]] - fields[pairs[:, 1]]).sum(axis=1)
+            differ = differences > allowed[pairs].mean(axis=1)
             if differ.sum() >= max(parameters.conflict_share * len(pairs), parameters.fewest_conflicts):
                 conflicting.append(self._nodes[members])
             else:

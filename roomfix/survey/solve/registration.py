@@ -37,7 +37,7 @@ class RegistrationParameters:
     rival_weight: float = 3.0
     """Between unrelated submaps, simulated or recorded, the best score is seldom 3 times the next."""
     most_turns: int = 48
-    """This bounds the work, and is more than a submap the size of a room needs."""
+    """This bounds the work. It is enough for a room, and coarse only where the heading is unknown."""
 
 
 @dataclass(frozen=True)
@@ -99,10 +99,8 @@ class SubmapMatcher:
         """Rows of x, y, `yaw` and the score: the best shift, and the best that is distinct from it."""
         readings, own = turned(fields, yaw) - self._mean, np.rint(turned(shape, yaw) / self._cell).astype(int)
         votes = np.column_stack([readings**2, readings, np.ones(len(readings))]) @ self._terms
-        low, rows = (
-            self._cells.min(axis=0) - own.max(axis=0),
-            np.ptp(self._cells[:, 1]) + np.ptp(own[:, 1]) + 1,
-        )
+        low = self._cells.min(axis=0) - own.max(axis=0)
+        rows = np.ptp(self._cells[:, 1]) + np.ptp(own[:, 1]) + 1
         shifts = (self._cells - low) @ [rows, 1] - (own @ [rows, 1])[:, None]
         scores = np.bincount(shifts.ravel(), np.maximum(votes, self._parameters.outlier_score).ravel())
         places = (np.column_stack(np.divmod(np.arange(len(scores)), rows)) + low) * self._cell

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from itertools import compress
 
 import numpy as np
-from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from roomfix.core.arrays import Bools, Ints
@@ -105,21 +104,31 @@ def _candidates(
     heights, given = graph.heights[placed.anchors[firsts]], graph.has_path[samples.drives[firsts]]
     possible = ~(np.abs(heights[:, None] - heights) > FLOOR_SPACING_M / 2) & ~np.outer(given, given)
     np.fill_diagonal(possible, False)
-    may_overlap, frames = possible.copy(), samples.floors[firsts]
-    trees = [KDTree(samples.positions[members]) for members in submaps]
-    for first, second in np.argwhere(np.triu(possible & np.equal.outer(frames, frames))):
-        distances, nearest = trees[first].query(samples.positions[submaps[second]])
-        at = distances.argmin()
-        error = placed.relative_errors(submaps[first][nearest[at]], submaps[second][at])
-        may_overlap[first, second] = may_overlap[second, first] = error > max(
-            placed.grain, distances[at] / parameters.gate_sigmas
-        )
-
     invariants = np.column_stack([np.abs(as_complex(samples.fields)), samples.fields[:, 2]])
     descriptors = [[*invariants[each].mean(axis=0), *invariants[each].std(axis=0)] for each in submaps]
     unlike = cdist(descriptors, descriptors)
 
-    among = possible & (may_overlap == loose)
+    among = possible & (_may_overlap(submaps, placed, parameters.gate_sigmas) == loose)
     chosen = among & (np.where(among, unlike, np.inf).argsort().argsort() < parameters.candidates)
     pairs: Bools = np.triu(chosen | chosen.T)
     return pairs
+
+
+def _may_overlap(submaps: Sequence[Ints], placed: PlacedSamples, gate_sigmas: float) -> Bools:
+    """Submap x submap: whether they may share ground while their relative pose is too uncertain to refine."""
+    positions = [placed.samples.positions[members] for members in submaps]
+    frames = placed.samples.floors[[members[0] for members in submaps]]
+    centres = np.array([each.mean(axis=0) for each in positions])
+    errors = np.sqrt(np.square(placed.errors[..., :2]).sum(axis=2).mean(axis=1))[placed.anchors]
+    reaches = [
+        np.hypot(*(each - centre).T).max() + gate_sigmas * errors[members].max()
+        for each, centre, members in zip(positions, centres, submaps, strict=True)
+    ]
+    overlap: Bools = np.not_equal.outer(frames, frames)
+    near = ~overlap & (cdist(centres, centres) < np.add.outer(reaches, reaches))
+    for first, second in np.argwhere(np.triu(near, 1)):
+        distances = cdist(positions[first], positions[second])
+        here, there = np.unravel_index(distances.argmin(), distances.shape)
+        error = placed.relative_errors(submaps[first][here], submaps[second][there])
+        overlap[first, second] = error > max(placed.grain, distances[here, there] / gate_sigmas)
+    return overlap | overlap.T
