@@ -57,6 +57,8 @@ class FieldSlamParameters:
     """
     steps: int = 4
     """Of Gauss-Newton in each round."""
+    most_searches: int = 6
+    """For loops between submaps. This bounds the work; recorded and simulated rooms need two or three."""
     conflict_share: float = 1 / 3
     """Of the pairs of samples that meet in a submap. In right maps of recorded rooms, up to 0.1 disagree."""
     fewest_conflicts: int = 8
@@ -103,11 +105,13 @@ class FieldSlam:
         if len(self._nodes) < self._parameters.piece_samples:
             return Crossings.none()
         self._field = replace(self._field, prior=self._learned_prior())
-        while True:
-            crossings = self._refine()
+        crossings = self._refine()
+        for _ in range(self._parameters.most_searches):
             matches = submap_matches(self._placed(), self._graph, self._field.prior, self._parameters.loops)
             if not closing.propose(matches):
-                return crossings
+                break
+            crossings = self._refine()
+        return crossings
 
     def _learned_prior(self) -> FieldPrior:
         """How the passes lie to each other is not known yet, so it is learned along short pieces of each."""

@@ -40,7 +40,7 @@ class SubmapLoopParameters:
 def submap_matches(
     placed: PlacedSamples, graph: PoseGraph, prior: FieldPrior, parameters: SubmapLoopParameters
 ) -> Matches:
-    """Matches of two kinds.
+    """Matches that the graph does not meet yet, of two kinds.
 
     Those between submaps that may overlap without the graph knowing close loops and join drives. Those
     between parts of drives that the graph puts apart show a room that is on the map twice, as after the
@@ -51,7 +51,9 @@ def submap_matches(
         part for each in passes for part in np.array_split(each, 2 * len(each) // parameters.most_samples + 1)
     ]
     loops = _matches(placed.submaps(parameters.most_samples), True, placed, graph, prior, parameters)
-    return Matches.joined([*loops, *_matches(parts, False, placed, graph, prior, parameters)])
+    matches = Matches.joined([*loops, *_matches(parts, False, placed, graph, prior, parameters)])
+    groups, gaps = graph.groups_of(matches.nodes), np.diff(as_complex(matches.ends(placed.poses)))[:, 0]
+    return matches[(groups[:, 0] != groups[:, 1]) | (np.abs(gaps) > placed.grain)]
 
 
 def _matches(
