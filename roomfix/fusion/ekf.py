@@ -13,7 +13,8 @@ X, Y, YAW = 0, 1, 2
 POSITION, POSE = slice(0, 2), slice(0, 3)
 
 SCALE = 3
-"""True metres for each metre of dead reckoning."""
+"""The logarithm of the true metres for each reckoned one. A plain scale could fall to zero, and a hypothesis
+that stands still fits any calm field."""
 DRIFT = 4
 """Radians for each metre, by which dead reckoning turns too little."""
 SIDESLIP = 5

@@ -3,6 +3,7 @@
 Wheel slip is a second mode of a jump Markov model, in which the wheels turn and the robot stays.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,9 @@ from roomfix.motion.noise import MotionNoise
 
 BLIND_M_S = BLIND_RAD_S = 0.6
 """How far a robot that reports no motion may go, and turn, in a second."""
+
+_SCALE_RANGE = math.log(1.6)
+"""No odometry is further off the survey's scale, and few people's steps are."""
 
 
 @dataclass(frozen=True)
@@ -74,16 +78,19 @@ class OdometryModel:
 
     def predict(self, hypotheses: GaussianSum, step: FilterStep) -> None:
         means, covariances, noise = hypotheses.means, hypotheses.covariances, self.noise
+        # Updates by a wrong map can drag the scale far beyond its prior, so it is constrained.
+        usual = math.log(noise.scale)
+        means[:, SCALE] = means[:, SCALE].clip(usual - _SCALE_RANGE, usual + _SCALE_RANGE)
         grips = ~hypotheses.slipping
         lengths = step.length * grips
         course = means[:, YAW] + means[:, SIDESLIP] + means[:, DRIFT] * lengths / 2
         reported = complex(step.motion.x, step.motion.y) * np.exp(1j * course)
         ways = reported.view(float).reshape(-1, 2)
-        moved = ways * (means[:, SCALE] * grips)[:, None]
+        moved = ways * (np.exp(means[:, SCALE]) * grips)[:, None]
         jacobians = np.zeros((len(means), 3, MOTION.stop))
         jacobians[:, X, YAW] = jacobians[:, X, SIDESLIP] = -moved[:, 1]
         jacobians[:, Y, YAW] = jacobians[:, Y, SIDESLIP] = moved[:, 0]
-        jacobians[:, POSITION, SCALE] = ways * grips[:, None]
+        jacobians[:, POSITION, SCALE] = moved
         jacobians[:, YAW, DRIFT] = lengths
         means[:, POSITION] += moved
         means[:, YAW] = wrap(means[:, YAW] + step.motion.yaw + means[:, DRIFT] * lengths)
@@ -109,9 +116,11 @@ class OdometryModel:
 
     @property
     def _calibration_variances(self) -> Floats:
-        return np.square([self.noise.scale_sigma, self.noise.drift_sigma, self.noise.slip_sigma])
+        return np.square(
+            [self.noise.scale_sigma / self.noise.scale, self.noise.drift_sigma, self.noise.slip_sigma]
+        )
 
     def _reset_calibration(self, hypotheses: GaussianSum) -> None:
-        hypotheses.means[:, MOTION] = self.noise.scale, 0, 0
+        hypotheses.means[:, MOTION] = math.log(self.noise.scale), 0, 0
         hypotheses.covariances[:, MOTION] = hypotheses.covariances[:, :, MOTION] = 0
         hypotheses.variances[:, MOTION] = self._calibration_variances

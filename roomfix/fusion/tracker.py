@@ -15,7 +15,7 @@ from roomfix.core.geometry import Pose2D
 from roomfix.core.results import Fix, Sighting, Status
 from roomfix.fusion.dropouts import DropoutBridge
 from roomfix.fusion.ekf import POSE, SCALE
-from roomfix.fusion.gaussian_sum import GaussianSum, MixtureParameters
+from roomfix.fusion.gaussian_sum import GaussianSum, MixtureParameters, MotionMode
 from roomfix.fusion.integrity import IntegrityMonitor, IntegrityParameters
 from roomfix.fusion.kidnap import Event, KidnapDetector, KidnapParameters
 from roomfix.fusion.measurements.magnetic import MagneticModel, MagneticParameters
@@ -67,7 +67,8 @@ class Tracker:
         self._walls = WallModel(maps.walls)
         self._integrity = IntegrityMonitor(field.grain if field else 1.0, parameters.integrity)
         self._kidnap, self._bridge = KidnapDetector(field, parameters.kidnap), DropoutBridge()
-        self._reference_error = max(maps.motion.reference_error, field.blur if field else 0.0)
+        reference_error = max(maps.motion.reference_error, field.blur if field else 0.0)
+        self._reference_covariance = np.diag([1, 1, 0]) * reference_error**2
         self._blind = False
         self._before_kidnap: tuple[Fix | None, float] = None, 0.0
 
@@ -183,9 +184,9 @@ class Tracker:
         self._integrity.update(self.mixture, self._kidnap.at_rest)
 
     def _fix(self, mixture: GaussianSum, index: int, since: Pose2D, weight: float = 1.0) -> Fix:
-        x, y, yaw, scale = mixture.means[index, : SCALE + 1].tolist()
-        scale *= not mixture.slipping[index]
+        x, y, yaw, log_scale = mixture.means[index, : SCALE + 1].tolist()
+        scale = 0.0 if mixture.modes[index] == MotionMode.SLIPPING else math.exp(log_scale)
         pose = Pose2D(x, y, yaw).compose(Pose2D(since.x * scale, since.y * scale, since.yaw))
-        covariance = mixture.covariances[index, POSE, POSE] + np.diag([1, 1, 0]) * self._reference_error**2
+        covariance = mixture.covariances[index, POSE, POSE] + self._reference_covariance
         floor = int(mixture.floors[index])
         return Fix(pose, covariance, floor, self._maps.floors[floor], weight)
