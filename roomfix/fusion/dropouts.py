@@ -58,7 +58,7 @@ class DropoutBridge:
     def cross(self, hypotheses: GaussianSum, step: FilterStep, stood: bool) -> tuple[GaussianSum, FilterStep]:
         """The hypotheses to move, and the step to move them by. `stood` says that it was last at rest."""
         if step.begins_dropout:
-            self._before = hypotheses[np.arange(len(hypotheses))], step.pose.compose(step.motion.inverse())
+            self._before = hypotheses.copy(), step.pose.compose(step.motion.inverse())
         if step.source is Source.NONE:
             return hypotheses, step
         before, self._before = self._before, None

@@ -76,6 +76,9 @@ class GaussianSum:
     def __add__(self, other: GaussianSum) -> GaussianSum:
         return GaussianSum(*(np.concatenate([getattr(self, name), getattr(other, name)]) for name in _ARRAYS))
 
+    def copy(self) -> GaussianSum:
+        return self[np.arange(len(self))]
+
     @property
     def variances(self) -> Floats:
         return ekf.variances(self.covariances)
@@ -104,11 +107,11 @@ class GaussianSum:
         self._log_weights += log_ratios
         self.unconfirmed[log_ratios > confirming] = 0
 
-    def kidnap(self, probability: float) -> float:
-        """Hands that share of every weight to the null model, and returns the change of the log weights."""
-        change = math.log1p(-probability) - float(np.logaddexp(0.0, math.log(probability) + self.log_odds))
-        self._log_weights += change
-        return change
+    def kidnap(self, probability: float) -> None:
+        """Hands that share of every weight to the null model."""
+        self._log_weights += math.log1p(-probability) - np.logaddexp(
+            0.0, math.log(probability) + self.log_odds
+        )
 
     def branched(self, transitions: Floats) -> GaussianSum:
         """A copy of each hypothesis for each motion mode that it may enter, given a row of probabilities."""
@@ -148,7 +151,8 @@ class GaussianSum:
 
     def moment_matched(self, groups: Ints) -> GaussianSum:
         """One hypothesis for each group, with its mean and covariance. `groups` names the best members."""
-        best, group = np.unique(groups, return_inverse=True)
+        best = np.flatnonzero(groups == np.arange(len(groups)))
+        group = best.searchsorted(groups)
         result = self[best]
         weights = np.equal.outer(best, groups) * np.exp(self._log_weights - result._log_weights[group])
         totals = weights.sum(axis=1)

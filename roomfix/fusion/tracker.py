@@ -70,7 +70,7 @@ class Tracker:
         reference_error = max(maps.motion.reference_error, field.blur if field else 0.0)
         self._reference_covariance = np.diag([1, 1, 0]) * reference_error**2
         self._blind = False
-        self._before_kidnap: tuple[Fix | None, float] = None, 0.0
+        self._before_kidnap: tuple[Fix | None, GaussianSum] | None = None
 
     @property
     def status(self) -> Status:
@@ -96,6 +96,7 @@ class Tracker:
         """The user's word counts as much as tracking for ever would."""
         self._bridge.forget()
         self._kidnap.reset()
+        self._before_kidnap = None
         floors = np.flatnonzero(floor_chances)
         log_weights = np.log(floor_chances[floors] / self._parameters.motion.kidnap_rate)
         self.mixture = self._motion.initialize(
@@ -106,9 +107,10 @@ class Tracker:
     def advance(self, step: FilterStep) -> None:
         """One cycle of the filter: predict, update, search, decide."""
         self.mixture, step = self._bridge.cross(self.mixture, step, self._kidnap.at_rest)
-        self._blind = step.blind_s > 0
+        self._blind, self._before_kidnap = step.blind_s > 0, None
         self._predict(step)
-        if self._path and step.length:
+        # Beside a sure pose on a sharp map, the path prior is too faint to be worth its time.
+        if self._path and step.length and not (self._lane and self._is_sure):
             self._update(self._path, step, confirms=False)
         if self._lane and step.length:
             self._update(self._lane, step, confirms=False)
@@ -121,9 +123,8 @@ class Tracker:
     def see(self, sighting: Sighting, taken_at: Pose2D, since: Pose2D) -> None:
         if not self._places or not sighting.places:
             return
-        if self._kidnap.at_rest and (
-            held := self._before_kidnap[0] if self._kidnap.carried else self.fix(Pose2D())
-        ):
+        held = self._before_kidnap[0] if self._before_kidnap else self.fix(Pose2D())
+        if held and self._kidnap.at_rest:
             self._kidnap.see(sighting, held)
         if measurement := self._places.measure(sighting, taken_at, since, self._blind):
             self._update(self._places, measurement)
@@ -140,15 +141,21 @@ class Tracker:
         """Notices what no step shows: that the robot has stopped, or was carried while it stood."""
         was_at_rest, event = self._kidnap.at_rest, self._kidnap.feed(interval)
         if event is Event.CARRIED:
-            self._before_kidnap = self.fix(Pose2D()), self.mixture.kidnap(self._parameters.kidnap.certainty)
+            self._before_kidnap = self.fix(Pose2D()), self.mixture.copy()
+            self.mixture.kidnap(self._parameters.kidnap.certainty)
             if self._field:
                 self._field.forget()
             if self._places:
                 self._places.forget()
-        elif event is Event.RETURNED:
-            self.mixture.reweigh(-self._before_kidnap[1])
+        elif event is Event.RETURNED and self._before_kidnap:
+            self.mixture, self._before_kidnap = self._before_kidnap[1], None
         if event or self._kidnap.at_rest != was_at_rest:
             self._decide()
+
+    @property
+    def _is_sure(self) -> bool:
+        least = math.log(self._parameters.search_below_odds)
+        return self.status is Status.TRACKING and self.mixture.log_odds > least
 
     def _predict(self, step: FilterStep) -> None:
         if not self._blind:
@@ -165,9 +172,7 @@ class Tracker:
         self.mixture = self.mixture.split(model.widest(self.mixture), parameters.mixture)
         self._update(model, measurement)
         # Off the map nothing refutes a wrong pose, so only a better one can end it.
-        if self.status is not Status.TRACKING or self.mixture.log_odds < math.log(
-            parameters.search_below_odds
-        ):
+        if not self._is_sure:
             self.mixture = self.mixture.with_proposals(model.propose(self._motion), parameters.mixture)
         elif not self.mixture.unconfirmed[0]:
             model.confirm()
