@@ -5,8 +5,6 @@ import statistics
 from collections import deque
 from dataclasses import replace
 
-import numpy as np
-
 from roomfix.core.geometry import Pose2D
 from roomfix.core.readings import Odometry
 from roomfix.fusion.ekf import YAW
