@@ -48,7 +48,7 @@ class Trial:
     found_after: float
     """Metres, or infinity."""
     error: float
-    """The median from then on, in metres."""
+    """The median from then on, in metres, with the error of the survey's waypoints."""
     excess: float
     """By how much the mean squared error exceeded the published variance, in m²."""
 
@@ -212,6 +212,5 @@ def _trial(field: FieldMap, stretch: FieldSamples, to_the_end: bool = True) -> T
             excesses.append(errors[-1] ** 2 - fix.covariance[:2, :2].trace())
             if not to_the_end:
                 break
-    return Trial(
-        stretch, found_after, float(np.median(errors or [math.inf])), float(np.mean(excesses or [0]))
-    )
+    error = math.hypot(np.median(errors or [math.inf]), field.blur)
+    return Trial(stretch, found_after, error, float(np.mean(excesses or [0])))
