@@ -1,8 +1,8 @@
 """Kidnap detection for a robot whose odometry stands still, or nearly so.
 
 The sensors show another place, and the reported motion cannot explain it. Either something passes the robot,
-or the robot was carried. A disturbance ends after an exponentially distributed time, and being
-elsewhere does not end, so the log odds of a kidnapping grow linearly for as long as the change lasts.
+or the robot was carried. A disturbance ends after an exponentially distributed time, and being elsewhere
+does not end, so the log odds of a kidnapping grow linearly for as long as the change lasts.
 """
 
 import math
@@ -17,6 +17,8 @@ from roomfix.magnetic.field_map import FieldMap
 _STILL_M, _STILL_TURN = 0.01, 0.02
 """The jitter of a standing robot's odometry."""
 _SETTLING_S = 2.0
+"""For the motors to stop, and a legged robot to stop swaying."""
+_DRIFT_S = 20.0
 _LEVEL_FIELD = 45.0
 """µT. The Earth's horizontal field is nowhere stronger."""
 
@@ -33,6 +35,8 @@ class KidnapParameters:
     """µT from one half second to the next: three times the noise of a cheap sensor's mean."""
     least_change: float = 2.0
     """µT. A robot's own electronics change the field by less, once its motors have stopped."""
+    motor_change: float = 8.0
+    """µT by which the field may change as the motors stop."""
     slope_sigmas: float = 3.0
     """Motion explains a change of up to this many times the usual one over that distance."""
     elsewhere: float = 3.0
@@ -58,6 +62,7 @@ class KidnapDetector:
     def reset(self) -> None:
         self._last: Interval | None = None
         self._reference: Interval | None = None
+        self._least_change = self._parameters.motor_change
         self._views: set[int] | None = None
         self._field_changed_s = self._view_changed_s = 0.0
         self._view_held_at = math.inf
@@ -73,7 +78,7 @@ class KidnapDetector:
         if not self.at_rest:
             self._views, self._view_held_at, self._view_changed_s = None, math.inf, 0.0
         if self._has_map and interval.field:
-            self._compare(interval)
+            self._compare(interval, self._stop.stamp)
         parameters = self._parameters
         lasted = max(self._field_changed_s, self._view_changed_s) / parameters.disturbance_s
         was_carried, self.carried = self.carried, math.log(parameters.prior_odds) + lasted > 0
@@ -91,29 +96,21 @@ class KidnapDetector:
             self._view_held_at = sighting.stamp
         self._view_changed_s = max(sighting.stamp - self._view_held_at, 0.0)
 
-    def _compare(self, interval: Interval) -> None:
+    def _compare(self, interval: Interval, stopped_at: float) -> None:
+        parameters, reference = self._parameters, self._reference
         last, self._last = self._last, interval
-        if (
-            last
-            and self._reference
-            and self._changed(self._reference, interval, self._parameters.least_change)
-        ):
-            rate = (
-                1.0
-                if self._changed(last, interval, self._parameters.steady_change)
-                else self._parameters.steady_factor
-            )
-            # While the robot moves, the filter's steps weigh the readings.
-            assert self._stop
-            self._field_changed_s += rate * (interval.stamp - max(last.stamp, self._stop.stamp))
+        if last and reference and self._changed(reference, interval, self._least_change):
+            steady = not self._changed(last, interval, parameters.steady_change)
+            # Only standing counts. While the robot moves, the filter's steps weigh the readings.
+            stood = interval.stamp - max(last.stamp, stopped_at)
+            self._field_changed_s += stood * (parameters.steady_factor if steady else 1.0)
             return
         self._field_changed_s = 0.0
-        # The field is followed until the motors have stopped, and then only as slowly as a sensor drifts.
-        if (
-            not (self.at_rest and self._reference)
-            or interval.stamp - self._reference.stamp > 10 * _SETTLING_S
-        ):
+        # The reference follows the field until the robot has settled, and then only as a sensor drifts.
+        settled = reference and self.at_rest and reference.stamp - stopped_at >= _SETTLING_S
+        if not (reference and settled) or interval.stamp - reference.stamp > _DRIFT_S:
             self._reference = interval
+            self._least_change = parameters.least_change if self.at_rest else parameters.motor_change
 
     def _changed(self, before: Interval, now: Interval, noise: float) -> bool:
         """Whether the field differs by more than `noise` and what the motion between the two explains."""

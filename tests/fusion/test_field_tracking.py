@@ -91,6 +91,16 @@ def test_it_rides_out_a_passing_magnet(house, house_site, localized, pauses):
     assert localized(house_site, recording).during(20).errors.max() < 0.3
 
 
+def test_motors_that_stop_are_no_kidnapping(house, house_site, localized):
+    def with_motors(readings):
+        for each in readings:
+            running = type(each) is MagneticField and not 25.5 < each.stamp - START < 45
+            yield replace(each, field=each.field + np.array([3e-6, 0, 4e-6])) if running else each
+
+    recording = Recording(house, routes.wander(house, 60, 2, pauses=((25, 45),)), ROBOT)
+    assert localized(house_site, recording, with_motors).during(20).errors.max() < 0.3
+
+
 def test_standing_still_makes_it_no_surer(house, house_site, localized):
     recording = Recording(house, routes.wander(house, 150, 2, pauses=((25, 150),)), ROBOT)
     spreads = [
