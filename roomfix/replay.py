@@ -82,3 +82,5 @@ class Replay:
                 estimate = localizer.feed(recognizer.see(frame))
             if estimate:
                 yield estimate
+        if localizer.fault:
+            logger.warning("%s", localizer.fault)

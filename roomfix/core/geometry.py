@@ -11,6 +11,9 @@ from roomfix.core.arrays import Floats
 
 Angle = TypeVar("Angle", float, Floats)
 
+OPTICAL_AXES = np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0], [0.0, -1.0, 0.0]])
+"""Turns an optical frame (z ahead, y down) into a body frame (x ahead, z up)."""
+
 
 def wrap(angle: Angle) -> Angle:
     """The same direction within [-pi, pi]."""

@@ -40,7 +40,10 @@ class Odometry:
 
 @dataclass(frozen=True, slots=True)
 class Camera:
-    """How a camera sat on the robot when it took a frame. None is unknown."""
+    """How a camera sat on the robot when it took a frame. None is unknown.
+
+    The frame is rectified: it shows what an upright pinhole camera would have seen.
+    """
 
     mount: Pose2D = ORIGIN
     """Its place on the base and the direction it looks in."""
@@ -50,6 +53,8 @@ class Camera:
     """Radians below the horizon."""
     field_of_view: float | None = None
     """Radians, from the left edge to the right."""
+    mount_known: bool = False
+    """TF or the robot's settings state the mount. If not, it is a guess that the drive may correct."""
 
 
 @dataclass(frozen=True, slots=True)

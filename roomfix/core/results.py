@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import Enum
 
-from roomfix.core.arrays import Floats
+from roomfix.core.arrays import Floats, Ints
 from roomfix.core.geometry import Pose2D
 
 UNKNOWN = "unknown"
@@ -22,6 +22,24 @@ class Place:
     spread: float
     """How far off the pose is likely to be, in times the site's usual error."""
     view: int
+    verifiable: bool = False
+    """The site has enough landmarks there to check the match, so only a `VerifiedPose` may be believed."""
+
+
+@dataclass(frozen=True, slots=True)
+class VerifiedPose:
+    """Where the robot's base stands by a frame's landmarks, if the camera is mounted as stated."""
+
+    pose: Pose2D
+    covariance: Floats
+    """3 x 3, of x, y and yaw: the error of the fit, without that of the map."""
+    floor: int
+    chance: float
+    """That it is right. A sighting's chances sum to less than one."""
+    landmarks: Ints
+    """The inliers, as indices into the site's landmarks."""
+    map_sigmas: tuple[float, float] = (0.0, 0.0)
+    """How far the landmarks' keyframes lay from the survey's path: in metres on each axis, and in yaw."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +53,12 @@ class Sighting:
     """A probability for each of the site's rooms, in their order. Empty for an unusable frame."""
     places: tuple[Place, ...] = ()
     """The likeliest first."""
+    poses: tuple[VerifiedPose, ...] = ()
+    """One for each place that the landmarks confirm, the likeliest first."""
+    mount_known: bool = False
+    """As in the frame's `Camera`."""
+    motion: Pose2D | None = None
+    """Where no pose is sure: the step since the frame before, scaled to a length of one or zero."""
 
 
 class Status(str, Enum):

@@ -27,6 +27,7 @@ class Knn:
     """The mean of the nearest fingerprints, among those in the room that the camera names."""
 
     cause = "the robot has not yet driven the length of a fingerprint"
+    fault = ""
 
     def __init__(self, maps: Maps) -> None:
         samples = maps.field_samples()

@@ -91,7 +91,8 @@ class KidnapDetector:
         if self._views is None:
             self._views = {place.view for place in sighting.places}
         best = sighting.places[0]
-        elsewhere = best.floor != fix.floor or best.pose.distance_to(fix.pose) > self._parameters.elsewhere
+        shown = next((pose for pose in sighting.poses if pose.chance > 0.5), best)
+        elsewhere = shown.floor != fix.floor or shown.pose.distance_to(fix.pose) > self._parameters.elsewhere
         if not (elsewhere and best.chance > 0.5 and best.view not in self._views):
             self._view_held_at = sighting.stamp
         self._view_changed_s = max(sighting.stamp - self._view_held_at, 0.0)

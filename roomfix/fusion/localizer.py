@@ -83,6 +83,11 @@ class Localizer:
             return None
         return self._estimate()
 
+    @property
+    def fault(self) -> str:
+        """What is wrong with a sensor, as only the map shows. Empty if nothing is."""
+        return self._method.fault
+
     def hypotheses(self) -> list[Fix]:
         """Every pose still in the running, the likeliest first."""
         return self._method.hypotheses(self._stepper.pose.step_to(self._odometer.pose))

@@ -24,6 +24,10 @@ class Method(Protocol):
     def cause(self) -> str:
         """Why there is no pose."""
 
+    @property
+    def fault(self) -> str:
+        """What is wrong with a sensor, as only the map shows."""
+
     def fix(self, since: Pose2D) -> Fix | None: ...
 
     def hypotheses(self, since: Pose2D) -> list[Fix]: ...

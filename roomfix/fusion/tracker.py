@@ -11,17 +11,19 @@ from typing import Any, TypeVar
 import numpy as np
 
 from roomfix.core.arrays import Floats
-from roomfix.core.geometry import Pose2D
+from roomfix.core.geometry import Pose2D, turned, wrap
 from roomfix.core.results import Fix, Sighting, Status
+from roomfix.fusion.camera_motion import BlindMotion, CameraMotionParameters, MountEstimator
 from roomfix.fusion.dropouts import DropoutBridge
-from roomfix.fusion.ekf import POSE, SCALE
+from roomfix.fusion.ekf import POSE, SCALE, YAW
 from roomfix.fusion.gaussian_sum import GaussianSum, MixtureParameters, MotionMode
 from roomfix.fusion.integrity import IntegrityMonitor, IntegrityParameters
 from roomfix.fusion.kidnap import Event, KidnapDetector, KidnapParameters
+from roomfix.fusion.measurements.landmark import LandmarkModel, LandmarkParameters
 from roomfix.fusion.measurements.magnetic import MagneticModel, MagneticParameters
 from roomfix.fusion.measurements.model import FieldModel, MeasurementModel
 from roomfix.fusion.measurements.path_prior import LaneModel, PathParameters, PathPrior
-from roomfix.fusion.measurements.place import PlaceModel, PlaceParameters
+from roomfix.fusion.measurements.place import PlaceModel, PlaceParameters, without_refuted_places
 from roomfix.fusion.measurements.rough_field import RoughFieldModel, RoughParameters
 from roomfix.fusion.measurements.wall import WallMeasurement, WallModel
 from roomfix.fusion.motion_model import MotionParameters, OdometryModel
@@ -42,6 +44,8 @@ class TrackerParameters:
     magnetic: MagneticParameters = dataclasses.field(default_factory=MagneticParameters)
     rough: RoughParameters = dataclasses.field(default_factory=RoughParameters)
     place: PlaceParameters = dataclasses.field(default_factory=PlaceParameters)
+    landmark: LandmarkParameters = dataclasses.field(default_factory=LandmarkParameters)
+    camera_motion: CameraMotionParameters = dataclasses.field(default_factory=CameraMotionParameters)
     path: PathParameters = dataclasses.field(default_factory=PathParameters)
     kidnap: KidnapParameters = dataclasses.field(default_factory=KidnapParameters)
     integrity: IntegrityParameters = dataclasses.field(default_factory=IntegrityParameters)
@@ -63,6 +67,11 @@ class Tracker:
             self._field = MagneticModel(field, parameters.magnetic)
             self._lane = LaneModel(field, parameters.path)
         self._places = maps.views and PlaceModel(maps, maps.views, parameters.place)
+        self._landmarks = maps.views and LandmarkModel(maps.views.volume, parameters.landmark)
+        self._mount, self._blind_motion = (
+            MountEstimator(parameters.camera_motion),
+            BlindMotion(parameters.camera_motion),
+        )
         self._path = maps.ways and PathPrior(maps.ways, parameters.path)
         self._walls = WallModel(maps.walls)
         self._integrity = IntegrityMonitor(field.grain if field else 1.0, parameters.integrity)
@@ -82,6 +91,11 @@ class Tracker:
         if self._kidnap.carried:
             return "the robot's surroundings changed while it stood, so it may have been carried"
         return (self._field and not self._places and self._field.hindrance) or self._integrity.cause
+
+    @property
+    def fault(self) -> str:
+        """What is wrong with a sensor, as only the map shows."""
+        return self._mount.fault
 
     def fix(self, since: Pose2D) -> Fix | None:
         """The published pose, `since` further than the last step."""
@@ -108,6 +122,8 @@ class Tracker:
         """One cycle of the filter: predict, update, search, decide."""
         self.mixture, step = self._bridge.cross(self.mixture, step, self._kidnap.at_rest)
         self._blind, self._before_kidnap = step.blind_s > 0, None
+        if self._blind or step.broken:
+            self._mount.interrupt()
         self._predict(step)
         # Beside a sure pose on a sharp map, the path prior is too faint to be worth its time.
         if self._path and step.length and not (self._lane and self._is_sure):
@@ -121,15 +137,23 @@ class Tracker:
         self._decide()
 
     def see(self, sighting: Sighting, taken_at: Pose2D, since: Pose2D) -> None:
-        if not self._places or not sighting.places:
+        if not (self._places and self._landmarks and sighting.places):
             return
         held = self._before_kidnap[0] if self._before_kidnap else self.fix(Pose2D())
         if held and self._kidnap.at_rest:
             self._kidnap.see(sighting, held)
-        if measurement := self._places.measure(sighting, taken_at, since, self._blind):
-            self._update(self._places, measurement)
-            proposals = self._places.propose(measurement, self._motion, by_room=not self._integrity.best)
+        sighting, proposals = self._follow_camera(without_refuted_places(sighting), taken_at), None
+        if verified := self._landmarks.measure(sighting, taken_at, since, self._blind):
+            # A robot that stands makes no steps, and may be carried off all the same.
+            self.mixture.kidnap(self._parameters.motion.kidnap_rate * verified.novelty)
+            self._update(self._landmarks, verified)
+            proposals = self._landmarks.propose(verified, self._motion)
+        elif sighting.places and (alike := self._places.measure(sighting, taken_at, since, self._blind)):
+            self._update(self._places, alike)
+            proposals = self._places.propose(alike, self._motion, by_room=not self._integrity.best)
+        if proposals:
             self.mixture = self.mixture.with_proposals(proposals, self._parameters.mixture)
+        if proposals or self._blind:
             self._decide()
 
     def measure(self, measurement: WallMeasurement) -> None:
@@ -156,6 +180,19 @@ class Tracker:
     def _is_sure(self) -> bool:
         least = math.log(self._parameters.search_below_odds)
         return self.status is Status.TRACKING and self.mixture.log_odds > least
+
+    def _follow_camera(self, sighting: Sighting, taken_at: Pose2D) -> Sighting:
+        """Learns the camera's mount, or moves with the camera if blind. Returns the corrected sighting."""
+        means, before = self.mixture.means, self._mount.turn
+        step = self._blind_motion.step(sighting, taken_at)
+        if not self._blind:
+            self._mount.see(sighting, taken_at)
+            # A magnetometer gives the heading of the base, whatever the camera's is.
+            means[:, YAW] = wrap(means[:, YAW] - (self._mount.turn - before) * (not self._field))
+        elif step:
+            means[:, POSE] += turned(np.array(step), means[:, YAW] + before)
+            means[:, YAW] = wrap(means[:, YAW])
+        return self._mount.corrected(sighting)
 
     def _predict(self, step: FilterStep) -> None:
         if not self._blind:

@@ -19,7 +19,9 @@ from roomfix.io.averaging import Averager, Window
 from roomfix.io.clock import OTHER_CLOCK, Clock
 from roomfix.io.fields import INVALID_POSE, Message, frame_name, planar, stamp_of
 from roomfix.io.findings import Finding, Ledger
+from roomfix.io.frozen import FrozenCheck
 from roomfix.io.images import check_not_depth, decode_image
+from roomfix.io.lenses import CameraLens, Rectifier
 from roomfix.io.mounts import TF_WAIT, Mounts, Turn
 from roomfix.io.odometry import OdometryCheck
 from roomfix.io.roles import TF_ROLES, Role
@@ -65,7 +67,8 @@ class Intake:
         self._opening_odometry = TfOdometry(settings, self._opening_tree)
         self._sensor_frames: dict[Role, str] = {}
         self._averagers = {role: Averager(role) for role in (Role.IMU, Role.MAG)}
-        self._fields_of_view: dict[Role, float] = {}
+        self._lenses: dict[Role, CameraLens | None] = {}
+        self._frozen = FrozenCheck(ledger)
         self._referenced_at: float | None = None
         self._handlers: dict[Role, Callable[[Message, float], Reading | None]] = {
             Role.ODOM: self._odometry,
@@ -262,22 +265,40 @@ class Intake:
             return None
         # Whichever clock TF is on, a frame that is timed by its arrival belongs to the newest transform.
         posed_at = sent_at if sent_at and not self.clock.is_foreign(role) else math.inf
-        camera = self._mounts.camera(role, frame, posed_at, self._fields_of_view.get(role))
-        if camera is None:
+        mounted = self._mounts.camera(role, frame, posed_at, self._lenses.get(role))
+        if mounted is None or (
+            role is Role.IMAGE and self._frozen.repeats(message, stamp, self._base_pose())
+        ):
             return None
-        return PendingFrame(stamp, camera, partial(self._decode, role, message), role is Role.LASER_IMAGE)
+        camera, rectifier = mounted
+        return PendingFrame(
+            stamp, camera, partial(self._decode, role, message, rectifier), role is not Role.IMAGE
+        )
 
-    def _decode(self, role: Role, message: Message, short_side: int | None) -> Image:
+    def _base_pose(self) -> Pose2D | None:
+        """The newest by the odometry. A node that does not listen to that still has it on TF."""
+        if last := self._check_odometry.last:
+            return last.pose
+        chain = self.odometry_chain()
+        return chain and self.tf_odometry.pose_at(chain, math.inf)
+
+    def _decode(self, role: Role, message: Message, rectifier: Rectifier, short_side: int | None) -> Image:
         try:
-            return decode_image(message, short_side)
+            image = decode_image(message, short_side)
         except InputError as error:
             self.ledger.drop(role, "image", str(error))
             raise
+        # A laser head's calibration is of its raw pictures.
+        return rectifier(image, short_side) if role is Role.IMAGE else image
 
     def _camera_info(self, camera: Role, message: Message, received_at: float) -> None:
-        focal_length = float(message.k[0])  # Zero from a camera that was never calibrated.
-        if 0 < focal_length < math.inf and message.width:
-            self._fields_of_view[camera] = 2 * math.atan(message.width / 2 / focal_length)
+        rectified = "image_rect" in camera.named_topic(self._settings)
+        try:
+            self._lenses[camera] = CameraLens.of_message(message, rectified)
+        except InputError as error:
+            if camera is Role.IMAGE:
+                remedy = "calibrate the camera; until then its lens is estimated from the drive"
+                self.ledger.drop(Role.CAMERA_INFO, "calibration", str(error), remedy)
 
     def _add_transforms(self, role: Role, message: Message) -> list[Message]:
         """Returns those that were valid."""

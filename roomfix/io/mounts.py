@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from roomfix.core.arrays import Floats
-from roomfix.core.geometry import Pose2D, turned
+from roomfix.core.geometry import OPTICAL_AXES, Pose2D, turned
 from roomfix.core.readings import Camera
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.fields import Vector
 from roomfix.io.findings import Ledger
+from roomfix.io.lenses import CameraLens, Rectifier
 from roomfix.io.roles import Role
 from roomfix.io.transforms import Transforms
 
@@ -20,6 +21,8 @@ TF_WAIT = 0.5
 """Seconds for which a sensor in an unknown frame is held back, while /tf_static may come."""
 _REFRESH, _REFRESH_FIXED = 0.1, 1.0
 BASES = ("base_link", "base_footprint")
+_STEEP = math.sin(math.radians(80))
+"""A camera that looks up or down more steeply has its heading from the top of its picture, and no roll."""
 _REMEDIES = {
     Role.IMU: "set imu_rotation",
     Role.MAG: "set mag_rotation",
@@ -104,10 +107,11 @@ class Mounts:
         known = self._known.get(Role.MAG)
         return frame == self.imu_frame or known is None or known.turn is None
 
-    def camera(self, role: Role, frame: str, stamp: float, field_of_view: float | None) -> Camera | None:
-        """None while it is too early to say."""
+    def camera(
+        self, role: Role, frame: str, stamp: float, lens: CameraLens | None
+    ) -> tuple[Camera, Rectifier] | None:
+        """The camera as its rectified pictures show it, and what rectifies them. None if too early."""
         settings = self._settings if role is Role.IMAGE else RobotSettings()
-        field_of_view = math.radians(settings.camera_field_of_view) or field_of_view
         pose = self._pose(role, frame, stamp)
         described = settings.camera_yaw or settings.camera_pitch or settings.camera_height
         # Once part of the tree has come, the rest is likely on its way: a head may be turned far aside.
@@ -116,22 +120,41 @@ class Mounts:
         if pose is None and role is Role.IMAGE and not described:
             self._name_missing(role, frame)
         if pose is None or frame in ("", self.base(frame)):
-            mount = Pose2D(yaw=math.radians(settings.camera_yaw))
-            return Camera(
-                mount, settings.camera_height or None, math.radians(settings.camera_pitch), field_of_view
+            mount, roll = Pose2D(yaw=math.radians(settings.camera_yaw)), 0.0
+            camera = Camera(
+                mount, None, math.radians(settings.camera_pitch), mount_known=bool(settings.camera_yaw)
             )
+        else:
+            camera, roll = self._camera_by_tf(role, frame, stamp, pose)
+        rectifier = Rectifier.of(lens, roll)
+        field_of_view = math.radians(settings.camera_field_of_view) or rectifier.field_of_view
+        return replace(
+            camera, height=settings.camera_height or camera.height, field_of_view=field_of_view
+        ), rectifier
+
+    def _camera_by_tf(self, role: Role, frame: str, stamp: float, pose: Floats) -> tuple[Camera, float]:
+        """With its roll."""
         # Drivers name either the optical frame, whose z looks ahead and whose y points down, or the housing.
-        axis = 2 if "optical" in frame or abs(pose[2, 1]) > 0.5 else 0
-        mount = Pose2D(float(pose[0, 3]), float(pose[1, 3]), math.atan2(pose[1, axis], pose[0, axis]))
+        rolled_housing = frame.endswith("_link") and pose[0, 0] > 0.5
+        optical = "optical" in frame or (abs(pose[2, 1]) > 0.5 and not rolled_housing)
+        axes = OPTICAL_AXES.T if optical else np.eye(3)
         # A walking robot's base sways above the floor, and its footprint does not.
         footprint = self.base(frame).removesuffix(BASES[0]) + BASES[1]
         on_floor = self._transforms.lookup(footprint, frame, stamp)
-        upward = (pose if on_floor is None else on_floor)[2].tolist()
+        upward = (pose if on_floor is None else on_floor)[2]
+        (ahead_rises, left_rises, top_rises), (ahead, left, _) = upward[:3] @ axes, (pose[:3, :3] @ axes).T
+        if abs(ahead_rises) > _STEEP:
+            yaw, pitch, roll = math.atan2(-left[0], left[1]), math.atan2(-ahead_rises, top_rises), 0.0
+        else:
+            yaw, pitch = math.atan2(ahead[1], ahead[0]), -math.asin(ahead_rises)
+            roll = math.atan2(left_rises, top_rises)
         may_walk = (
             on_floor is None and self._is_early(role) and self._transforms.moves(frame, self.base(frame))
         )
-        height = settings.camera_height or (upward[3] if upward[3] > 0 and not may_walk else None)
-        return Camera(mount, height, -math.asin(max(-1.0, min(1.0, upward[axis]))), field_of_view)
+        height = float(upward[3]) if upward[3] > 0 and not may_walk else None
+        return Camera(
+            Pose2D(float(pose[0, 3]), float(pose[1, 3]), yaw), height, pitch, mount_known=True
+        ), roll
 
     def _moves(self, frame: str) -> bool:
         base = self.base(frame)

@@ -42,6 +42,10 @@ class OdometryCheck:
         self._integrated = 0.0
         """The motion taken from twists since a message last had a position, in metres plus radians."""
 
+    @property
+    def last(self) -> Odometry | None:
+        return self._last
+
     def spin(self, stamp: float) -> float:
         """The latest rate of turn in rad/s, or zero if the odometry has stopped."""
         return self._spin if self._last and abs(stamp - self._last.stamp) < _STALE_SPIN else 0.0

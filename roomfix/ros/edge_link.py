@@ -61,6 +61,10 @@ class EdgeLink:
         )
 
     def see(self, frame: Frame) -> Sighting:
+        """The robot verifies the places itself, since that needs the whole picture and the frames before."""
+        return self._recognizer.verify(self._judge(frame), frame)
+
+    def _judge(self, frame: Frame) -> Sighting:
         recognizer = self._recognizer
         if self._sends_pictures and self._standing.asked:
             picture = as_jpeg(recognizer.lens.fit(frame.image))

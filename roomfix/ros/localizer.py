@@ -85,7 +85,11 @@ class LocalizerNode(SensorNode):
     def health(self) -> Health:
         status, room = self._estimate.status, self._estimate.room
         cause = f": {self._estimate.cause}" if self._estimate.cause else ""
-        return Health(f"{status.value}, in {room}{cause}", fine=self._estimate.fix is not None)
+        health, fault = (
+            Health(f"{status.value}, in {room}{cause}", self._estimate.fix is not None),
+            self._localizer.fault,
+        )
+        return health.beside(Health(fault, fine=False)) if fault else health
 
     def _sighting(self, message: Message) -> list[Any]:
         others = differences(self._fingerprint, message.site or self._fingerprint)

@@ -8,6 +8,7 @@ from geometry_msgs.msg import Vector3
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
+from roomfix.core.arrays import Floats
 from roomfix.core.geometry import Pose2D
 from roomfix.core.results import UNKNOWN, Estimate, Fix, Sighting, Status
 from roomfix.ros.messages import header, point, pose_message
@@ -19,7 +20,8 @@ _COLOURS = {
     Status.LOST: ColorRGBA(r=1.0, g=0.2, b=0.2, a=1.0),
 }
 _CAMERA = ColorRGBA(r=1.0, g=1.0, b=0.2, a=1.0)
-_HYPOTHESES, _VERDICT, _PLACES = "hypotheses", "camera", "camera places"
+_MATCH = ColorRGBA(r=0.2, g=1.0, b=1.0, a=1.0)
+_HYPOTHESES, _VERDICT, _PLACES, _MATCHED = "hypotheses", "camera", "camera places", "matched landmarks"
 _MOST_HYPOTHESES = 20
 _TEXT_OFFSET = 1.0  # metres beside and above the robot, so that no view hides the pose
 _FRESH = 3.0  # seconds for which a sighting is shown
@@ -27,8 +29,13 @@ _LIKELY_PLACE = 0.02
 
 
 def localizer_markers(
-    estimate: Estimate, hypotheses: Sequence[Fix], sighting: Sighting | None, frame: str
+    estimate: Estimate,
+    hypotheses: Sequence[Fix],
+    sighting: Sighting | None,
+    frame: str,
+    matched: Floats | None = None,
 ) -> MarkerArray:
+    """`matched` are the positions of the landmarks that the sighting confirms."""
     (x, y, _), height = (estimate.fix.pose, estimate.fix.height) if estimate.fix else (Pose2D(), 0.0)
     doubt = "" if estimate.status is Status.TRACKING else f" ({estimate.status.value})"
     above, colour = Pose2D(x, y + _TEXT_OFFSET), _COLOURS[estimate.status]
@@ -46,9 +53,19 @@ def localizer_markers(
             markers.append(
                 Marker(ns=_PLACES, type=Marker.SPHERE_LIST, points=points, scale=size, color=_CAMERA)
             )
+        if matched is not None:
+            points, size = [point(*landmark) for landmark in matched], Vector3(x=0.07, y=0.07, z=0.07)
+            markers.append(
+                Marker(ns=_MATCHED, type=Marker.SPHERE_LIST, points=points, scale=size, color=_MATCH)
+            )
     # One by one, since DELETEALL would also wipe other nodes' markers on this topic.
     drawn = {(marker.ns, marker.id) for marker in markers}
-    possible = [(_VERDICT, 0), (_PLACES, 0), *((_HYPOTHESES, number) for number in range(_MOST_HYPOTHESES))]
+    possible = [
+        (_VERDICT, 0),
+        (_PLACES, 0),
+        (_MATCHED, 0),
+        *((_HYPOTHESES, number) for number in range(_MOST_HYPOTHESES)),
+    ]
     markers += [Marker(ns=ns, id=id_, action=Marker.DELETE) for ns, id_ in possible if (ns, id_) not in drawn]
     for marker in markers:
         marker.header = header(estimate.stamp, frame)

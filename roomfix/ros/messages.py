@@ -8,7 +8,7 @@ from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
 from roomfix.core.geometry import Pose2D, Quaternion
-from roomfix.core.results import Estimate, Fix, Place, Sighting
+from roomfix.core.results import Estimate, Fix, Place, Sighting, VerifiedPose
 from roomfix.io.fields import stamp_of
 
 _PLANAR = np.ix_([0, 1, 5], [0, 1, 5])  # x, y and yaw among ROS's six axes
@@ -79,15 +79,50 @@ def sighting_message(sighting: Sighting, rooms: tuple[str, ...], site: str = "")
         scores=sighting.scores.astype(float).tolist(),
         places=[_place_message(place) for place in sighting.places],
         site=site,
+        poses=[_verified_message(pose) for pose in sighting.poses],
+        mount_known=bool(sighting.mount_known),
+        motion=[float(value) for value in sighting.motion or ()],
     )
 
 
 def sighting_from(message: own.Sighting) -> Sighting:
-    places = tuple(
-        Place(Pose2D(place.x, place.y, place.yaw), place.floor, place.chance, place.spread, place.view)
-        for place in message.places
+    return Sighting(
+        stamp_of(message),
+        message.room,
+        message.confidence,
+        np.array(message.scores),
+        tuple(map(_place_from, message.places)),
+        tuple(map(_verified_from, message.poses)),
+        message.mount_known,
+        Pose2D(*message.motion) if message.motion else None,
     )
-    return Sighting(stamp_of(message), message.room, message.confidence, np.array(message.scores), places)
+
+
+def _place_from(place: own.Place) -> Place:
+    pose = Pose2D(place.x, place.y, place.yaw)
+    return Place(pose, place.floor, place.chance, place.spread, place.view, place.verifiable)
+
+
+def _verified_from(found: own.VerifiedPose) -> VerifiedPose:
+    pose, covariance = Pose2D(found.x, found.y, found.yaw), np.reshape(found.covariance, (3, 3))
+    shift, turn = found.map_sigmas.tolist()
+    return VerifiedPose(
+        pose, covariance, found.floor, found.chance, np.array(found.landmarks, int), (shift, turn)
+    )
+
+
+def _verified_message(found: VerifiedPose) -> own.VerifiedPose:
+    x, y, yaw = map(float, found.pose)
+    return own.VerifiedPose(
+        x=x,
+        y=y,
+        yaw=yaw,
+        covariance=found.covariance.astype(float).ravel(),
+        floor=int(found.floor),
+        chance=float(found.chance),
+        landmarks=found.landmarks.tolist(),
+        map_sigmas=np.array(found.map_sigmas, float),
+    )
 
 
 def _place_message(place: Place) -> own.Place:
@@ -100,4 +135,5 @@ def _place_message(place: Place) -> own.Place:
         chance=float(place.chance),
         spread=float(place.spread),
         view=int(place.view),
+        verifiable=bool(place.verifiable),
     )

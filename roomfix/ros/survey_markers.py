@@ -20,6 +20,7 @@ from roomfix.navigation.goals import site_goals, surveyed_goals
 from roomfix.ros.markers import arrow, text
 from roomfix.site.review import Review, Want
 from roomfix.site.site import Site
+from roomfix.vision.landmarks import LandmarkMap
 
 _MOST_POINTS = 20_000
 _KNOWN_BELOW = 0.1
@@ -56,6 +57,8 @@ def survey_markers(site: Site, floor: int, header: Header) -> MarkerArray:
             markers.append(text("doubts", 0, words, Pose2D(*path[0]), height + 1, red))
     if field := site.part(FieldMap):
         markers.append(_heat_map(field, floor, height))
+    if landmarks := site.part(LandmarkMap):
+        markers.append(_landmarks(landmarks, floor, height))
     drawn = [marker for marker in markers if marker.points or marker.text or marker.type == Marker.ARROW]
     for number, marker in enumerate(drawn):
         marker.header, marker.id = header, number
@@ -79,6 +82,15 @@ def _goals(site: Site, ground: Ground, floor: int) -> Iterator[Marker]:
             colour, height = _opaque(*_room_colour(site.rooms.index(goal.room))), site.floors[floor]
             yield arrow("goals", 0, goal.pose, height + 0.05, colour)
             yield text("rooms", 0, goal.room, Pose2D(goal.pose.x, goal.pose.y - 0.35), height + 0.3, colour)
+
+
+def _landmarks(landmarks: LandmarkMap, floor: int, height: float) -> Marker:
+    """Those whose depth is best known, if there are too many to draw."""
+    seen = landmarks.seen_from(np.flatnonzero(landmarks.floors == floor))
+    best = seen[np.argsort(np.linalg.norm(landmarks.depth_errors[seen], axis=1))[:_MOST_POINTS]]
+    marker = _points("landmarks", Marker.POINTS, np.zeros((0, 2)), height, 0.02, (0.7, 0.75, 0.8))
+    marker.points = [Point(x=x, y=y, z=height + z) for x, y, z in landmarks.positions[best].tolist()]
+    return marker
 
 
 def _heat_map(field: FieldMap, floor: int, height: float) -> Marker:

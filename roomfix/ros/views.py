@@ -2,11 +2,14 @@
 
 from collections import deque
 from collections.abc import Callable
+from functools import cached_property
 
+import numpy as np
 from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Path
 from visualization_msgs.msg import MarkerArray
 
+from roomfix.core.arrays import Floats
 from roomfix.core.geometry import Pose2D
 from roomfix.core.results import Estimate, Fix, Sighting
 from roomfix.core.settings.localizer import LocalizerSettings
@@ -19,6 +22,7 @@ from roomfix.ros.markers import localizer_markers
 from roomfix.ros.messages import header, pose_message
 from roomfix.ros.survey_markers import survey_markers
 from roomfix.site.site import Site
+from roomfix.vision.landmarks import LandmarkMap
 
 _PATH_STEP = 0.15
 _PATH_POSES = 1000
@@ -56,7 +60,8 @@ class Views:
         if self._path.get_subscription_count():
             self._path.publish(Path(header=stamped, poses=list(self._poses)))
         if self._markers.get_subscription_count():
-            self._markers.publish(localizer_markers(estimate, hypotheses(), self.sighting, self._frame))
+            markers = localizer_markers(estimate, hypotheses(), self.sighting, self._frame, self._matched())
+            self._markers.publish(markers)
         if self._map and self._floor is not None:
             self._map.show(self._floor, stamped)
         # Drawing a large floor takes a moment, so it waits until somebody looks.
@@ -67,3 +72,16 @@ class Views:
     def withdraw_map(self) -> None:
         if self._map:
             self._map.withdraw()
+
+    def _matched(self) -> Floats | None:
+        if not (self.sighting and self.sighting.poses and self.sighting.poses[0].chance > 0.5):
+            return None
+        best, positions = self.sighting.poses[0], self._landmarks
+        matched: Floats = positions[best.landmarks[best.landmarks < len(positions)]]
+        return matched + np.array([0, 0, self._site.floors[best.floor]]) if len(matched) else None
+
+    @cached_property
+    def _landmarks(self) -> Floats:
+        """Read only once somebody looks."""
+        landmarks = self._site.part(LandmarkMap)
+        return landmarks.positions if landmarks else np.zeros((0, 3))

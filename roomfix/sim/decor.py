@@ -13,6 +13,8 @@ from roomfix.sim.building import CEILING, DOOR_HEIGHT, DOOR_WIDTH, Room, Wall
 FURNITURE_DEPTH = 0.4
 _GOLDEN_RATIO = 0.618  # Steps of it keep the hues of consecutive seeds far apart.
 _TRIM = 0.08
+_PERSON = (0.5, 1.75)
+"""Metres wide and tall."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,15 @@ def decorate(room: Room, sides: list[Wall]) -> Decor:
         frame = _upright(wall.start, wall.at(wall.length), CEILING)
         decor.shell.append(Panel(frame, paint.shaded(texture, random, random.uniform(0.85, 1.0))))
     return decor
+
+
+def person(feet: Floats, facing: float, number: int) -> Panel:
+    """Somebody in patterned clothes, as a panel that faces a camera which looks along the yaw `facing`."""
+    random, across = np.random.default_rng([number, 1]), np.array([np.sin(facing), -np.cos(facing)])
+    width, height = _PERSON
+    clothes = paint.plain(width, height, paint.any_colour(random))
+    paint.picture(clothes, random)
+    return Panel(_upright(feet - across * width / 2, feet + across * width / 2, height), clothes)
 
 
 def _floor_and_ceiling(room: Room, hue: float, random: np.random.Generator) -> list[Panel]:

@@ -94,7 +94,9 @@ def camera_info(head: Any, lens: Lens) -> Any:
     matrices = lens.matrix.ravel(), np.eye(3).ravel(), np.c_[lens.matrix, np.zeros(3)].ravel()
     whole = _new("sensor_msgs/RegionOfInterest", 0, 0, 0, 0, False)
     size = lens.height, lens.width
-    return _new("sensor_msgs/CameraInfo", head, *size, "plumb_bob", np.zeros(5), *matrices, 0, 0, whole)
+    return _new(
+        "sensor_msgs/CameraInfo", head, *size, lens.model, np.array(lens.distortion), *matrices, 0, 0, whole
+    )
 
 
 def _new(kind: str, *fields: Any) -> Any:

@@ -141,7 +141,7 @@ class Publisher:
                 head, field = self._header(stamp, drivers.mag_frame), turned(field, -drivers.mag_yaw)
                 yield Sent(stamp, drivers.mag_topic, messages.magnetic_field(head, field))
             case PendingFrame() if camera := self._robot.camera:
-                stamp, picture = self._late(stamp), reading.decode().image
+                stamp, picture = self._late(stamp), self._recording.picture(stamp)
                 head = self._header(stamp + drivers.computer_clock, drivers.optical_frame)
                 yield Sent(stamp, drivers.camera_info_topic, messages.camera_info(head, camera.lens))
                 yield Sent(stamp, drivers.image_topic, messages.image(head, picture, drivers.encoding))

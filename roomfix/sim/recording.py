@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from roomfix.core.arrays import Floats, Image
-from roomfix.core.geometry import Pose2D, wrap
+from roomfix.core.geometry import Pose2D, turned, wrap
 from roomfix.core.readings import (
     Camera,
     Imu,
@@ -21,8 +21,10 @@ from roomfix.core.readings import (
     ReferencePose,
     RoomLabel,
 )
+from roomfix.io.lenses import Rectifier
 from roomfix.sim import sensors
 from roomfix.sim.building import STOREY, Building
+from roomfix.sim.decor import person
 from roomfix.sim.render import Renderer
 from roomfix.sim.robot import WHEELED, CameraModel, Robot
 from roomfix.sim.routes import Route
@@ -30,6 +32,8 @@ from roomfix.sim.truth import START, attitudes, move
 
 SENSORS: tuple[type, ...] = (Odometry, Imu, MagneticField, PendingFrame)
 REFERENCE_RATE = 10.0
+_BLUR_SAMPLES = 7
+_WALKING_M_S, _PASSING_AT_M = 0.8, 0.8
 
 
 class Recording:
@@ -65,6 +69,15 @@ class Recording:
     def times(self, rate: float) -> Floats:
         """When a sensor of that rate reports, in seconds since the start."""
         return np.arange(int(self.truth.seconds * rate + 1e-6) + 1) / rate
+
+    def picture(self, stamp: float) -> Image:
+        """As the camera's driver sends it, before the intake rectifies it."""
+        model, time = self.robot.camera, round(stamp - START, 6)
+        assert model
+        moments = np.linspace(-0.5, 0.5, _BLUR_SAMPLES) * model.exposure if model.exposure else [0.0]
+        views = [self._view(model, max(time + moment, 0.0)) for moment in moments]
+        view = np.mean(views, axis=0).round().astype(np.uint8) if model.exposure else views[0]
+        return sensors.exposed(view, model, self._random(3, round(time * 1000)))
 
     @cached_property
     def dead_reckoning(self) -> Floats:
@@ -107,21 +120,31 @@ class Recording:
     def _frames(self) -> Iterator[PendingFrame]:
         if model := self.robot.camera:
             times = self.times(model.rate)
+            rectifier = Rectifier.of(model.lens.calibration, model.roll)
             for time, yaw in zip(times.tolist(), sensors.head_yaw(model, times).tolist(), strict=True):
-                camera = Camera(
-                    Pose2D(model.forward, 0.0, yaw), model.height, model.pitch, model.lens.field_of_view
-                )
-                yield PendingFrame(START + time, camera, partial(self._picture, model, time, yaw))
+                mount = Pose2D(model.forward, 0.0, yaw)
+                camera = Camera(mount, model.height, model.pitch, rectifier.field_of_view, mount_known=True)
+                yield PendingFrame(START + time, camera, partial(self._rectified, rectifier, START + time))
 
-    def _picture(self, model: CameraModel, time: float, head_yaw: float, _short_side: int | None) -> Image:
-        pose = self.truth.poses_at(np.array([time]))[0]
+    def _rectified(self, rectifier: Rectifier, stamp: float, short_side: int | None) -> Image:
+        return rectifier(self.picture(stamp), short_side)
+
+    def _view(self, model: CameraModel, time: float) -> Image:
+        pose, head_yaw = (
+            self.truth.poses_at(np.array([time]))[0],
+            sensors.head_yaw(model, np.array([time]))[0],
+        )
         body = attitudes(pose)
         position = pose[:3] + body.apply([model.forward, 0, model.height - self.robot.base_height])
         attitude = body * Rotation.from_euler("xyz", [model.roll, model.pitch, head_yaw])
-        view = self._renderer.render(
-            model.lens, self.truth.floor_at(START + time), position, attitude.as_matrix()
-        )
-        return sensors.exposed(view, model, self._random(3, round(time * 1000)))
+        people = []
+        if model.passer_by:
+            number, phase = divmod(time, model.passer_by)
+            facing, aside = pose[5] + head_yaw, _WALKING_M_S * (phase - model.passer_by / 2)
+            feet = position[:2] + turned(np.array([_PASSING_AT_M, aside]), facing)
+            people.append(person(feet, facing, int(number)))
+        floor = self.truth.floor_at(START + time)
+        return self._renderer.render(model.lens, floor, position, attitude.as_matrix(), people)
 
 
 def _stamps(times: Floats) -> list[float]:

@@ -1,8 +1,12 @@
-"""A pinhole camera in a building. Each panel is one homography; other rooms are drawn into their doorways."""
+"""A camera in a building. Each panel is one homography; other rooms are drawn into their doorways.
+
+A lens with distortion looks up each of its pixels in a wider pinhole picture.
+"""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -12,15 +16,16 @@ import numpy as np
 
 from roomfix.core.arrays import Floats, Image
 from roomfix.core.errors import SettingsError
+from roomfix.core.geometry import OPTICAL_AXES
+from roomfix.io.lenses import CameraLens
 from roomfix.sim.building import Building, Room
 from roomfix.sim.decor import Decor, Panel, decorate
-
-OPTICAL_AXES = np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0], [0.0, -1.0, 0.0]])
-"""Turns an optical frame (z ahead, y down) into a body frame (x ahead, z up)."""
 
 _UNIT_SQUARE = np.array([[0.0, 0.0, 1.0], [1.0, 0.0, 1.0], [1.0, 1.0, 1.0], [0.0, 1.0, 1.0]])
 _SUBPIXEL_BITS = 4
 _CACHED_ROOMS = 32
+_WIDEST_RAY = math.radians(81)
+"""From the optical axis. Beyond it a fisheye's picture is black, as outside a real one's image circle."""
 
 Window = tuple[int, int, int, int]
 """Left, top, right and bottom in pixels; the last two are exclusive."""
@@ -30,11 +35,20 @@ class Lens(NamedTuple):
     width: int = 320
     height: int = 240
     field_of_view: float = math.radians(65)
+    """A fisheye's true one. For other lenses, that of a pinhole with the same focal length."""
+    model: str = "plumb_bob"
+    distortion: tuple[float, ...] = (0.0,) * 5
+
+    @property
+    def calibration(self) -> CameraLens:
+        half = self.field_of_view / 2
+        focal = self.width / 2 / (half if self.model == "equidistant" else math.tan(half))
+        centre = (self.width - 1) / 2, (self.height - 1) / 2
+        return CameraLens(self.width, self.height, (focal, focal), centre, self.model, self.distortion)
 
     @property
     def matrix(self) -> Floats:
-        focal = self.width / 2 / math.tan(self.field_of_view / 2)
-        return np.array([[focal, 0, (self.width - 1) / 2], [0, focal, (self.height - 1) / 2], [0, 0, 1]])
+        return self.calibration.matrix(self.width, self.height)
 
 
 class Renderer:
@@ -42,8 +56,17 @@ class Renderer:
         self._building = building
         self._decor = lru_cache(_CACHED_ROOMS)(self._decorate)
 
-    def render(self, lens: Lens, floor: int, position: Floats, attitude: Floats) -> Image:
-        """The view from x, y and a height above the floor. `attitude` turns x ahead, z up into the map."""
+    def render(
+        self, lens: Lens, floor: int, position: Floats, attitude: Floats, nearest: Sequence[Panel] = ()
+    ) -> Image:
+        """The view from x, y and a height above the floor. `attitude` turns x ahead, z up into the map.
+
+        `nearest` are drawn in front of all else.
+        """
+        if lens.calibration.is_distorted:
+            pinhole, lookup = _pinhole_behind(lens)
+            wide = self.render(pinhole, floor, position, attitude, nearest)
+            return np.asarray(cv2.remap(wide, lookup[..., 0], lookup[..., 1], cv2.INTER_LINEAR), np.uint8)
         room = self._building.room_at(position[0], position[1], floor)
         if room is None:
             raise SettingsError(f"The camera at {position[0]:.2f}, {position[1]:.2f} is outside the building")
@@ -51,7 +74,9 @@ class Renderer:
         eye = np.array([*np.clip(position[:2], *room.inner(1e-3)), position[2]])
         image = np.zeros((lens.height, lens.width, 3), np.uint8)
         view = _View(lens.matrix @ (attitude @ OPTICAL_AXES).T, eye)
-        self._draw_room(image, view, room, (0, 0, lens.width, lens.height))
+        self._draw_room(image, view, room, whole := (0, 0, lens.width, lens.height))
+        for panel in nearest:
+            view.draw(image, panel, whole)
         return image
 
     def _decorate(self, room: Room) -> Decor:
@@ -98,6 +123,20 @@ class _View:
                 panel.texture, warp, mask.shape[::-1], borderMode=cv2.BORDER_REPLICATE
             )
             cv2.copyTo(warped, mask, _crop(image, box))
+
+
+@lru_cache(4)
+def _pinhole_behind(lens: Lens) -> tuple[Lens, Floats]:
+    """A pinhole with the same focal length that covers the lens's view, and where in it each pixel lies."""
+    pixels = np.dstack(np.meshgrid(np.arange(lens.width), np.arange(lens.height))).astype(float)
+    matrix, distortion, focal = lens.matrix, np.array(lens.distortion), lens.matrix[0, 0]
+    undistort = cv2.fisheye.undistortPoints if lens.model == "equidistant" else cv2.undistortPoints
+    slopes = np.reshape(undistort(pixels.reshape(-1, 1, 2), matrix, distortion), pixels.shape)
+    visible = np.linalg.norm(slopes, axis=2) < math.tan(_WIDEST_RAY)
+    width, height = (2 * focal * np.abs(slopes[visible]).max(axis=0)).astype(int) + 3
+    pinhole = Lens(int(width), int(height), 2 * math.atan(width / 2 / focal))
+    lookup = np.where(visible[..., None], slopes * focal + pinhole.matrix[:2, 2], -2)
+    return pinhole, lookup.astype(np.float32)
 
 
 def _crop(image: Image, window: Window) -> Image:

@@ -27,6 +27,16 @@ class CameraModel:
     """Of red, green and blue."""
     noise: float = 2.0
     """Grey levels."""
+    exposure: float = 0.0
+    """Seconds for which the shutter is open, over which the robot's motion blurs the picture."""
+    passer_by: float = 0.0
+    """Seconds between two people who walk through the view. Zero for none."""
+
+
+LENSES = {
+    "distorted": Lens(320, 240, math.radians(75), "plumb_bob", (-0.28, 0.07, 0.001, -0.001, 0.0)),
+    "fisheye": Lens(640, 480, math.radians(160), "equidistant", (0.0,) * 4),
+}
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from roomfix.sim.layouts import LAYOUTS
 from roomfix.sim.output import check_own, own_folder
 from roomfix.sim.photos import write_photos
 from roomfix.sim.recording import Recording
-from roomfix.sim.robot import Robot
+from roomfix.sim.robot import LENSES, Robot
 from roomfix.sim.sensors import Magnet
 from roomfix.sim.truth import move
 
@@ -89,8 +89,12 @@ def _check_space(folder: Path, recording: Recording, drivers: Drivers) -> None:
 
 
 def _equipped(robot: Robot, settings: SimulationSettings) -> Robot:
-    if robot.camera and settings.frame_rate:
-        robot = replace(robot, camera=replace(robot.camera, rate=settings.frame_rate))
+    if camera := robot.camera:
+        rate, lens = settings.frame_rate or camera.rate, LENSES.get(settings.lens, camera.lens)
+        camera = replace(
+            camera, rate=rate, lens=lens, exposure=settings.exposure, passer_by=settings.passer_by
+        )
+        robot = replace(robot, camera=camera)
     missing: dict[str, Any] = {sensor: None for sensor in settings.leave_out if sensor != "reference"}
     return replace(robot, **missing)
 

@@ -6,6 +6,7 @@ from roomfix.site.manifest import MANIFEST_FILE
 from roomfix.site.parts import is_file_of
 from roomfix.site.site import Site
 from roomfix.vision.encoder import Network
+from roomfix.vision.landmarks import LandmarkMap
 from roomfix.vision.places import PlaceIndex
 from roomfix.vision.recognizer import Recognizer
 from roomfix.vision.rooms import RoomModel
@@ -18,7 +19,7 @@ def has_recognizer(site: Site) -> bool:
 
 def recognizer_files(site: Site) -> list[str]:
     """Those that `load_recognizer` reads."""
-    kinds = (Network, RoomModel, PlaceIndex, Tails)
+    kinds = (Network, RoomModel, PlaceIndex, Tails, LandmarkMap)
     return [name for name in site.manifest.files if any(is_file_of(kind, name) for kind in kinds)]
 
 
@@ -32,4 +33,12 @@ def load_recognizer(site: Site, settings: RecognizerSettings | None = None) -> R
             f"{site.path / MANIFEST_FILE} lists {len(site.rooms)} rooms, but {room_model.room_count} were "
             "surveyed: rooms may be renamed there, but none added or removed"
         )
-    return Recognizer(network, site.rooms, room_model, site.part(PlaceIndex), settings, site.part(Tails))
+    return Recognizer(
+        network,
+        site.rooms,
+        room_model,
+        site.part(PlaceIndex),
+        settings,
+        site.part(Tails),
+        site.part(LandmarkMap),
+    )

@@ -34,6 +34,7 @@ from roomfix.survey.ways import fit_ways
 
 if TYPE_CHECKING:
     from roomfix.survey.vision.merge import Outdated
+    from roomfix.vision.landmarks import LandmarkMap
     from roomfix.vision.views import Views
 
 logger = logging.getLogger(__name__)
@@ -87,6 +88,7 @@ def survey(
         logger.warning("%s", _MIRRORED)
         drives = [mirrored(drive) for drive in drives]
     solution = solve_paths(drives, hints or Hints(), progress)
+    solution, landmarks = _with_landmarks(solution, progress)
     drives = solution.drives
     result = Survey(
         rooms=tuple(sorted({label.room for drive in drives for label in drive.log.labels if label.room})),
@@ -101,9 +103,22 @@ def survey(
         raise InputError(
             "nothing to survey: no field readings along a path, and no pictures with a room or a pose"
         )
+    if landmarks and has_camera:
+        result.parts.append(landmarks)
+        result.summary.append(str(landmarks))
     if ground := collect_ground(drives, result.rooms):
         _add_path(result, ground, solution, field_test)
     return result
+
+
+def _with_landmarks(solution: Solution, progress: Progress) -> tuple[Solution, LandmarkMap | None]:
+    """Bundle adjustment also refines the solved paths, so it comes before all that is placed along them."""
+    if not any(drive.has_camera for drive in solution.drives):
+        return solution, None
+    from roomfix.survey.landmarks.build import survey_landmarks
+
+    landmarks, drives = survey_landmarks(solution.drives, [each.name for each in solution.outcomes], progress)
+    return replace(solution, drives=drives), landmarks
 
 
 def _add_path(result: Survey, ground: Ground, solution: Solution, field_test: SelfTest | None) -> None:

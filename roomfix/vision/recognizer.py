@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,10 +13,13 @@ from roomfix.core.settings.recognizer import RecognizerSettings
 from roomfix.motion.compass import Compass
 from roomfix.vision.encoder import Encoder, Network
 from roomfix.vision.glimpse import CodeReader, Glimpse, as_code
+from roomfix.vision.keypoints import SHORT_SIDE
+from roomfix.vision.landmarks import LandmarkMap
 from roomfix.vision.places import PlaceIndex
 from roomfix.vision.quality import flaw
 from roomfix.vision.rooms import RoomModel
 from roomfix.vision.tails import TailJudge, Tails
+from roomfix.vision.verification import Verifier
 
 
 class Recognizer:
@@ -27,15 +31,17 @@ class Recognizer:
         places: PlaceIndex | None,
         settings: RecognizerSettings | None = None,
         tails: Tails | None = None,
+        landmarks: LandmarkMap | None = None,
     ) -> None:
         self.lens = lens = network.lens
         self.rooms = tuple(rooms)
-        self.short_side = lens.short_side
+        self.short_side = max(lens.short_side, SHORT_SIDE if landmarks else 0)
         """A frame need not be decoded any larger."""
         self._settings = settings or RecognizerSettings()
         self._encoder = Encoder(network, self._settings.threads)
         self._room_model = room_model
         self._places = places
+        self._verifier = Verifier(landmarks) if landmarks else None
         self._tails = TailJudge(tails, self._settings.threads) if tails else None
         self._read_code = CodeReader(self._encoder(np.zeros((lens.height, lens.width, 3), np.uint8)))
         self.code_size = self._read_code.size
@@ -47,12 +53,14 @@ class Recognizer:
     def feed(self, reading: Imu | MagneticField | Restart) -> None:
         if isinstance(reading, Restart):
             self._compass = Compass()
+            if self._verifier:
+                self._verifier.reset()
         elif self.uses_compass:
             self._compass.feed(reading)
 
     def see(self, frame: Frame) -> Sighting:
         """An unfamiliar view is `unknown`, but keeps its scores and places; a useless one has neither."""
-        return self.judge(self.glimpse(frame))
+        return self.verify(self.judge(self.glimpse(frame)), frame)
 
     def glimpse(self, frame: Frame) -> Glimpse:
         """The first half of `see`, which needs the picture and the compass."""
@@ -75,6 +83,11 @@ class Recognizer:
         if not familiar:
             return Sighting(stamp, UNKNOWN, 0.0, scores, places)
         return Sighting(stamp, self.rooms[scores.argmax()], float(scores.max()), scores, places)
+
+    def verify(self, sighting: Sighting, frame: Frame) -> Sighting:
+        """Checks the judged frame's places against the site's landmarks, if it has any."""
+        sighting = replace(sighting, mount_known=frame.camera.mount_known)
+        return self._verifier(sighting, frame) if self._verifier else sighting
 
     def heading(self, frame: Frame) -> float | None:
         """The camera's, as the frame gives it or by the compass."""

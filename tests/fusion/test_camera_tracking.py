@@ -54,8 +54,21 @@ def errors(found, recording, after=0.0):
     )
 
 
-def test_both_sensors_beat_each_alone(site, drive):
+def by_retrieval_alone(reading):
+    """As on a site without landmarks."""
+    if not isinstance(reading, Sighting):
+        return reading
+    return replace(reading, places=tuple(replace(p, verifiable=False) for p in reading.places), poses=())
+
+
+def test_with_landmarks_the_camera_is_within_4_cm_with_the_field_or_without(site, drive):
     recording, readings = drive
+    for lacking in ([MagneticField], []):
+        assert errors(estimates(site, readings, lacking), recording, 1).mean() < 0.04
+
+
+def test_without_landmarks_both_sensors_beat_each_alone(site, drive):
+    recording, readings = drive[0], list(map(by_retrieval_alone, drive[1]))
     camera, field, both = (
         estimates(site, readings, lacking) for lacking in ([MagneticField], [Sighting], [])
     )

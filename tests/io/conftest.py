@@ -28,6 +28,9 @@ def pose(time, x=0.0, z=0.0, yaw=0.0, frame="map", clock=START):
 
 def image(time, frame="camera", encoding="rgb8", clock=START):
     picture = np.full((12, 16, 3), (200, 100, 50), np.uint8)
+    picture[-1, -1, -1] += (
+        round(1000 * time) % 7
+    )  # As a sensor's noise would, or the camera counts as frozen.
     return messages.image(messages.header(clock + time, frame), picture, encoding)
 
 

@@ -86,7 +86,10 @@ def variant(site, folder, **changes):
 
 
 def numbers(sighting):
-    return replace(sighting, stamp=0.0, scores=sighting.scores.tolist())
+    poses = [
+        replace(p, covariance=p.covariance.tolist(), landmarks=p.landmarks.tolist()) for p in sighting.poses
+    ]
+    return replace(sighting, stamp=0.0, scores=sighting.scores.tolist(), poses=poses)
 
 
 def said(reports, node, namespace="/"):
@@ -103,14 +106,16 @@ class Eye:
     """A robot's camera, and the sightings that its frames bring."""
 
     def __init__(self, ros, namespace=""):
-        self._ros = ros
+        self._ros, self._counts = ros, itertools.cycle(range(256))
         self._frames = ros.node.create_publisher(Image, f"{namespace}/image", 1)
         self.sightings = ros.collect(Sighting, f"{namespace}/sighting")
 
     def show(self, picture):
+        """A count in the rows' padding keeps a repeated picture from passing for a frozen camera."""
         height, width, _ = picture.shape
-        frame = Image(height=height, width=width, step=3 * width, encoding="rgb8")
-        frame.header, frame.data = header(time.time(), "base_link"), array("B", picture.tobytes())
+        rows = np.pad(picture.reshape(height, -1), ((0, 0), (0, 4)), constant_values=next(self._counts))
+        frame = Image(height=height, width=width, step=rows.shape[1], encoding="rgb8")
+        frame.header, frame.data = header(time.time(), "base_link"), array("B", rows.tobytes())
         self._frames.publish(frame)
         return stamp_of(frame)
 
@@ -147,17 +152,19 @@ def test_one_server_gives_each_of_three_robots_its_local_answer(ros, site, local
     def as_sent(picture):
         return wire.from_jpeg(wire.as_jpeg(local.lens.fit(picture)), local.lens)
 
-    rooms = set()
+    rooms, alone = set(), {name: site.recognizer() for name in eyes}
     for turn in range(4):
         shown = dict(zip(eyes, pictures[turn:], strict=False))
         stamps = {name: eyes[name].show(picture) for name, picture in shown.items()}
         ros.wait(lambda: all(len(eye.sightings) > turn for eye in eyes.values()))  # noqa: B023
         for name, picture in shown.items():
             sighting = sighting_from(eyes[name].sightings[turn])
-            expected = local.see(Frame(0.0, picture if placements[name] == "split" else as_sent(picture)))
+            sent = Frame(0.0, picture if placements[name] == "split" else as_sent(picture))
+            expected = alone[name].verify(local.judge(local.glimpse(sent)), Frame(0.0, picture))
             assert numbers(sighting) == numbers(expected)
             assert sighting.stamp == pytest.approx(stamps[name], abs=1e-6, rel=0)
             rooms.add(sighting.room)
+    assert all(any(sighting.poses for sighting in eye.sightings) for eye in eyes.values())
     assert len(rooms) > 1
     all_served = dict.fromkeys(eyes, "4 judged, 0 refused, 0 too old")
     ros.wait(lambda: figures(said(reports, "edge")) == all_served)
@@ -168,7 +175,8 @@ def test_one_server_gives_each_of_three_robots_its_local_answer(ros, site, local
 def test_a_robot_goes_on_alone_while_its_server_hangs_says_so_and_returns(ros, site, local, pictures, capfd):
     reports, eye = ros.collect(DiagnosticArray, "/diagnostics"), Eye(ros)
     server = ros.start("roomfix", "edge", site.path, "--edge-name", "hall")
-    robot = ros.session.add(RecognizerNode({"site": site.path, "placement": "split", "edge_name": "hall"}))
+    values = {"site": site.path, "placement": "split", "edge_name": "hall", "camera_field_of_view": 65.0}
+    robot = ros.session.add(RecognizerNode(values))
     eye.keep_showing(pictures[0])
 
     def judged(where):
@@ -194,7 +202,7 @@ def test_a_robot_goes_on_alone_while_its_server_hangs_says_so_and_returns(ros, s
 
     assert any(ros.pause(0.1) or is_answered_without_spinning() for _ in range(100))
 
-    expected = numbers(local.see(Frame(0.0, pictures[0])))
+    expected = numbers(site.recognizer().see(Frame(0.0, pictures[0], Camera(field_of_view=math.radians(65)))))
     assert all(numbers(sighting_from(sighting)) == expected for sighting in eye.sightings)
     assert np.all(np.diff([stamp_of(sighting) for sighting in eye.sightings]) > 0)
     log = capfd.readouterr().err
@@ -338,12 +346,12 @@ def test_damaged_bytes_give_an_answer_or_a_named_refusal(judge, asking, place, d
         assert serialize_message(answer) and bool(answer.refusal) != bool(answer.sighting.room)
 
 
-def test_the_fingerprint_covers_what_the_recognizer_reads_and_no_more(site, local, pictures, tmp_path):
+def test_the_fingerprint_covers_what_the_recognizer_reads_and_no_more(site, pictures, tmp_path):
     needed = {name: site.manifest.files[name] for name in recognizer_files(site)}
     bare, frame = variant(site, tmp_path / "bare", files=needed), Frame(0.0, pictures[0])
     assert "field_map.npz" in site.manifest.files.keys() - needed.keys()
     assert fingerprint(bare) == fingerprint(site)
-    assert numbers(bare.recognizer().see(frame)) == numbers(local.see(frame))
+    assert numbers(bare.recognizer().see(frame)) == numbers(site.recognizer().see(frame))
     for name in needed:
         changed = variant(site, tmp_path / name, files=needed | {name: "0" * 64})
         assert differences(fingerprint(site), fingerprint(changed)) == [name]

@@ -83,6 +83,7 @@ def live(network, sample_site, sample_bags, tmp_path_factory):
             finally:
                 stop.set()
             playing.result()
+        heard.matched = [m for drawn in heard.markers for m in drawn.markers if m.ns == "matched landmarks"]
         heard.markers.clear()
         ros.wait(lambda: len(heard.markers) > 1)
         heard.run = Run.of([*estimates, *listener.estimates()])
@@ -149,6 +150,12 @@ def test_rviz_is_shown_the_path_the_room_and_the_hypotheses(live, truth):
         assert math.hypot(pose.position.x - end.x, pose.position.y - end.y) < 0.6
     assert len(live.paths[-1].poses) > 50
     assert (live.odometry[-1].header.frame_id, live.odometry[-1].child_frame_id) == ("map", "base_link")
+
+
+def test_rviz_is_shown_the_matched_landmarks_between_floor_and_ceiling(live):
+    heights = [point.z for marker in live.matched for point in marker.points]
+    assert len(heights) > 100
+    assert np.mean([-0.2 < height < 2.8 for height in heights]) > 0.9
 
 
 def test_a_clean_bag_gives_no_warning_and_ctrl_c_ends_both_quietly(live):

@@ -1,3 +1,5 @@
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -5,7 +7,7 @@ from hypothesis import strategies as st
 from rclpy.serialization import deserialize_message, serialize_message
 
 from roomfix.core.geometry import Pose2D, wrap
-from roomfix.core.results import Fix, Place, Sighting
+from roomfix.core.results import Fix, Place, Sighting, VerifiedPose
 from roomfix.ros import messages
 
 
@@ -22,6 +24,17 @@ def test_a_sighting_of_numpy_numbers_arrives_unchanged():
     assert (arrived.stamp, arrived.room, arrived.confidence) == (1.7e9 + 0.25, "café", 0.5)
     assert arrived.scores.tolist() == [0.5, 0.25]
     assert arrived.places == (place,)
+
+
+def test_a_verified_sighting_arrives_unchanged():
+    covariance = np.float32([[1, 0.5, 0.25], [0.5, 2, 0], [0.25, 0, 3]])
+    found = VerifiedPose(Pose2D(1.5, -2, 3), covariance, 1, 0.75, np.int32([4, 70_000]), (0.5, 0.25))
+    place = Place(Pose2D(), 0, 0.5, 1.0, 3, verifiable=True)
+    sighting = Sighting(1.0, "hall", 1.0, np.ones(1), (place,), (found,), True, Pose2D(1, 0, 0.25))
+    arrived = messages.sighting_from(sent(messages.sighting_message(sighting, ("hall",))))
+    assert (arrived.places, arrived.mount_known, arrived.motion) == ((place,), True, (1, 0, 0.25))
+    np.testing.assert_equal(astuple(arrived.poses[0])[1:], astuple(found)[1:])
+    assert arrived.poses[0].pose == found.pose
 
 
 @settings(derandomize=True, max_examples=40, deadline=None)

@@ -32,6 +32,7 @@ from roomfix.site.review import PATH_FILE, Review
 from roomfix.site.site import Site
 from roomfix.survey.inputs import read_drives
 from roomfix.vision.encoder import Network
+from roomfix.vision.landmarks import LandmarkMap
 from roomfix.vision.places import PlaceIndex
 from roomfix.vision.rooms import RoomModel
 from roomfix.vision.tails import Fusion, Tails
@@ -39,7 +40,7 @@ from roomfix.vision.views import Views
 
 PARTS = {
     "site": (
-        *(Network, RoomModel, Tails, PlaceIndex, Views, ViewModel),
+        *(Network, RoomModel, Tails, PlaceIndex, Views, ViewModel, LandmarkMap),
         *(FieldMap, FieldSamples, Ground, Ways, MotionModel, Review, Provenance),
     ),
     "laser": (LaserCalibration,),

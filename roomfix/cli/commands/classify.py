@@ -50,7 +50,7 @@ def command(
         for file in progress(files, "Classifying"):
             try:
                 for name, frame in _named_frames(file, recognizer.short_side):
-                    sighting = recognizer.see(frame)
+                    sighting = recognizer.judge(recognizer.glimpse(frame))
                     yield name, sighting.room, sighting.confidence
             except InputError as error:
                 log.warning("skipped %s", error)

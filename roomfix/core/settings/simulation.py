@@ -40,6 +40,13 @@ class SimulationSettings(Settings):
         (), "What the bags lack: any of camera, imu, magnetometer, odometry and reference."
     )
     frame_rate: float = setting(0.0, "The camera's rate. 0: the robot's own.", "Hz", ge=0, le=50)
+    lens: Literal["own", "distorted", "fisheye"] = setting(
+        "own", "The camera's lens: the robot's own, one with barrel distortion, or a fisheye of 160°."
+    )
+    exposure: float = setting(0.0, "The camera's exposure, over which motion blurs it.", "s", ge=0, le=0.5)
+    passer_by: float = setting(
+        0.0, "The time between two people who walk through the camera's view. 0: nobody.", "s", ge=0, le=3600
+    )
     topic_namespace: str = setting("", "A namespace for the topics.", pattern=f"^({_NAME}(/{_NAME})*)?$")
     frame_prefix: str = setting(
         "", "Put before every frame's name but map, such as 'tb1/'.", pattern=f"^({_NAME}/?)?$"

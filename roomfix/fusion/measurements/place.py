@@ -1,20 +1,21 @@
 """The place measurement model: the pose against the survey views that a frame resembles.
 
-A frame has several candidate places, so the update is a probabilistic data association.
+It serves where a site has no landmarks to verify a place by.
 """
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from roomfix.core.arrays import Floats, Ints
 from roomfix.core.geometry import Pose2D, turned, wrap
 from roomfix.core.results import Sighting
-from roomfix.fusion.ekf import POSE, SIZE, VIEW_ERROR, YAW, Innovation, gauss_markov
+from roomfix.fusion.ekf import VIEW_ERROR, YAW, gauss_markov
 from roomfix.fusion.gaussian_sum import GaussianSum
+from roomfix.fusion.measurements.association import associate
 from roomfix.fusion.motion_model import BLIND_M_S, OdometryModel
 from roomfix.maps.maps import Maps
 from roomfix.maps.places import ViewModel
@@ -49,6 +50,15 @@ class PlaceMeasurement:
     spreads: Floats
     distance: float
     """Metres since the measurement before; zero where only the camera has turned."""
+
+
+def without_refuted_places(sighting: Sighting) -> Sighting:
+    """Keeps the places that landmarks could not check, unless a verified pose or a checked place leads."""
+    if any(pose.chance > 0.5 for pose in sighting.poses) or sighting.places[0].verifiable:
+        return replace(sighting, places=())
+    return replace(
+        sighting, places=tuple(place for place in sighting.places if not place.verifiable), poses=()
+    )
 
 
 class PlaceModel:
@@ -91,31 +101,13 @@ class PlaceModel:
         gauss_markov(
             means, covariances, VIEW_ERROR, math.exp(-measurement.distance / parameters.error_length)
         )
-        count, places = len(means), len(chances)
         sigmas = self._views.sigmas * (chances @ measurement.spreads / chances.sum())
-        jacobians = np.zeros((count, 3, SIZE))
-        jacobians[:, :, POSE] = np.eye(3)
-        jacobians[:, :, VIEW_ERROR] = _axes(sigmas * np.sqrt(shared), means[:, YAW])
-        residuals = measurement.poses - np.einsum("nij,nj->ni", jacobians, means)[:, None]
-        residuals[..., 2] = wrap(residuals[..., 2])
-        white = _axes(sigmas * np.sqrt(1 - shared), means[:, YAW])
-        noises = white @ white.swapaxes(1, 2)
-        each = Innovation(
-            covariances.repeat(places, axis=0),
-            residuals.reshape(-1, 3),
-            jacobians.repeat(places, axis=0),
-            noises.repeat(places, axis=0),
-        )
-        support = chances * self._views.volume * np.exp(each.log_likelihoods).reshape(count, places)
-        support *= np.equal.outer(hypotheses.floors, measurement.floors)
-        total, none = support.sum(axis=1), 1 - chances.sum()
-        share = min(measurement.distance / parameters.independent_after, 1.0) or parameters.share_at_rest
-        if measurement.distance:
-            residual = np.einsum("nk,nki->ni", support / (total[:, None] + 1e-300), residuals)
-            combined = Innovation(covariances, residual, jacobians, noises / share)
-            combined.apply(means, covariances, total / (total + none))
-        ratios: Floats = share * np.log(total + none)
-        return ratios
+        lasting, white = (_axes(sigmas * np.sqrt(part), means[:, YAW]) for part in (shared, 1 - shared))
+        noises, none = (white @ white.swapaxes(1, 2))[:, None], 1 - chances.sum()
+        share = min(measurement.distance / parameters.independent_after, 1.0)
+        priors = chances / none * self._views.volume
+        odds = associate(hypotheses, measurement.poses, measurement.floors, priors, lasting, noises, share)
+        return np.asarray((share or parameters.share_at_rest) * np.log(none * (1 + odds.sum(axis=1))))
 
     def propose(self, measurement: PlaceMeasurement, motion: OdometryModel, by_room: bool) -> GaussianSum:
         """A hypothesis for each candidate. With `by_room`, those in the recognized room get more weight."""

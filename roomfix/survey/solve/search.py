@@ -37,12 +37,9 @@ def field_trail(drives: Sequence[Drive], graph: PoseGraph) -> Trail | None:
 def _by_camera(drives: Sequence[Drive], graph: PoseGraph, progress: Progress) -> Matches:
     if not any(drive.has_camera for drive in drives):
         return Matches.joined([])
-    from roomfix.survey.solve.camera.optics import measure_optics
     from roomfix.survey.solve.camera.revisits import view_matches
-    from roomfix.survey.solve.camera.sketches import sketch_drives
     from roomfix.survey.solve.camera.vetting import vetted
 
-    sketches = sketch_drives(drives, graph.nodes, progress)
     upright = np.full(len(graph.nodes), np.nan)
     for number, drive in enumerate(drives):
         own, log = graph.nodes.of(number), drive.log
@@ -54,6 +51,4 @@ def _by_camera(drives: Sequence[Drive], graph: PoseGraph, progress: Progress) ->
                 np.nan,
                 np.nan,
             )
-    return vetted(
-        view_matches(sketches, measure_optics(sketches), graph.nodes, progress), graph.nodes, upright
-    )
+    return vetted(view_matches(drives, graph.nodes, progress), graph.nodes, upright)

@@ -27,11 +27,13 @@ from roomfix.survey.drive import Drive
 from roomfix.survey.field.collect import collect_samples
 from roomfix.survey.ground import collect_ground, path_as_tum, time_marks
 from roomfix.survey.handedness import mirrored
+from roomfix.survey.landmarks.build import renewed, survey_landmarks
 from roomfix.survey.review import describe_wants, passed_again
 from roomfix.survey.update.field import updated_field
 from roomfix.survey.update.locate import locate
 from roomfix.survey.update.names import NEW_GROUND_M, Naming
 from roomfix.survey.ways import fit_ways
+from roomfix.vision.landmarks import LandmarkMap
 from roomfix.vision.views import Views
 
 _SAME_PATH_M = 0.2
@@ -86,6 +88,10 @@ def update(
         )
         result.sections.append(field_section(field, site.floors))
     if sees:
+        landmarks, drives = survey_landmarks(drives, (), progress)
+        if landmarks:
+            result.parts.append(landmarks := renewed(site.part(LandmarkMap), landmarks))
+            result.summary.append(str(landmarks))
         add_camera(result, drives, (), settings, progress, naming.site, _seen_anew, naming.views())
     went = collect_ground(drives, result.rooms)
     if not ((result.parts or naming.summary) and went):

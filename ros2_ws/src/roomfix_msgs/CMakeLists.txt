@@ -13,6 +13,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Room.msg
   msg/RoomPosition.msg
   msg/Sighting.msg
+  msg/VerifiedPose.msg
   DEPENDENCIES std_msgs
 )
 

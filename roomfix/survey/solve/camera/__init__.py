@@ -1,1 +1,1 @@
-"""What the camera adds to a solved path: places seen twice, and the direction of the walls."""
+"""What the camera adds to a solved path: the places that it saw twice."""

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.cluster.vq import kmeans2
 
 from roomfix.core.arrays import Floats, Ints
+from roomfix.core.geometry import Pose2D, wrap
 from roomfix.core.progress import Progress
-from roomfix.survey.solve.camera.landmarks import FEWEST_AGREEING, Landmarks
-from roomfix.survey.solve.camera.optics import Optics
-from roomfix.survey.solve.camera.sketches import Sketch
+from roomfix.survey.drive import Drive
+from roomfix.survey.landmarks.keyframes import Keyframe, select_keyframes
+from roomfix.survey.landmarks.reconstruction import Reconstruction
 from roomfix.survey.solve.matches import Matches
 from roomfix.survey.solve.nodes import Nodes, composed, steps_between
 from roomfix.vision.features import unit
+from roomfix.vision.keypoints import decoded
 
 _WORDS, _WORD_SIZE, _TRAINING_FRAMES = 48, 32, 100
 _OWN_STRETCH_M = 6.0
@@ -22,20 +25,38 @@ _SAME_PLACE_M = 1.0
 _CANDIDATES = 5
 _BLOCK = 512
 _FARTHEST_M = 4.0
+_EVEN_INLIERS = 12
+"""With this many in each direction, a match is as likely right as wrong."""
+_MOST_RISE_M, _MOST_TILT = 0.3, 0.12
 
 
-def view_matches(
-    sketches: Sequence[Sketch], optics: Sequence[Optics], nodes: Nodes, progress: Progress
-) -> Matches:
-    if sum(len(sketch.looks) for sketch in sketches) < 20 * _WORDS:
+class _Sighted(NamedTuple):
+    pose: Floats
+    """Of the second camera, as seen from the first."""
+    agreeing: int
+    """Landmarks that it sees where they should be."""
+    distance: float
+    """Metres to the nearer of them."""
+
+
+def view_matches(drives: Sequence[Drive], nodes: Nodes, progress: Progress) -> Matches:
+    def reckoned(drive: int, stamp: float) -> Pose2D | None:
+        track = nodes.tracks[drive]
+        return Pose2D(*track.at(np.array(stamp))) if track.stamps[0] <= stamp <= track.stamps[-1] else None
+
+    keyframes = select_keyframes(drives, reckoned, progress)
+    if sum(len(each.keypoints) for each in keyframes) < 20 * _WORDS:
         return Matches.joined([])
-    at = np.array([nodes.locate(sketch.drive, np.array(sketch.stamp))[0] for sketch in sketches])
-    cameras = steps_between(nodes.reckoned[at], np.array([sketch.pose for sketch in sketches]))
-    landmarks, found = Landmarks(sketches, optics), []
-    for pair in progress(_lookalikes(_summaries(sketches), nodes.way[at]).tolist(), "Matching places"):
-        there, back = landmarks.resect(*pair), None
+    at = np.array([nodes.locate(each.drive, np.array(each.stamp))[0] for each in keyframes])
+    cameras = steps_between(nodes.reckoned[at], np.array([each.pose for each in keyframes]))
+    landmarks, found = Reconstruction(keyframes, range(len(drives)), progress), []
+    # One keyframe of each node is enough to close loops.
+    some = np.unique(at, return_index=True)[1]
+    pairs = some[_lookalikes(_summaries([keyframes[each] for each in some]), nodes.way[at[some]])]
+    for pair in progress(pairs.tolist(), "Matching places"):
+        there, back = _sighted(landmarks, *pair), None
         if there and np.hypot(*there.pose[:2]) < _FARTHEST_M:
-            back = landmarks.resect(*pair[::-1])
+            back = _sighted(landmarks, *pair[::-1])
         if there and back:
             # Each frame's landmarks place the other. How far the two answers differ is their error.
             disagreement = composed(there.pose, back.pose)
@@ -45,26 +66,42 @@ def view_matches(
             if (misses < 3 * sigmas).all():
                 middle = there.pose - disagreement / 2
                 offsets = np.array([composed(cameras[pair[0]], middle), cameras[pair[1]]])
-                evidence = 2 * np.log((there.agreeing + back.agreeing) / (1.5 * FEWEST_AGREEING))
+                evidence = 2 * np.log((there.agreeing + back.agreeing) / _EVEN_INLIERS)
                 row = at[pair], offsets, np.hypot(sigmas, misses / 2), evidence, False
                 found.append(Matches(*(np.array([value]) for value in row)))
     return Matches.joined(found)
 
 
-def _summaries(sketches: Sequence[Sketch]) -> Floats:
+def _sighted(reconstruction: Reconstruction, first: int, second: int) -> _Sighted | None:
+    """Where the second keyframe was taken, by the landmarks of the first."""
+    if not (resected := reconstruction.resect(first, second)):
+        return None
+    (found, _, landmarks), bundle = resected, reconstruction.bundle
+    positions, rotations = bundle.positions[[first, second]], bundle.rotations[[first, second]]
+    tilt = np.linalg.norm(found.rotation[2] - rotations[1, 2])
+    if abs(found.position[2] - positions[1, 2]) > _MOST_RISE_M or tilt > _MOST_TILT:
+        return None
+    # Each as the pose of its stated camera, which the mount's error turns alike.
+    turns = found.rotation @ rotations[1].T
+    one, other = bundle.stated[[first, second]] + bundle.path_corrections[[first, second]]
+    other = np.array([*found.position[:2], other[2] + np.arctan2(turns[1, 0], turns[0, 0])])
+    step = steps_between(one, other)
+    distances = np.linalg.norm(reconstruction.map.positions[landmarks] - positions[0], axis=1)
+    return _Sighted(np.array([*step[:2], wrap(step[2])]), found.count, float(np.quantile(distances, 0.3)))
+
+
+def _summaries(keyframes: Sequence[Keyframe]) -> Floats:
     """VLAD: how each frame's corners differ from the usual corners of this building."""
-    telling = [sketch for sketch in sketches if len(sketch.looks)]
-    sample = np.concatenate(
-        [sketch.descriptors for sketch in telling[:: len(telling) // _TRAINING_FRAMES + 1]]
-    )
+    telling = [each.keypoints.codes for each in keyframes if len(each.keypoints)]
+    sample = decoded(np.concatenate(telling[:: len(telling) // _TRAINING_FRAMES + 1]))
     axes = np.linalg.eigh(np.cov(sample.T))[1][:, -_WORD_SIZE:].astype(np.float32)
     words = kmeans2(sample @ axes, _WORDS, minit="++", seed=0)[0]
-    summaries = np.zeros((len(sketches), _WORDS, _WORD_SIZE), np.float32)
-    for summary, sketch in zip(summaries, sketches, strict=True):
-        short = sketch.descriptors @ axes
+    summaries = np.zeros((len(keyframes), _WORDS, _WORD_SIZE), np.float32)
+    for summary, keyframe in zip(summaries, keyframes, strict=True):
+        short = decoded(keyframe.keypoints.codes) @ axes
         nearest = (short @ words.T - np.square(words).sum(axis=1) / 2).argmax(axis=1)
         np.add.at(summary, nearest, unit(short - words[nearest]))
-    rooted = unit((np.sign(summaries) * np.sqrt(np.abs(summaries))).reshape(len(sketches), -1))
+    rooted = unit((np.sign(summaries) * np.sqrt(np.abs(summaries))).reshape(len(keyframes), -1))
     return unit(rooted - rooted.mean(axis=0))
 
 

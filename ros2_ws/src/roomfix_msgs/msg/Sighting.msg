@@ -7,3 +7,7 @@ string[] rooms          # All rooms of the site
 float64[] scores        # A probability for each of them; empty for an unusable frame
 Place[] places          # The likeliest first
 string site             # What it was made with, as in EdgeRequest; empty if not known
+
+VerifiedPose[] poses    # One for each place that the landmarks confirm, the likeliest first
+bool mount_known        # TF or the settings state how the camera is mounted
+float64[<=3] motion     # Where no pose is sure: the direction of travel (x, y) and the turn since the frame before

@@ -1,0 +1,103 @@
+"""The sparse landmark map: points in space with a descriptor each, and the keyframes that saw them."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+
+from roomfix.core.arrays import Bools, Floats, Ints
+from roomfix.vision.keypoints import Keypoints, decoded, match
+from roomfix.vision.pnp import Correspondences
+
+_METRES_A_RADIAN = 2.0
+"""A turn changes a view about as much as a step of this length: the usual distance to what is seen."""
+_BETWEEN_FLOORS_M = 1000.0
+
+
+@dataclass(frozen=True)
+class LandmarkMap:
+    PART: ClassVar[str] = "landmarks"
+
+    positions: Floats
+    """Landmarks x (x, y, height above the floor)."""
+    depth_errors: Floats
+    """One standard deviation of each, as a vector along the direction in which it is least known."""
+    codes: NDArray[np.uint8]
+    """The mean of each one's descriptors."""
+    poses: Floats
+    """Keyframes x (x, y, yaw) of the camera, as the robot stated it."""
+    floors: Ints
+    observations: NDArray[np.int32]
+    """Rows of a keyframe and a landmark that it saw, in the order of the keyframes."""
+    intrinsics: Floats
+    """Those of the survey's camera, which are the first guess for a camera that states none."""
+    sigmas: Floats = field(default_factory=lambda: np.zeros(2))
+    """How far the refined keyframes lie from the survey's path: in metres on each axis, and in yaw."""
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __str__(self) -> str:
+        degrees = math.degrees(2 * math.atan(math.exp(-self.intrinsics[0]) / 2))
+        return f"Landmarks: {len(self)} in {len(self.poses)} keyframes, from a camera {degrees:.0f}° wide"
+
+    def keyframes_near(self, poses: Floats, floors: Ints | int, count: int) -> tuple[Floats, Ints]:
+        """The distances and indices of those with the most similar views, along the last axis."""
+        ranks = list(range(1, min(count, len(self.poses)) + 1))
+        distances, keyframes = self._tree.query(_view_points(poses, floors), ranks)
+        return distances, keyframes
+
+    def seen_from(self, keyframes: Ints) -> Ints:
+        """The landmarks that any of them saw."""
+        rows = [self.observations[self._starts[at] : self._starts[at + 1], 1] for at in keyframes]
+        return np.unique(np.concatenate([np.zeros(0, np.int32), *rows]))
+
+    def counts(self, keyframes: Ints) -> Ints:
+        """How many landmarks each of them saw."""
+        return np.asarray(self._starts[keyframes + 1] - self._starts[keyframes])
+
+    def match(self, keypoints: Keypoints, landmarks: Ints) -> tuple[Ints, Ints, Correspondences]:
+        """The keypoints that resemble one of these landmarks, and those landmarks."""
+        these, those = match(decoded(keypoints.codes), decoded(self.codes[landmarks]))
+        matched = landmarks[those]
+        space = self.positions[matched].astype(float), self.depth_errors[matched].astype(float)
+        return these, matched, Correspondences(*space, keypoints.points[these], keypoints.sigmas[these])
+
+    def renewed(self, outdated: Bools, new: LandmarkMap) -> LandmarkMap:
+        """Without the outdated keyframes and the landmarks that only they saw, and with all of `new`."""
+        rows = self.observations[~outdated[self.observations[:, 0]]]
+        kept, landmarks = np.unique(rows[:, 1], return_inverse=True)
+        renumbered = np.column_stack([np.cumsum(~outdated)[rows[:, 0]] - 1, landmarks])
+        added = new.observations + np.array([np.count_nonzero(~outdated), len(kept)])
+        return LandmarkMap(
+            np.concatenate([self.positions[kept], new.positions]),
+            np.concatenate([self.depth_errors[kept], new.depth_errors]),
+            np.concatenate([self.codes[kept], new.codes]),
+            np.concatenate([self.poses[~outdated], new.poses]),
+            np.concatenate([self.floors[~outdated], new.floors]),
+            np.concatenate([renumbered, added]).astype(np.int32),
+            self.intrinsics,
+            np.maximum(self.sigmas, new.sigmas),
+        )
+
+    @cached_property
+    def _starts(self) -> Ints:
+        return np.searchsorted(self.observations[:, 0], np.arange(len(self.poses) + 1))
+
+    @cached_property
+    def _tree(self) -> KDTree:
+        return KDTree(_view_points(self.poses, self.floors))
+
+
+def _view_points(poses: Floats, floors: Ints | int) -> Floats:
+    """Camera poses as points whose distance in metres says how much two views differ."""
+    points, yaw = np.empty((*poses.shape[:-1], 5)), poses[..., 2]
+    points[..., :2], points[..., 4] = poses[..., :2], _BETWEEN_FLOORS_M * floors
+    points[..., 2], points[..., 3] = _METRES_A_RADIAN * np.cos(yaw), _METRES_A_RADIAN * np.sin(yaw)
+    return points
