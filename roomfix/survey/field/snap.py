@@ -21,13 +21,13 @@ class SnapParameters:
 
     spacing: float = 0.5
     """Metres between the nodes that are shifted."""
-    points: int = 21
-    """Nodes in a sequence."""
+    points: int = 15
+    """Nodes in a sequence: about one leg between waypoints, since each waypoint stretches the path anew."""
     asked_every: int = 2
     """Nodes between the sequences that are looked up."""
     query: QueryParameters = field(
         default_factory=lambda: QueryParameters(
-            noise=0.7, worst_mismatch=0.4, shape_tolerance=3.0, north_weight=0.0, within=9.0, candidates=48
+            noise=0.7, worst_mismatch=0.6, shape_tolerance=3.0, north_weight=0.0, within=9.0, candidates=48
         )
     )
     most_turn: float = 0.4
