@@ -30,6 +30,7 @@ class SnapParameters:
             noise=0.7, worst_mismatch=0.6, shape_tolerance=3.0, north_weight=0.0, within=9.0, candidates=48
         )
     )
+    """The noise is that of a phone in the hand. It reaches as far as a waypoint at the wrong shop front."""
     most_turn: float = 0.4
     """Radians by which the headings that waypoints give two passes may differ."""
     shift_sigma: float = 2.0
@@ -37,8 +38,9 @@ class SnapParameters:
     shift_length: float = 60.0
     """Metres over which that error persists."""
     along_sigma: float = 1.0
+    """Metres between two matched nodes, along their passes."""
     across_sigma: float = 2.0
-    """Metres between two matched nodes. People walk a corridor on different lines."""
+    """The same across them. People walk a corridor on different lines."""
     tolerances: tuple[float, ...] = (8.0, 4.0, 2.0, 1.5, 1.0, 1.0)
     """The scale of the Cauchy loss in each iteration, in standard deviations (graduated non-convexity)."""
 
