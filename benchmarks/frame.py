@@ -23,6 +23,7 @@ from threadpoolctl import threadpool_limits
 from roomfix.core.arrays import Floats, Image
 from roomfix.core.inference import open_model
 from roomfix.core.readings import Frame
+from roomfix.core.settings.recognizer import RecognizerSettings
 from roomfix.io.photos import find_photos
 from roomfix.site.site import Site
 
@@ -47,7 +48,7 @@ def pipelines(site: Site) -> dict[str, Callable[[bytes], object]]:
     session = open_model(exported.getvalue())
     # A linear SVM takes as long whatever it has learned.
     svm = LinearSVC().fit(np.eye(4 * len(site.rooms), 2048), np.arange(4 * len(site.rooms)) // 4)
-    recognizer = site.recognizer()
+    recognizer = site.recognizer(RecognizerSettings(skip_unchanged=False))
 
     def planes(content: bytes) -> Floats:
         image = (cv2.resize(decoded(content), (224, 224)) / np.float32(255) - mean) / spread

@@ -11,21 +11,34 @@ import csv
 import dataclasses
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from roomfix.core.arrays import Image
+from roomfix.core.progress import silently
 from roomfix.core.results import UNKNOWN
 from roomfix.core.settings.survey import SurveySettings
 from roomfix.io.photos import read_photo
 from roomfix.site.site import Site
 from roomfix.survey.build import survey
+from roomfix.survey.vision.encoding import Copier, encode
+from roomfix.survey.vision.shots import Shot, Shots
+from roomfix.survey.vision.validation import fit_rooms
+from roomfix.vision.encoder import Network
 from roomfix.vision.recognizer import Recognizer
+from roomfix.vision.views import Views
 
 # The paper makes four copies of each photo.
-PAPER = {"backbone": "resnet50.a1_in1k", "copies": 4, "precision": "int8"}
+PAPER = {
+    "backbone": "resnet50.a1_in1k",
+    "copies": 4,
+    "precision": "int8",
+    "image_side": 208,
+    "last_stage": "keep",
+}
 SCRATCH = {"model": "vit", "backbone": "none"}
 OTHER_FUSIONS = ("class-sum", "token-pairs", "concatenation")
 VARIANTS: dict[str, dict[str, object]] = {
@@ -82,6 +95,7 @@ def report(
     print(
         f"{title:36} wrong {1 - right.mean():6.1%}  unknown {np.mean(said == UNKNOWN):6.1%}  "
         f"best guess wrong {np.mean(guesses != list(truth.values())):6.1%}  "
+        f"confident and wrong {np.mean(~right & (confidence > 0.8)):6.1%}  "
         f"ECE {np.abs(gaps).sum() / len(seen):.3f}  {milliseconds:5.1f} ms",
         flush=True,
     )
@@ -106,16 +120,40 @@ def rejection(data: Path, work: Path) -> None:
     report("rooms kept", partial, {photo: same[photo] for photo in same if same[photo] not in left_out})
 
 
+def resplit(data: Path, work: Path, count: int = 10) -> None:
+    """Deals all photos of `scenes` anew into a survey and a test, and refits all but the network."""
+    folder = data / "scenes"
+    site = surveyed([folder / "survey"], "default", work / "scenes-default")
+    network, own = site.part(Network), site.part(Views)
+    assert network and own
+    truth = truth_of(folder, "same-1")
+    shots = [(Shot(photo.name, room), partial(read_photo, photo)) for photo, room in truth.items()]
+    sample = Shots([], [folder / "survey"], len(own)).sample(128, network.lens.short_side)
+    copier = Copier.of(sample, network.lens, "style", own.warps.shape[1] - 1, own.mirrors.summary.shape[1], 1)
+    views, errors = Views.join([own, encode(shots, network, copier, site.rooms)]), []
+    for seed in range(count):
+        order = np.random.default_rng(seed).permutation(len(views))
+        chosen = np.concatenate([order[views.rooms[order] == room][:40] for room in range(len(site.rooms))])
+        survey_views = dataclasses.replace(views[chosen], folds=np.arange(len(chosen)) % 4)
+        model, _ = fit_rooms(survey_views, len(site.rooms), False, silently)
+        tested = np.setdiff1d(order, chosen)
+        verdicts = (model.judge(views.features[at, 0], None) for at in tested)
+        errors.append(
+            np.mean([scores.argmax() if known else -1 for scores, known in verdicts] != views.rooms[tested])
+        )
+    print(f"scenes, {count} splits: wrong {np.mean(errors):.1%} ± {np.std(errors):.1%}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument("variants", nargs="*", default=[*VARIANTS, "unknown"])
+    parser.add_argument("variants", nargs="*", default=[*VARIANTS, "unknown", "splits"])
     parser.add_argument("--sites", nargs="+", default=["photos", "scenes"])
     options = parser.parse_args()
     for variant in options.variants:
-        if variant == "unknown":
-            rejection(options.data, options.work)
+        if variant in ("unknown", "splits"):
+            (rejection if variant == "unknown" else resplit)(options.data, options.work)
             continue
         for site in (options.data / name for name in options.sites):
             made = surveyed([site / "survey"], variant, options.work / f"{site.name}-{variant}")

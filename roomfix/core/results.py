@@ -49,8 +49,9 @@ class Sighting:
     stamp: float
     room: str
     confidence: float
+    """The probability of `room`, which allows for the frame showing none of the site's rooms."""
     scores: Floats
-    """A probability for each of the site's rooms, in their order. Empty for an unusable frame."""
+    """Each room's probability if the frame shows one of them, in their order. Empty for an unusable frame."""
     places: tuple[Place, ...] = ()
     """The likeliest first."""
     poses: tuple[VerifiedPose, ...] = ()

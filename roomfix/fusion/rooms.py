@@ -1,6 +1,7 @@
-"""The room over time: sightings steady each other, and the pose steadies them."""
+"""A discrete Bayes filter over the rooms, whose answer changes with hysteresis."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,54 +9,94 @@ from roomfix.core.arrays import Floats
 from roomfix.core.results import UNKNOWN, Fix, Sighting
 from roomfix.maps.ground import Ground
 
-_STAY_S = 8.0
-"""How long a room stays likely without being seen."""
-_INDEPENDENT_S = 0.7
-"""Frames closer in time than this repeat each other's mistakes."""
-_NAMED_ABOVE = 0.4
+# Sigma points of the position, in standard deviations, and their weights.
 _PROBES = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1], [1, 1], [1, -1], [-1, 1], [-1, -1]]) * 1.2
 _PROBE_WEIGHTS = np.array([4, 2, 2, 2, 2, 1, 1, 1, 1]) / 16
+
+
+@dataclass(frozen=True)
+class RoomFilterParameters:
+    decay_time: float = 8.0
+    """Seconds that a room stays likely without being seen. A design choice."""
+    correlation_time: float = 0.7
+    """Seconds within which frames repeat each other's mistakes. From a sweep."""
+    unknown_likelihood: float = 0.85
+    """The probability that a frame called `unknown` shows no surveyed room, as the survey calibrates it."""
+    frame_outliers: float = 0.05
+    camera_outliers: float = 0.2
+    pose_outliers: float = 0.01
+    """The shares of uniform probability that are added to a frame, to the camera's belief and to the pose."""
+    least_probability: float = 0.4
+    """Below it, no room is named. A design choice."""
+    switch_odds: float = 3.0
+    """Another answer must be this many times as likely as the current one to replace it. From a sweep."""
+    dwell_time: float = 1.0
+    """Seconds for which an answer stands at least, so that a door changes the room once. A design choice."""
+
+
+_PARAMETERS = RoomFilterParameters()
 
 
 class RoomFilter:
     def __init__(self, rooms: tuple[str, ...], ground: Ground | None) -> None:
         self._names, self._ground = (*rooms, UNKNOWN), ground
-        self._even = np.full(len(self._names), 1 / len(self._names))
-        self._belief, self._stamp = self._even, -math.inf
+        self._uniform = np.full(len(self._names), 1 / len(self._names))
+        self._belief, self._stamp = self._uniform, -math.inf
+        self._surveyed = 1.0
+        """The recent frames' mean probability of showing a surveyed room."""
+        self._answer, self._answered_at = len(rooms), -math.inf
 
     def see(self, sighting: Sighting) -> None:
         if len(sighting.scores) != len(self._names) - 1 or sighting.stamp <= self._stamp:
             return
-        scores = np.append(sighting.scores, 0.0)
-        if sighting.room == UNKNOWN:
-            scores = np.append(0.4 * sighting.scores, 0.6)
-        worth = min((sighting.stamp - self._stamp) / _INDEPENDENT_S, 1.0)
-        belief = self._faded(sighting.stamp) * (scores + 0.05 * self._even) ** worth
+        unknown = _PARAMETERS.unknown_likelihood if sighting.room == UNKNOWN else 0.0
+        likelihood = np.append((1 - unknown) * sighting.scores, unknown)
+        worth = min((sighting.stamp - self._stamp) / _PARAMETERS.correlation_time, 1.0)
+        belief = (
+            self._decayed(sighting.stamp) * (likelihood + _PARAMETERS.frame_outliers * self._uniform) ** worth
+        )
         self._belief, self._stamp = belief / belief.sum(), sighting.stamp
+        # An unsurveyed room resembles the same surveyed one in every frame, so this doubt is averaged.
+        surveyed = min(sighting.confidence / max(sighting.scores.max(), 1e-9), 1.0)
+        self._surveyed += worth / 2 * (surveyed - self._surveyed)
 
     def room(self, stamp: float, fix: Fix | None) -> tuple[str, float]:
-        if len(self._names) == 1:
+        """The room's name and its probability. Stamps must not decrease."""
+        unknown = len(self._names) - 1
+        if not unknown:
             return UNKNOWN, 0.0
-        belief = self._faded(stamp)
+        belief, surveyed = self._decayed(stamp), self._surveyed
         if fix and self._ground:
             # A camera that looks through a door sees the next room, so the pose has the larger say.
-            belief = np.sqrt(belief + 0.2 * self._even) * (
-                self._by_pose(fix, self._ground) + 0.01 * self._even
-            )
-            belief = belief / belief.sum()
-        best = int(belief.argmax())
-        if belief[best] < max(_NAMED_ABOVE, 1.2 * self._even[0]):
+            shares = self._shares_at(fix, self._ground)
+            by_pose = shares + (1 - shares.sum() + _PARAMETERS.pose_outliers) * self._uniform
+            belief = np.sqrt(belief + _PARAMETERS.camera_outliers * self._uniform) * by_pose
+            belief, surveyed = belief / belief.sum(), max(surveyed, shares.sum())
+        if stamp - self._answered_at >= _PARAMETERS.dwell_time:
+            answer = self._choose(belief)
+            if answer != self._answer:
+                self._answer, self._answered_at = answer, stamp
+        if self._answer == unknown:
             return UNKNOWN, 0.0
-        return self._names[best], float(belief[best])
+        return self._names[self._answer], float(surveyed * belief[self._answer])
 
-    def _faded(self, stamp: float) -> Floats:
-        kept = math.exp(min(self._stamp - stamp, 0.0) / _STAY_S)
-        faded: Floats = kept * self._belief + (1 - kept) * self._even
-        return faded
+    def _choose(self, belief: Floats) -> int:
+        unknown, best, current = len(belief) - 1, int(belief.argmax()), belief[self._answer]
+        least = max(_PARAMETERS.least_probability, 1.2 * self._uniform[0])
+        is_beaten = belief[best] > _PARAMETERS.switch_odds * current
+        has_decayed = belief[best] < (least + self._uniform[0]) / 2
+        if self._answer != unknown and not (is_beaten or has_decayed):
+            return self._answer
+        return best if belief[best] >= least else unknown
 
-    def _by_pose(self, fix: Fix, ground: Ground) -> Floats:
+    def _decayed(self, stamp: float) -> Floats:
+        kept = math.exp(min(self._stamp - stamp, 0.0) / _PARAMETERS.decay_time)
+        decayed: Floats = kept * self._belief + (1 - kept) * self._uniform
+        return decayed
+
+    def _shares_at(self, fix: Fix, ground: Ground) -> Floats:
+        """Each room's share of the position's distribution. What lies off surveyed ground is left out."""
         probes = np.array(fix.pose[:2]) + _PROBES @ np.linalg.cholesky(fix.covariance[:2, :2]).T
         rooms = ground.rooms_at(probes, fix.floor)
         shares: Floats = np.bincount(rooms[rooms >= 0], _PROBE_WEIGHTS[rooms >= 0], len(self._names)) + 0.0
-        shares += (1 - shares.sum()) * self._even
         return shares

@@ -10,7 +10,7 @@ from roomfix.core.errors import SiteError
 from roomfix.core.names import room_name
 
 MANIFEST_FILE = "site.yaml"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # A bare name, so that no manifest can point outside its folder.
 FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]

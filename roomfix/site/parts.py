@@ -41,7 +41,7 @@ def pack(part: Part) -> dict[str, bytes]:
         if array.dtype.hasobject:
             raise TypeError(f"{part.PART}.{key} is no plain array")
     buffer = io.BytesIO()
-    np.savez(buffer, **arrays)
+    np.savez_compressed(buffer, **arrays)
     files = {f"{part.PART}.{key}.onnx": model for key, model in models.items()}
     return {arrays_file(type(part)): buffer.getvalue(), **files}
 

@@ -1,9 +1,10 @@
-"""Turns a torch module into ONNX."""
+"""Turns a torch module into ONNX, and fits an exported network to other pictures."""
 
 import io
 import warnings
 from collections.abc import Sequence
 
+import onnx
 import torch
 
 
@@ -24,3 +25,14 @@ def to_onnx(
             dynamo=False,
         )
     return file.getvalue()
+
+
+def resized(model: bytes, height: int, width: int) -> bytes:
+    """The same fully convolutional network, for pictures of another size."""
+    network = onnx.load_from_string(model)
+    _, _, rows, columns = network.graph.input[0].type.tensor_type.shape.dim
+    rows.dim_value, columns.dim_value = height, width
+    del network.graph.value_info[:]
+    for output in network.graph.output:
+        output.type.tensor_type.ClearField("shape")
+    return bytes(network.SerializeToString())

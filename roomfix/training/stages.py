@@ -1,4 +1,4 @@
-"""What every room network is to the rest of roomfix: a picture in, three stages' activations out."""
+"""What every room network is to the rest of roomfix: a picture in, two or three stages' activations out."""
 
 from __future__ import annotations
 
@@ -17,16 +17,17 @@ _WIDEST = 3.0
 
 class Stages(nn.Module):
     lens: Lens
+    has_last_stage = True
 
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
-        """Early, middle and last, each pictures x channels x height x width."""
+        """Early, middle and perhaps last, each pictures x channels x height x width."""
         raise NotImplementedError
 
     def blank(self) -> Tensor:
         return torch.zeros(1, 3, self.lens.height, self.lens.width)
 
     def to_onnx(self) -> bytes:
-        return to_onnx(self, self.blank(), "image", ["early", "middle", "last"])
+        return to_onnx(self, self.blank(), "image", ["early", "middle", "last"][: 2 + self.has_last_stage])
 
 
 def lens_for(aspect: float, side: int, stride: int, config: Mapping[str, Any]) -> Lens:

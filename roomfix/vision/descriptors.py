@@ -16,7 +16,7 @@ _CELL_CHANNELS = 160
 
 @dataclass(frozen=True)
 class PlaceDescriber:
-    """Whitens five aspects of the features, each alone, and joins them with equal weight."""
+    """Whitens each aspect of the features alone, and joins them with equal weight."""
 
     channels: Floats
     """Shortens each cell of the grid."""
@@ -24,13 +24,14 @@ class PlaceDescriber:
     coarse: Whitening
     average: Whitening
     layout: Whitening
-    summary: Whitening
+    summary: Whitening | None = None
+    """None where the network ends with its middle stage."""
 
     def __call__(self, features: Features) -> Floats:
         return self.describe(aspects(features, self.channels))
 
     def describe(self, raw: list[Floats]) -> Floats:
-        whitenings = (self.fine, self.coarse, self.average, self.layout, self.summary)
+        whitenings = filter(None, (self.fine, self.coarse, self.average, self.layout, self.summary))
         parts = [whiten(aspect) for whiten, aspect in zip(whitenings, raw, strict=True)]
         return np.concatenate(parts, axis=-1) / math.sqrt(len(parts))
 
@@ -44,8 +45,11 @@ def aspects(features: Features, channels: Floats) -> list[Floats]:
     grid = features.grid.astype(np.float32)
     *leading, rows, columns, depth = grid.shape
     layout = (grid.reshape(-1, depth) @ channels).reshape(*leading, rows * columns * channels.shape[1])
-    roots = [softened(part) for part in (features.fine, features.coarse, grid.mean(axis=(-3, -2)))]
-    return [*roots, unit(layout), unit(features.summary.astype(np.float32))]
+    fine, coarse = softened(features.fine), softened(features.coarse)
+    if features.grid_is_projected:
+        return [fine, coarse, softened(features.summary), unit(layout)]
+    average = softened(grid.mean(axis=(-3, -2)))
+    return [fine, coarse, average, unit(layout), unit(features.summary.astype(np.float32))]
 
 
 def kind(summary: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, cast
 
 import cv2
@@ -11,6 +11,7 @@ import numpy as np
 from roomfix.core.arrays import Floats, Image
 from roomfix.core.inference import open_model
 from roomfix.vision.features import Features
+from roomfix.vision.patches import ChannelPca
 
 MOST_STRETCH = 1.35
 """A picture of another shape is stretched this far, and cropped for the rest."""
@@ -63,23 +64,32 @@ class Network:
     PART: ClassVar[str] = "encoder"
 
     model: bytes
-    """ONNX. It answers with the activations of its last three stages."""
+    """ONNX. It answers with the activations of an early, a middle and perhaps a last stage."""
     lens: Lens
     backbone: str
     tuned: bool
     """It was trained on all folds of the views but the first."""
     trunk: bool = False
     """It ends early, and tails go on from its last activations."""
+    pca: ChannelPca | None = None
 
 
 class Encoder:
     """Several threads may call one encoder at once."""
 
     def __init__(self, network: Network, threads: int = 1) -> None:
-        self.lens, self._trunk = network.lens, network.trunk
+        self.lens, self._trunk, self._pca = network.lens, network.trunk, network.pca
         self._session = open_model(network.model, threads)
 
     def __call__(self, image: Image) -> Features:
         """`image` is fitted to `lens`."""
-        early, middle, last = self._session.run(None, {"image": self.lens.as_input(image)})
-        return Features.of(early[0], middle[0], last[0], self._trunk)
+        early, middle, *last = self.activations(image)
+        features = Features.of(early, middle, last[0] if last else middle, self._trunk)
+        if self._pca is None:
+            return features
+        grid = features.grid if last else self._pca.project(features.grid)
+        return replace(features, grid=grid, patches=self._pca.patches(middle))
+
+    def activations(self, image: Image) -> list[Floats]:
+        """Of each stage: channels x height x width."""
+        return [stage[0] for stage in self._session.run(None, {"image": self.lens.as_input(image)})]

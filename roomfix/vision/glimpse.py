@@ -33,6 +33,7 @@ class CodeReader:
     """Reads the codes of features that are shaped like `example`."""
 
     def __init__(self, example: Features) -> None:
+        self._example = example
         self._shapes = [part.shape for part in example.parts]
         self._ends = np.cumsum([part.size for part in example.parts])
         self.size = len(as_code(example))
@@ -44,4 +45,4 @@ class CodeReader:
         if not np.isfinite(values).all():
             raise InputError("features that are not finite")
         parts = np.split(values, self._ends[:-1])
-        return Features(*(part.reshape(shape) for part, shape in zip(parts, self._shapes, strict=True)))
+        return self._example.with_parts(map(np.reshape, parts, self._shapes))

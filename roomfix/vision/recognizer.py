@@ -7,10 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from roomfix.core.arrays import Image
 from roomfix.core.readings import Frame, Imu, MagneticField, Restart
 from roomfix.core.results import UNKNOWN, Sighting
 from roomfix.core.settings.recognizer import RecognizerSettings
 from roomfix.motion.compass import Compass
+from roomfix.vision.change import CodeCache
 from roomfix.vision.encoder import Encoder, Network
 from roomfix.vision.glimpse import CodeReader, Glimpse, as_code
 from roomfix.vision.keypoints import SHORT_SIDE
@@ -39,6 +41,7 @@ class Recognizer:
         """A frame need not be decoded any larger."""
         self._settings = settings or RecognizerSettings()
         self._encoder = Encoder(network, self._settings.threads)
+        self._cached = CodeCache(self._encode)
         self._room_model = room_model
         self._places = places
         self._verifier = Verifier(landmarks) if landmarks else None
@@ -55,6 +58,7 @@ class Recognizer:
             self._compass = Compass()
             if self._verifier:
                 self._verifier.reset()
+            self._cached.reset()
         elif self.uses_compass:
             self._compass.feed(reading)
 
@@ -64,9 +68,8 @@ class Recognizer:
 
     def glimpse(self, frame: Frame) -> Glimpse:
         """The first half of `see`, which needs the picture and the compass."""
-        image = self.lens.fit(frame.image)
-        code = b"" if flaw(image) else as_code(self._encoder(image))
-        return Glimpse(frame.stamp, code, self.heading(frame), frame.camera)
+        encode = self._cached if self._settings.skip_unchanged else self._encode
+        return Glimpse(frame.stamp, encode(self.lens.fit(frame.image)), self.heading(frame), frame.camera)
 
     def judge(self, glimpse: Glimpse) -> Sighting:
         """The second half. It keeps no state, so one server can do it for many robots."""
@@ -77,12 +80,12 @@ class Recognizer:
         places = self._places.match(features, glimpse.camera) if self._places else ()
         if self._room_model is None:
             return Sighting(stamp, UNKNOWN, 0.0, np.empty(0), places)
-        scores, familiar = self._room_model.judge(features, glimpse.heading)
+        scores, surveyed = self._room_model.judge(features, glimpse.heading)
         if self._tails and features.cut is not None:
             scores = self._tails(features.cut, glimpse.heading)
-        if not familiar:
+        if not surveyed:
             return Sighting(stamp, UNKNOWN, 0.0, scores, places)
-        return Sighting(stamp, self.rooms[scores.argmax()], float(scores.max()), scores, places)
+        return Sighting(stamp, self.rooms[scores.argmax()], surveyed * float(scores.max()), scores, places)
 
     def verify(self, sighting: Sighting, frame: Frame) -> Sighting:
         """Checks the judged frame's places against the site's landmarks, if it has any."""
@@ -94,3 +97,6 @@ class Recognizer:
         if frame.heading is not None and self.uses_compass:
             return frame.heading
         return self._compass.heading(frame.stamp, frame.camera.mount.yaw)
+
+    def _encode(self, image: Image) -> bytes:
+        return b"" if flaw(image) else as_code(self._encoder(image))

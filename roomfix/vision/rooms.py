@@ -1,26 +1,45 @@
-"""Names the room from a frame's features.
+"""Open-set room classification: a stacked ensemble of SVMs and nearest neighbours, with Platt scaling.
 
-Four judges score each room: a one-vs-all SVM on the place descriptor, the room's most similar survey views,
-what the compass adds to those, and a one-vs-all SVM on the kind of room. The survey sets their weights.
+Four ensemble members score each room: a one-vs-all SVM on the place descriptor, the room's nearest survey
+views after spatial verification, what the compass adds to those, and a one-vs-all SVM on the kind of room.
+The best view's match score gives the probability that the frame shows a surveyed room at all.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from roomfix.core.arrays import Floats, Ints
 from roomfix.vision.descriptors import PlaceDescriber, aspects, kind
 from roomfix.vision.features import Features, unit
+from roomfix.vision.patches import inlier_shares
 
 JUDGES = ("place SVM", "nearest views", "compass", "kind SVM")
+"""The ensemble members, in the order of their weights."""
 _SVMS = [0, 3]
-_SHARPNESS = 15.0
-"""How nearly a room's best view alone speaks for it."""
-_COMPASS_SHARE = 0.3
-"""The most similarity that a view loses by facing elsewhere: indoors, a compass can be far off."""
+
+
+@dataclass(frozen=True)
+class MatchParameters:
+    sharpness: float = 15.0
+    """Of the soft maximum over a room's views, per unit of similarity. From a sweep."""
+    compass_share: float = 0.3
+    """The most similarity that a view loses by facing elsewhere. Indoors, a compass can be far off."""
+    verified_views: int = 8
+    """The most similar views, which are verified. From a sweep, in which 4 did nearly as well."""
+    chance_inliers: float = 0.1
+    """The share of patches that are inliers between unrelated pictures, as measured in three buildings."""
+    inlier_weight: float = 1.5
+    """The similarity that is added for each share of inliers beyond chance. From a sweep of 1 to 2."""
+    safe_match: float = 0.47
+    """A frame with this match score is never `unknown`. Validation alone would ask for more, because it
+    sees only the survey's own day and path. From a sweep over frames by night and of unsurveyed rooms."""
+
+
+MATCHING = MatchParameters()
 
 
 @dataclass(frozen=True)
@@ -33,50 +52,96 @@ class Svm:
         return vectors @ self.slopes + self.offsets
 
 
+class Evidence(NamedTuple):
+    """What the ensemble finds in some frames."""
+
+    scores: Floats
+    """frames x rooms x ensemble members."""
+    offsets: Floats
+    """frames x rooms: added to the log odds, they rule out the rooms that have no view."""
+    match: Floats
+    """For each frame, the score of the best view: its similarity, plus a bonus for inliers."""
+    likeness: Floats
+    """frames x 3: the greatest similarity to any view in place, kind and texture."""
+
+
 @dataclass(frozen=True)
 class Judges:
+    """The ensemble."""
+
     describer: PlaceDescriber
     place_svm: Svm
     descriptors: Floats
-    """One for each survey view, as are `rooms` and `headings`."""
+    """One for each survey view, as are `rooms`, `headings`, `textures` and `patches`."""
     rooms: Ints
     headings: Floats
     reach: Floats
-    """For each room: the further its views lie apart, the less alike a frame need be."""
+    """For each room, a similarity that is added because its views lie far apart."""
     kind_mean: Floats
     kind_svm: Svm
     summary_axes: Floats
     summaries: Floats
-    """Of every copy of every view, along those axes."""
+    """Of the survey views, along those axes."""
     textures: Floats
     """The mean of each view's copies, not whitened."""
+    patches: Floats | None = None
 
-    def __call__(self, features: Features, headings: Floats) -> tuple[Floats, Floats]:
-        """Scores (frames x rooms x judges), and each frame's likeness to the survey: place, kind, texture."""
+    def __call__(self, features: Features, headings: Floats) -> Evidence:
         raw = aspects(features, self.describer.channels)
         descriptors = self.describer.describe(raw)
         similarities = descriptors @ self.descriptors.T
-        nearest = self._by_room(similarities)
+        matches = self._verified(similarities, features.patches)
+        nearest = self._by_room(matches)
         facing = np.exp(2 * (np.cos(headings[:, None] - self.headings) - 1))
-        penalty = _COMPASS_SHARE * (1 - np.where(np.isnan(facing), 1, facing))
+        penalty = MATCHING.compass_share * (1 - np.where(np.isnan(facing), 1, facing))
         scores = [
             self.place_svm(descriptors),
             nearest + self.reach,
-            self._by_room(similarities * (1 - penalty)) - nearest,
+            self._by_room(matches * (1 - penalty)) - nearest,
             self.kind_svm(unit(kind(features.summary) - self.kind_mean)),
         ]
-        likeness = [similarities, raw[-1] @ self.summary_axes @ self.summaries.T, raw[0] @ self.textures.T]
-        return np.stack(scores, axis=-1), np.stack([one.max(axis=1) for one in likeness], axis=-1)
+        summaries = unit(features.summary.astype(np.float32)) @ self.summary_axes
+        likeness = [similarities, summaries @ self.summaries.T, raw[0] @ self.textures.T]
+        seen = np.bincount(self.rooms, minlength=len(self.reach)) > 0
+        offsets = np.where(seen, 0.0, -1e4)
+        return Evidence(
+            np.stack(scores, axis=-1),
+            np.broadcast_to(offsets, nearest.shape),
+            matches.max(axis=1),
+            np.stack([one.max(axis=1) for one in likeness], axis=-1),
+        )
 
-    @property
-    def unseen(self) -> Floats:
-        """Added to the scores, it rules out the rooms that have no view."""
-        return np.where(np.bincount(self.rooms, minlength=len(self.reach)), 0.0, -1e4)
+    def _verified(self, similarities: Floats, patches: Floats | None) -> Floats:
+        if patches is None or self.patches is None:
+            return similarities
+        matches = similarities.copy()
+        for row, own in zip(matches, patches, strict=True):
+            best = np.argsort(-row)[: MATCHING.verified_views]
+            beyond_chance = inlier_shares(own, self.patches[best]) - MATCHING.chance_inliers
+            row[best] += MATCHING.inlier_weight * np.maximum(beyond_chance, 0)
+        return matches
 
     def _by_room(self, similarities: Floats) -> Floats:
-        sums = [np.bincount(self.rooms, row, len(self.reach)) for row in np.exp(_SHARPNESS * similarities)]
-        best: Floats = np.log(np.array(sums) + 1e-9) / _SHARPNESS
+        weights = np.exp(MATCHING.sharpness * similarities)
+        sums = [np.bincount(self.rooms, row, len(self.reach)) for row in weights]
+        best: Floats = np.log(np.array(sums) + 1e-9) / MATCHING.sharpness
         return best
+
+
+@dataclass(frozen=True)
+class OpenSet:
+    """Calibrated on rooms that were left out of the survey."""
+
+    slope: float
+    intercept: float
+    """With `slope`, it turns a match score into the log odds that the room was surveyed."""
+    least_match: float
+    """A frame with a lower match score is `unknown`."""
+
+    def surveyed(self, match: float) -> float:
+        if match < self.least_match:
+            return 0.0
+        return float(0.5 + 0.5 * np.tanh((self.slope * match + self.intercept) / 2))
 
 
 @dataclass(frozen=True)
@@ -85,12 +150,14 @@ class RoomModel:
 
     judges: Judges
     weights: Floats
-    """Of the judges. They turn scores into calibrated log odds."""
+    """Of the ensemble members. They turn scores into calibrated log odds."""
     likeness_weights: Floats
     usual_likeness: float
-    """Below it a view is unfamiliar, unless the SVMs put it on some room's side of their boundary."""
+    """Below it a frame is out of distribution, unless the SVMs put it on some room's side."""
     least_likeness: float
-    """Below it a view is unfamiliar whatever they say."""
+    """Below it a frame is out of distribution whatever they say."""
+    open_set: OpenSet | None = None
+    """None where no room could be left out, and in sites from roomfix 0.1.0."""
 
     @property
     def room_count(self) -> int:
@@ -100,11 +167,19 @@ class RoomModel:
     def uses_compass(self) -> bool:
         return bool(self.weights[JUDGES.index("compass")] > 0 and np.isfinite(self.judges.headings).any())
 
-    def judge(self, features: Features, heading: float | None) -> tuple[Floats, bool]:
-        """Each room's probability, and whether the view is like any surveyed room at all."""
-        scores, likeness = self.judges(features[None], np.array([np.nan if heading is None else heading]))
-        log_odds = scores[0] @ self.weights + self.judges.unseen
+    def judge(self, features: Features, heading: float | None) -> tuple[Floats, float]:
+        """Each room's probability if the frame shows one of them, and the probability that it does.
+
+        The second is zero where the answer is `unknown`.
+        """
+        evidence = self.judges(features[None], np.array([np.nan if heading is None else heading]))
+        scores, offsets, match, likeness = (part[0] for part in evidence)
+        log_odds = scores @ self.weights + offsets
         odds = np.exp(log_odds - log_odds.max())
-        claimed = (scores[0][:, _SVMS] @ self.weights[_SVMS]).max() > 0
-        needed = self.least_likeness if claimed else self.usual_likeness
-        return odds / odds.sum(), bool(likeness[0] @ self.likeness_weights >= needed)
+        claimed = (scores[:, _SVMS] @ self.weights[_SVMS]).max() > 0
+        is_outlier = likeness @ self.likeness_weights < (
+            self.least_likeness if claimed else self.usual_likeness
+        )
+        if is_outlier and not (self.judges.patches is not None and match >= MATCHING.safe_match):
+            return odds / odds.sum(), 0.0
+        return odds / odds.sum(), self.open_set.surveyed(match) if self.open_set else 1.0

@@ -23,7 +23,7 @@ class Views:
     PART: ClassVar[str] = "views"
 
     features: Features
-    """views x copies, in float16. Copy 0 is the picture itself."""
+    """views x copies, in 16 bits or fewer. Copy 0 is the picture itself."""
     mirrors: Features
     """More copies, with left and right exchanged: much as a corridor looks from its other end."""
     warps: Floats

@@ -77,7 +77,7 @@ def test_a_folder_that_is_no_site_is_left_alone(tmp_path):
 @pytest.mark.parametrize(
     "change, message",
     [
-        (lambda text: text.replace("format: 1", "format: 2"), "upgrade roomfix"),
+        (lambda text: text.replace("format: 2", "format: 3"), "upgrade roomfix"),
         (lambda text: "", "no format version"),
         (lambda text: text + "\n  : [", "damaged"),
         (lambda text: text.replace("sample.npz", "../sample.npz"), "damaged: files"),

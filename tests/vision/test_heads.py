@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from roomfix.core.progress import silently
+from roomfix.survey.vision.comparison import Comparison
 from roomfix.survey.vision.merge import merge
-from roomfix.survey.vision.precision import PrecisionCheck
-from roomfix.survey.vision.validation import fit_rooms, splits
-from roomfix.vision.features import Features
+from roomfix.survey.vision.validation import fit_rooms, room_splits, splits
+from roomfix.vision.features import Features, unit
+from roomfix.vision.patches import inlier_shares
 from roomfix.vision.views import Views
 from roomfix.vision.whitening import Whitening
 
@@ -42,7 +43,8 @@ def views_of(rooms, noise=1.0, seed=1, drive=-1, x=np.nan):
 
 def judged(model, views):
     verdicts = [model.judge(views.features[at, 0], None) for at in range(len(views))]
-    return map(np.array, zip(*verdicts, strict=True))
+    scores, surveyed = map(np.array, zip(*verdicts, strict=True))
+    return scores, surveyed > 0
 
 
 def test_confidence_is_the_share_of_right_answers():
@@ -93,8 +95,8 @@ def test_whitening_sees_through_what_the_copies_change(components):
 def test_int8_is_refused_only_where_it_does_harm():
     rooms = np.arange(4).repeat(20)
     exact = views_of(rooms)
-    assert not PrecisionCheck.of(exact, views_of(rooms, 1.05)).costly
-    assert PrecisionCheck.of(exact, views_of(rooms, 6.0)).costly
+    assert not Comparison.of(exact, views_of(rooms, 1.05)).costly
+    assert Comparison.of(exact, views_of(rooms, 6.0)).costly
 
 
 def test_a_visit_redoes_its_room_and_only_adds_to_the_corridor():
@@ -109,3 +111,30 @@ def test_a_visit_redoes_its_room_and_only_adds_to_the_corridor():
 def test_a_few_photos_do_not_wipe_out_a_room():
     views, _ = merge(views_of([0] * 20), ["hall"], views_of([0] * 3), ["hall"], None)
     assert views.rooms.tolist() == [0] * 23
+
+
+def test_a_look_alike_room_is_named_with_a_low_confidence():
+    """Where leaving a room out hardly shows, the doubt goes into the confidence, and not into `unknown`."""
+    model, _ = fit_rooms(views_of(np.arange(4).repeat(40), 4.0), 4, False, silently)
+    stranger = views_of([4] * 100, 4.0, seed=2)
+    verdicts = [model.judge(stranger.features[at, 0], None) for at in range(len(stranger))]
+    assert np.mean([surveyed * scores.max() > 0.8 for scores, surveyed in verdicts]) <= 0.05
+    assert np.mean([surveyed > 0 for _, surveyed in verdicts]) > 0.8
+
+
+@pytest.mark.parametrize("tuned", [False, True])
+def test_every_room_is_left_out_once(tuned):
+    views = views_of(np.arange(5).repeat(20))
+    absent = [
+        set(views.rooms[held]) - set(views.rooms[learned]) for learned, held in room_splits(views, tuned)
+    ]
+    assert sorted(room for rooms in absent for room in rooms) == [0, 1, 2, 3, 4]
+
+
+def test_patches_verify_a_shifted_view_and_not_a_shuffled_one():
+    random = np.random.default_rng(0)
+    scene = unit(random.normal(size=(7, 15, 32)))
+    shuffled = random.permutation(scene[:, :12].reshape(-1, 32)).reshape(7, 12, 32)
+    shifted, same_patches = inlier_shares(scene[:, :12], np.array([scene[:, 3:], shuffled]))
+    assert shifted == pytest.approx(9 / 12, abs=0.03)
+    assert same_patches < 0.2

@@ -11,8 +11,9 @@ from roomfix.core.errors import SettingsError
 from roomfix.core.settings.base import Settings, setting
 
 NO_BACKBONE = "none"
+_SMALLEST_SIDE, _USUAL_SIDE = 64, 208
 _ONLY_FOR = {
-    "svm": ("fine_tune",),
+    "svm": ("fine_tune", "last_stage"),
     "heading": ("heading_fusion", "dead_band", "separate_tails"),
     "vit": ("vit_size", "vit_patches", "vit_fusion"),
 }
@@ -32,7 +33,17 @@ class SurveySettings(Settings):
     )
     backbone_file: str = setting("", "A file with the backbone's weights, in place of the download.")
     image_side: int = setting(
-        208, "The network sees about as many pixels as a square of this side.", "px", ge=64, le=640
+        0,
+        "The network sees about as many pixels as a square of this side, which is 64 or more. "
+        "With 0, svm's ResNet takes 144, or 208 where that validates better; other networks take 208.",
+        "px",
+        ge=0,
+        le=640,
+    )
+    last_stage: Literal["auto", "keep", "drop"] = setting(
+        "auto",
+        "Whether svm uses the backbone's last stage. auto drops a frozen ResNet's, "
+        "unless rooms are known by their kind and a deeper network validates better.",
     )
     augmentation: Literal["none", "standard", "style"] = setting(
         "style",
@@ -41,7 +52,7 @@ class SurveySettings(Settings):
     )
     copies: int = setting(
         0,
-        "Augmented copies of each view. 0 makes 5 to 15: the fewer the views, the more; for a vit, 5.",
+        "Augmented copies of each view. 0 makes 5 to 7: the fewer the views, the more; for a vit, 5.",
         ge=0,
         le=64,
     )
@@ -87,6 +98,11 @@ class SurveySettings(Settings):
         return Path(self.backbone_file).expanduser() if self.backbone_file else None
 
     @property
+    def side(self) -> int:
+        """`image_side`, or the largest that the survey may choose."""
+        return self.image_side or _USUAL_SIDE
+
+    @property
     def trains_encoder(self) -> bool:
         return self.model in ("vit", "scene-cnn") or self.fine_tune != "none"
 
@@ -95,6 +111,13 @@ class SurveySettings(Settings):
     def _as_text(cls, size: object) -> str:
         """YAML reads a size as a number."""
         return str(size)
+
+    @field_validator("image_side")
+    @classmethod
+    def _large_enough(cls, side: int) -> int:
+        if 0 < side < _SMALLEST_SIDE:
+            raise ValueError(f"must be 0, or {_SMALLEST_SIDE} or more")
+        return side
 
     def check_fit(self) -> None:
         """Refuses a setting that this model would silently do nothing with."""

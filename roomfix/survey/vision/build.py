@@ -69,7 +69,7 @@ def survey_vision(
     )
     if earlier and network:
         settings = _as_before(earlier, settings)
-    surveyor = Surveyor(shots, shots.sample(_SAMPLE, settings.image_side), rooms, settings, progress)
+    surveyor = Surveyor(shots, shots.sample(_SAMPLE, settings.side), rooms, settings, progress)
     if earlier and network and known:
         fit = surveyor.adding_to(network, known, earlier.rooms, outdated)
     else:

@@ -8,7 +8,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -62,25 +62,25 @@ class Copier:
 
 
 def encode(
-    shots: Iterable[tuple[Shot, Load]], network: Network, copier: Copier, rooms: Sequence[str]
+    shots: Iterable[tuple[Shot, Load]], network: Network, copier: Copier, rooms: Sequence[str], side: int = 0
 ) -> Views:
-    """A shot that is unreadable or shows nothing is named and left out."""
+    """A shot that is unreadable or shows nothing is named and left out. Any `side` sets the size read."""
     encoder = Encoder(network)
 
     def view(job: tuple[int, tuple[Shot, Load]]) -> Views | None:
         number, (shot, load) = job
         try:
-            frame = usable(shot, load, network.lens.short_side)
+            frame = usable(shot, load, side or network.lens.short_side)
         except InputError as error:
             log.warning("skipped: %s", error)
             return None
         images, warps = zip(*copier(network.lens.fit(frame.image), number), strict=True)
-        features = Features.combine(lambda rows: np.array([rows], np.float16), list(map(encoder, images)))
+        features = Features.combine(lambda rows: np.array([rows]), [encoder(one).compact() for one in images])
         upright = len(images) - copier.mirrors
         heading = shot.heading if frame.heading is None else frame.heading
         return Views(
             features=features[:, :upright],
-            mirrors=features[:, upright:],
+            mirrors=replace(features[:, upright:], patches=None),
             warps=np.array([warps[:upright]], np.float32),
             rooms=np.array([rooms.index(shot.room) if shot.room else -1]),
             poses=np.array([shot.pose or [math.nan] * 3]),

@@ -1,6 +1,8 @@
-"""Fits the judges of a room model to a survey's views."""
+"""Fits the SVMs and the nearest-neighbour index of a room model to a survey's views."""
 
 from __future__ import annotations
+
+from dataclasses import dataclass
 
 import numpy as np
 from sklearn.svm import SVC
@@ -12,8 +14,21 @@ from roomfix.vision.rooms import Judges, Svm
 from roomfix.vision.views import Views
 from roomfix.vision.whitening import Whitening, principal_axes
 
-_SUMMARY_AXES = 192
-_REACH = 0.6
+
+@dataclass(frozen=True)
+class EnsembleParameters:
+    components: int = 128
+    """Of each aspect of the place descriptor. From a sweep, in which 256 did no better."""
+    summary_axes: int = 96
+    """The principal axes along which the kind of room is compared."""
+    place_penalty: float = 10.0
+    kind_penalty: float = 2.0
+    """The SVMs' C. From a sweep."""
+    reach: float = 0.6
+    """The share by which a room is made up for its views being less alike than usual. From a sweep."""
+
+
+_PARAMETERS = EnsembleParameters()
 
 
 class JudgeFitter:
@@ -28,26 +43,30 @@ class JudgeFitter:
     def fit(self, chosen: Bools) -> Judges:
         rooms = self._views.rooms[chosen]
         raw = [aspect[chosen] for aspect in self._aspects]
-        describer = PlaceDescriber(self._channels, *map(Whitening.fit, raw))
+        describer = PlaceDescriber(
+            self._channels, *(Whitening.fit(one, _PARAMETERS.components) for one in raw)
+        )
         # A view is the mean of its copies, in which the styles cancel. The SVM then needs one row for each.
         descriptors = unit(describer.describe(raw).mean(axis=1))
         # The kind is learned from the pictures alone: a copy's narrower view may miss the bed or the stove.
         kinds = kind(self._views.features.summary[chosen, 0])
         kind_mean = kinds.mean(axis=0)
-        summaries = raw[-1].reshape(-1, raw[-1].shape[-1])
-        axes = _with_mean(principal_axes(summaries[:: 1 + len(summaries) // 1000], _SUMMARY_AXES), summaries)
+        summaries = unit(unit(self._views.features.summary[chosen].astype(np.float32)).mean(axis=1))
+        axes = _with_mean(principal_axes(summaries, _PARAMETERS.summary_axes), summaries)
+        patches = self._views.features.patches
         return Judges(
             describer=describer,
-            place_svm=fit_svm(descriptors, rooms, self._room_count, 10.0),
+            place_svm=fit_svm(descriptors, rooms, self._room_count, _PARAMETERS.place_penalty),
             descriptors=descriptors,
             rooms=rooms,
             headings=self._views.headings[chosen],
             reach=_reach(descriptors, rooms, self._room_count),
             kind_mean=kind_mean,
-            kind_svm=fit_svm(unit(kinds - kind_mean), rooms, self._room_count, 2.0),
+            kind_svm=fit_svm(unit(kinds - kind_mean), rooms, self._room_count, _PARAMETERS.kind_penalty),
             summary_axes=axes,
             summaries=summaries @ axes,
             textures=unit(raw[0].mean(axis=1)),
+            patches=None if patches is None else patches[chosen, 0],
         )
 
 
@@ -70,7 +89,7 @@ def _reach(descriptors: Floats, rooms: Ints, room_count: int) -> Floats:
         likeness[room] = np.sort(own @ own.T, axis=1)[:, -3:-1].mean()
     if np.isnan(likeness).all():
         return np.zeros(room_count)
-    reach: Floats = np.nan_to_num(_REACH * (np.nanmean(likeness) - likeness))
+    reach: Floats = np.nan_to_num(_PARAMETERS.reach * (np.nanmean(likeness) - likeness))
     return reach
 
 

@@ -1,9 +1,8 @@
-"""Makes a site's network: the model asked for, trained if it needs that, and in int8 unless that costs."""
+"""Makes a site's network: the model asked for, trained if it needs that, and as cheap as validates well."""
 
 from __future__ import annotations
 
 import dataclasses
-import logging
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,11 +13,12 @@ from roomfix.core.arrays import Image
 from roomfix.core.errors import InputError
 from roomfix.core.progress import Progress
 from roomfix.core.settings.survey import NO_BACKBONE, SurveySettings
+from roomfix.survey.vision.comparison import Comparison
 from roomfix.survey.vision.encoding import Copier, encode
-from roomfix.survey.vision.precision import PrecisionCheck
 from roomfix.survey.vision.shots import Sample, Shots, evenly
 from roomfix.training import finetune, scene_cnn
-from roomfix.training.backbone import Backbone
+from roomfix.training.backbone import Backbone, is_resnet
+from roomfix.training.export import resized
 from roomfix.training.loop import Trainer, check_device, seeded
 from roomfix.training.pictures import Picture, Pictures
 from roomfix.training.quantize import quantized
@@ -28,11 +28,13 @@ from roomfix.training.vit import recipe
 from roomfix.training.vit.network import DualVit
 from roomfix.training.vit.start import source_name, start_from
 from roomfix.training.weights import pretrained
-from roomfix.vision.encoder import Lens, Network
+from roomfix.vision.encoder import Encoder, Lens, Network
+from roomfix.vision.patches import ChannelPca
+from roomfix.vision.views import Views
 
-log = logging.getLogger(__name__)
-
-_CALIBRATION_PICTURES = 16
+_SMALL_SIDE = 144
+"""Pixels. A ResNet is tried at this side first, where it takes half the time of the usual one."""
+_CALIBRATION_PICTURES, _PCA_PICTURES = 16, 64
 _TRAINING_VIEWS, _TRAINING_VIEWS_A_ROOM = 320, 20
 """Whichever is more."""
 _MIRRORED_SHARE = 0.25
@@ -45,6 +47,7 @@ class NetworkMaker:
     rooms: Sequence[str]
     settings: SurveySettings
     progress: Progress
+    _tried: dict[Network, Views] = dataclasses.field(default_factory=dict, init=False)
 
     def __call__(self, backbone: str) -> tuple[Network, str]:
         """The network, and a line that says what it is."""
@@ -56,10 +59,27 @@ class NetworkMaker:
         lens, trained = stages.lens, self.settings.trains_encoder
         exact = Network(stages.to_onnx(), lens, backbone, trained, trunk=model == "heading")
         network, precision = self._in_best_precision(exact)
-        return network, f"Network: {title}, at {lens.width} x {lens.height}, in {precision}"
+        size = ""
+        if isinstance(stages, Backbone) and self._chooses_size(backbone):
+            network, size = self._in_best_size(network, stages.lens_of_side(self.settings.side))
+        note = f"Network: {title}, at {network.lens.width} x {network.lens.height}{size}, in {precision}"
+        return self._with_pca(network), note
+
+    def _drops_last_stage(self, name: str) -> bool:
+        asked = self.settings.last_stage
+        return asked == "drop" or (asked == "auto" and self._is_frozen_resnet(name))
+
+    def _chooses_size(self, name: str) -> bool:
+        return not self.settings.image_side and self._is_frozen_resnet(name)
+
+    def _is_frozen_resnet(self, name: str) -> bool:
+        return self.settings.model == "svm" and not self.settings.trains_encoder and is_resnet(name)
 
     def _frozen(self, name: str) -> tuple[Stages, str]:
-        backbone, how = Backbone(name, self.settings.weights, *self._shape), self.settings.fine_tune
+        (aspect, side), how = self._shape, self.settings.fine_tune
+        side = _SMALL_SIDE if self._chooses_size(name) else side
+        backbone = Backbone(name, self.settings.weights, aspect, side, not self._drops_last_stage(name))
+        name += "" if backbone.has_last_stage else " without its last stage"
         if how == "none":
             return backbone, name
         pictures, trainer = self._pictures(backbone.lens), self._trainer(finetune.EPOCHS)
@@ -84,7 +104,6 @@ class NetworkMaker:
         return network, f"a dual ViT of size {size} with {settings.vit_fusion}, from {source} ({outcome})"
 
     def _scene_cnn(self, _: str) -> tuple[Stages, str]:
-        log.warning("the scene CNN knows only this site's pictures, so it seldom tells another building")
         network = scene_cnn.SceneCnn(*self._shape)
         pictures, trainer = self._pictures(network.lens), self._trainer(scene_cnn.EPOCHS)
         return (
@@ -95,7 +114,7 @@ class NetworkMaker:
     @property
     def _shape(self) -> tuple[float, int]:
         aspects = (frame.image.shape[1] / frame.image.shape[0] for _, frame in self.sample)
-        return statistics.median(aspects), self.settings.image_side
+        return statistics.median(aspects), self.settings.side
 
     def _trainer(self, usual_epochs: int) -> Trainer:
         return Trainer(self.settings.epochs or usual_epochs, self.settings.device, self.progress)
@@ -130,11 +149,28 @@ class NetworkMaker:
         small = dataclasses.replace(exact, model=quantized(exact.model, lens, pictures))
         if self.settings.precision == "int8":
             return small, "int8"
-        loaded = [(shot, lambda _, frame=frame: frame) for shot, frame in sample]
-        check = PrecisionCheck.of(
-            *(
-                encode(self.progress(loaded, "Checking int8"), one, copier, self.rooms)
-                for one in (exact, small)
-            )
-        )
-        return (exact, f"float: {check}") if check.costly else (small, f"int8: {check}")
+        check = self._compare(exact, small, "Checking int8")
+        outcome = check.describe("in float", "in int8")
+        return (exact, f"float: {outcome}") if check.costly else (small, f"int8: {outcome}")
+
+    def _in_best_size(self, small: Network, lens: Lens) -> tuple[Network, str]:
+        large = dataclasses.replace(small, model=resized(small.model, lens.height, lens.width), lens=lens)
+        check = self._compare(large, small, "Checking the size")
+        sizes = (f"at {one.width} x {one.height}" for one in (lens, small.lens))
+        return large if check.costly else small, f" ({check.describe(*sizes)})"
+
+    def _compare(self, dearer: Network, cheaper: Network, label: str) -> Comparison:
+        """On the sample's pictures and one copy of each."""
+        loaded = [(shot, lambda _, frame=frame: frame) for shot, frame in self.sample]
+        side = self.settings.side
+        for network in (dearer, cheaper):
+            if network not in self._tried:
+                copier = self._copier(network.lens)
+                self._tried[network] = encode(self.progress(loaded, label), network, copier, self.rooms, side)
+        return Comparison.of(self._tried[dearer], self._tried[cheaper])
+
+    def _with_pca(self, network: Network) -> Network:
+        encoder = Encoder(network)
+        pictures = (self.sample[at][1].image for at in evenly(range(len(self.sample)), _PCA_PICTURES))
+        middles = [encoder.activations(network.lens.fit(picture))[1] for picture in pictures]
+        return dataclasses.replace(network, pca=ChannelPca.fit(middles))

@@ -26,9 +26,9 @@ PLACE_BACKBONE = "resnet50.a1_in1k"
 KIND_BACKBONE = "vit_small_patch14_dinov2.lvd142m"
 """Better at kinds of room."""
 _KIND_SCALE = 0.7
-"""Of the pictures' side. On these it is as fast as the other, and a room's kind shows without fine detail."""
+"""Of the pictures' side. A room's kind shows without fine detail: larger pictures did no better."""
 HEADING_BACKBONE = "mobilenetv2_100.ra_in1k"
-_FEWEST_COPIES, _MOST_COPIES = 5, 15
+_FEWEST_COPIES, _MOST_COPIES = 5, 7
 
 
 @dataclass(frozen=True)
@@ -61,23 +61,34 @@ class Surveyor:
         model, backbone = self.settings.model, self.settings.backbone
         if model == "heading" and backbone == "auto":
             return self._with_backbone(HEADING_BACKBONE)
-        if model != "svm" or backbone != "auto":
+        if model != "svm":
             return self._with_backbone(backbone)
-        first = self._with_backbone(PLACE_BACKBONE)
-        if not first.by_kind or self.settings.backbone_file:
-            return first
-        smaller = self.settings.model_copy(
-            update={"image_side": round(_KIND_SCALE * self.settings.image_side)}
-        )
-        try:
-            second = replace(self, settings=smaller)._with_backbone(KIND_BACKBONE)
-        except SettingsError as error:
-            log.warning("keeping %s: %s", PLACE_BACKBONE, error)
+        first = self._with_backbone(PLACE_BACKBONE if backbone == "auto" else backbone)
+        if not (first.by_kind and (second := self._deeper(first))):
             return first
         better, worse = sorted(
             (first, second), key=lambda fit: fit.validation.loss if fit.validation else np.inf
         )
-        return replace(better, note=f"{better.note}. It validated better than {worse.network.backbone}")
+        other = (
+            worse.network.backbone if worse.network.backbone != better.network.backbone else "the other depth"
+        )
+        return replace(better, note=f"{better.note}. It validated better than {other}")
+
+    def _deeper(self, first: Fit) -> Fit | None:
+        """The kind of room shows best in a network's last stage. None where the settings allow no other."""
+        settings = self.settings
+        if settings.last_stage == "drop":
+            return None
+        if settings.backbone == "auto" and not settings.backbone_file:
+            smaller = settings.model_copy(update={"image_side": round(_KIND_SCALE * settings.side)})
+            try:
+                return replace(self, settings=smaller)._with_backbone(KIND_BACKBONE)
+            except SettingsError as error:
+                log.warning("keeping %s: %s", PLACE_BACKBONE, error)
+        if not first.views.features.grid_is_projected:
+            return None
+        whole = settings.model_copy(update={"last_stage": "keep"})
+        return replace(self, settings=whole)._with_backbone(first.network.backbone)
 
     def adding_to(
         self, network: Network, earlier: Views, earlier_rooms: Sequence[str], outdated: Outdated | None
@@ -98,7 +109,7 @@ class Surveyor:
         most = _FEWEST_COPIES if settings.model == "vit" else _MOST_COPIES
         copies = settings.copies or min(max(5000 // len(self.shots), _FEWEST_COPIES), most)
         # A mirrored view has no heading that a tail could learn it under.
-        mirrors = copies // 4 if settings.augmentation == "style" and not network.trunk else 0
+        mirrors = (copies + 1) // 4 if settings.augmentation == "style" and not network.trunk else 0
         copier = Copier.of(
             self.sample, network.lens, settings.augmentation, copies - mirrors, mirrors, settings.survey_seed
         )

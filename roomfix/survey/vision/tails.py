@@ -35,7 +35,7 @@ def fit_tails(
     cuts, everything = views.features.cut, np.ones(len(views), bool)
     assert cuts is not None
     new_tail = partial(
-        Tail, Trunk(backbone, settings.weights, 1.0, settings.image_side).tail, cuts, views.rooms, room_count
+        Tail, Trunk(backbone, settings.weights, 1.0, settings.side).tail, cuts, views.rooms, room_count
     )
     ranges = dict(zip(_NAMES, in_range(views.headings), strict=True))
     if np.isnan(views.headings).all():

@@ -1,9 +1,10 @@
-"""Weighs the judges, and sets the threshold for `unknown`, on blocks of views that they have not seen."""
+"""Cross-validation of the room model: it weighs the ensemble members, and calibrates `unknown`."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
@@ -12,33 +13,49 @@ from scipy.special import log_softmax
 from roomfix.core.arrays import Bools, Floats, Ints
 from roomfix.core.progress import Progress
 from roomfix.survey.vision.judges import JudgeFitter
+from roomfix.survey.vision.open_set import fit_open_set
 from roomfix.vision.features import unit
-from roomfix.vision.rooms import JUDGES, RoomModel
+from roomfix.vision.rooms import JUDGES, Evidence, RoomModel
 from roomfix.vision.views import Views
 
-_COPIES = 8
-"""Of each view that is held out: the picture, and the rest as from other cameras."""
-_UNKNOWN_SHARE = 0.015
-_NEAR_DUPLICATE = 0.9
-_ABOUT_AS_WELL = 0.95
-_USUAL_WEIGHTS = np.array([2.0, 6.0, 0.0, 1.0])
-_WEIGHT_SPREAD = 4.0
-"""With these, a survey too small or too easy to show a mistake still gets finite weights."""
-_LEAST_MATCHING = 3.0
-"""The nearest views weigh this much for each unit of the place SVM, or more. Validation undervalues them:
-a block that is left out has no near view, while a robot mostly goes where the survey went."""
-_LIKENESS_WEIGHTS = np.array([0.6, 1.0, 0.8])
+
+@dataclass(frozen=True)
+class ValidationParameters:
+    copies: int = 4
+    """Of each view that is held out: the picture, and the rest as from other cameras."""
+    room_folds: int = 4
+    """Each leaves out this fraction of the rooms, and as large a fraction of the other rooms' views."""
+    near_duplicate: float = 0.9
+    """The similarity above which a view would give away a held-out one."""
+    outlier_share: float = 0.05
+    """Of the held-out views, this share counts as out of distribution. Nearly all of it is harsh copies."""
+    likeness_weights: tuple[float, ...] = (0.6, 1.0, 0.8)
+    """Of place, kind and texture, for each standard deviation. From a sweep."""
+    usual_weights: tuple[float, ...] = (1.0, 8.0, 4.0, 1.0)
+    """The mean of a Gaussian prior on the ensemble's weights, about what three buildings validated. With it,
+    a survey too small or too easy to show a mistake still gets finite weights."""
+    weight_spreads: tuple[float, ...] = (0.3, 3.0, 3.0, 3.0)
+    """That prior's standard deviations. The place SVM's is small: validation overrates it, because a
+    held-out view lies further from the rest than a robot mostly does."""
+    place_gap: float = 0.15
+    """Rooms are kinds rather than places if leaving one out lowers its views' median match score by less.
+    It was measured at 0.3 to 0.9 in buildings, and at under 0.1 on unrelated kitchens and bedrooms."""
+
+
+_PARAMETERS = ValidationParameters()
 
 
 @dataclass(frozen=True)
 class Validation:
+    """How the rooms were named while blocks of their views were left out."""
+
     views: Ints
     """Which were held out."""
     truth: Ints
     probabilities: Floats
     """views x copies x rooms."""
     by_kind: bool
-    """The kind of room alone named them about as well as the nearest views alone."""
+    """The rooms are kinds, such as any kitchen, rather than places."""
 
     @property
     def wrong(self) -> Bools:
@@ -52,13 +69,20 @@ class Validation:
         return float(-np.log(self.probabilities[np.arange(len(self.truth)), 0, self.truth] + 1e-3).mean())
 
 
+class _Trials(NamedTuple):
+    """One row for each copy of each held-out view."""
+
+    views: Ints
+    surveyed: Bools
+    """Its room was among those learned."""
+    counts: Floats
+    """The survey's own camera counts as much as all others together."""
+    evidence: Evidence
+
+
 def splits(views: Views, tuned: bool = False) -> Iterator[tuple[Bools, Bools]]:
-    """For each fold, the views to learn from and those to judge. Their neighbours are in neither."""
-    layouts = unit(views.features.grid[:, 0].reshape(len(views), -1).astype(np.float32))
-    layouts = unit(layouts - layouts.mean(axis=0))
-    near = layouts @ layouts.T > _NEAR_DUPLICATE
-    follows = np.flatnonzero((views.drives[1:] == views.drives[:-1]) & (views.drives[1:] >= 0))
-    near[follows, follows + 1] = near[follows + 1, follows] = True
+    """For each fold of blocks, the views to learn from and to judge. Their neighbours are in neither."""
+    near = _neighbours(views)
     # Training has seen every fold but the first.
     for fold in [0] if tuned else np.unique(views.folds):
         held = views.folds == fold
@@ -68,44 +92,96 @@ def splits(views: Views, tuned: bool = False) -> Iterator[tuple[Bools, Bools]]:
             yield learned, judged
 
 
+def room_splits(views: Views, tuned: bool = False) -> Iterator[tuple[Bools, Bools]]:
+    """Like `splits`, but each fold leaves out whole rooms, and single views of the others.
+
+    Those views stand for daily use, in which a robot mostly goes where the survey went.
+    """
+    near, folds = _neighbours(views), _PARAMETERS.room_folds
+    room_folds = np.unique(views.rooms, return_inverse=True)[1] % folds
+    for fold in range(folds):
+        absent = room_folds == fold
+        held = views.folds == 0 if tuned else np.arange(len(views)) % folds == fold
+        learned = ~absent & ~held & ~near[held].any(axis=0)
+        judged = held & (absent | np.isin(views.rooms, views.rooms[learned])) | absent & (not tuned)
+        if learned.any() and judged.any():
+            yield learned, judged
+
+
+def _neighbours(views: Views) -> Bools:
+    """views x views: near duplicates, and adjacent key frames of a drive."""
+    layouts = unit(views.features.grid[:, 0].reshape(len(views), -1).astype(np.float32))
+    layouts = unit(layouts - layouts.mean(axis=0))
+    near: Bools = layouts @ layouts.T > _PARAMETERS.near_duplicate
+    follows = np.flatnonzero((views.drives[1:] == views.drives[:-1]) & (views.drives[1:] >= 0))
+    near[follows, follows + 1] = near[follows + 1, follows] = True
+    return near
+
+
 def fit_rooms(
     views: Views, room_count: int, tuned: bool, progress: Progress
 ) -> tuple[RoomModel, Validation | None]:
     """Every one of `views` has a room. There is no validation where they are too few to hold any out."""
-    fitter = JudgeFitter(views, room_count)
-    copies = min(_COPIES, views.warps.shape[1])
-    trials = []
-    for learned, judged in progress(list(splits(views, tuned)), "Validating rooms"):
-        judges, held = fitter.fit(learned), np.flatnonzero(judged).repeat(copies)
-        features = views.features[held, np.arange(len(held)) % copies]
-        trials.append((held, *judges(features, views.headings[held]), np.tile(judges.unseen, (len(held), 1))))
+    fitter, likeness_weights = JudgeFitter(views, room_count), np.array(_PARAMETERS.likeness_weights)
     judges = fitter.fit(np.ones(len(views), bool))
-    if not trials:
-        return RoomModel(judges, _USUAL_WEIGHTS, _LIKENESS_WEIGHTS, -np.inf, -np.inf), None
-    held, scores, likeness, unseen = map(np.concatenate, zip(*trials, strict=True))
-    weights = _weigh(scores, unseen, views.rooms[held], copies)
-    likeness_weights = _LIKENESS_WEIGHTS / (likeness.std(axis=0) + 1e-3)
-    usual, least = np.quantile(likeness @ likeness_weights, [_UNKNOWN_SHARE, 0], method="lower").tolist()
-    probabilities = np.exp(log_softmax(scores @ weights + unseen, axis=1)).reshape(-1, copies, room_count)
-    alone = (scores + unseen[..., None]).argmax(axis=1) == views.rooms[held, None]
-    _, by_nearest, _, by_kind = alone[::copies].sum(axis=0).tolist()
-    kinds_tell = by_kind >= _ABOUT_AS_WELL * by_nearest
-    validation = Validation(held[::copies], views.rooms[held[::copies]], probabilities, kinds_tell)
-    return RoomModel(judges, weights, likeness_weights, usual, least), validation
+    if not (block_folds := list(splits(views, tuned))):
+        return RoomModel(
+            judges, np.array(_PARAMETERS.usual_weights), likeness_weights, -np.inf, -np.inf
+        ), None
+    blocks = singles = _run(fitter, views, block_folds, progress, "Validating rooms")
+    if room_folds := list(room_splits(views, tuned)):
+        singles = _run(fitter, views, room_folds, progress, "Calibrating unknown")
+    weights = _weigh(singles, views.rooms)
+    open_set = fit_open_set(singles.evidence.match, singles.surveyed, singles.counts)
+    likeness = blocks.evidence.likeness
+    likeness_weights /= likeness.std(axis=0) + 1e-3
+    usual, least = np.quantile(likeness @ likeness_weights, [_PARAMETERS.outlier_share, 0], method="lower")
+    model = RoomModel(judges, weights, likeness_weights, float(usual), float(least), open_set)
+    return model, _validation(blocks, views, weights, _are_kinds(singles))
 
 
-def _weigh(scores: Floats, unseen: Floats, truth: Ints, copies: int) -> Floats:
+def _copies(views: Views) -> int:
+    return min(_PARAMETERS.copies, views.warps.shape[1])
+
+
+def _run(
+    fitter: JudgeFitter, views: Views, folds: Sequence[tuple[Bools, Bools]], progress: Progress, label: str
+) -> _Trials:
+    copies, rows = _copies(views), []
+    for learned, judged in progress(folds, label):
+        held = np.flatnonzero(judged).repeat(copies)
+        copy = np.arange(len(held)) % copies
+        counts = np.where(copy, 0.5 / max(copies - 1, 1), 0.5 if copies > 1 else 1.0)
+        evidence = fitter.fit(learned)(views.features[held, copy], views.headings[held])
+        rows.append((held, np.isin(views.rooms[held], views.rooms[learned]), counts, *evidence))
+    held, surveyed, counts, *found = map(np.concatenate, zip(*rows, strict=True))
+    return _Trials(held, surveyed, counts, Evidence(*found))
+
+
+def _weigh(trials: _Trials, rooms: Ints) -> Floats:
     """The weights that make the true rooms likeliest, which also calibrates the probabilities."""
-    rows = np.arange(len(truth))
-    # The survey's own camera counts as much as all others together.
-    counts = np.where(rows % copies, 0.5 / max(copies - 1, 1), 0.5 if copies > 1 else 1.0)
+    scores, offsets, counts, truth = (
+        column[trials.surveyed] for column in (*trials.evidence[:2], trials.counts, rooms[trials.views])
+    )
+    rows, usual = np.arange(len(truth)), np.array(_PARAMETERS.usual_weights)
 
     def surprise(weights: Floats) -> float:
-        likelihood = counts @ log_softmax(scores @ weights + unseen, axis=1)[rows, truth]
-        return float(0.5 * np.square((weights - _USUAL_WEIGHTS) / _WEIGHT_SPREAD).sum() - likelihood)
+        likelihood = counts @ log_softmax(scores @ weights + offsets, axis=1)[rows, truth]
+        return float(0.5 * np.square((weights - usual) / _PARAMETERS.weight_spreads).sum() - likelihood)
 
-    tied = np.eye(len(JUDGES))
-    tied[1, 0] = _LEAST_MATCHING
-    free = minimize(lambda free: surprise(tied @ free), np.ones(len(tied)), bounds=[(0, None)] * len(tied)).x
-    weights: Floats = tied @ free
+    weights: Floats = minimize(surprise, usual, bounds=[(0, None)] * len(JUDGES)).x
     return weights
+
+
+def _validation(blocks: _Trials, views: Views, weights: Floats, by_kind: bool) -> Validation:
+    copies, (scores, offsets, *_) = _copies(views), blocks.evidence
+    held = blocks.views[::copies]
+    probabilities = np.exp(log_softmax(scores @ weights + offsets, axis=1)).reshape(len(held), copies, -1)
+    return Validation(held, views.rooms[held], probabilities, by_kind)
+
+
+def _are_kinds(trials: _Trials) -> bool:
+    match, surveyed = trials.evidence.match, trials.surveyed
+    if surveyed.all() or not surveyed.any():
+        return False
+    return bool(np.median(match[surveyed]) - np.median(match[~surveyed]) < _PARAMETERS.place_gap)

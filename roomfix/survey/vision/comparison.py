@@ -1,4 +1,4 @@
-"""Measures what int8 costs in accuracy."""
+"""McNemar's test of whether a cheaper network names rooms worse than a dearer one."""
 
 from __future__ import annotations
 
@@ -15,33 +15,34 @@ from roomfix.vision.features import unit
 from roomfix.vision.views import Views
 
 _NEGLIGIBLE = 0.02
+"""The share of the test pictures that a cheaper network may lose in any case."""
 
 
 @dataclass(frozen=True)
-class PrecisionCheck:
-    wrong_in_float: Bools
-    wrong_in_int8: Bools
+class Comparison:
+    wrong_in_dearer: Bools
+    wrong_in_cheaper: Bools
 
     @classmethod
-    def of(cls, in_float: Views, in_int8: Views) -> PrecisionCheck:
+    def of(cls, dearer: Views, cheaper: Views) -> Comparison:
         """The same views and copies, through both networks."""
-        named = in_float.rooms >= 0
-        folds = list(splits(in_float[named])) if len(set(in_float.rooms[named])) > 1 else []
+        named = dearer.rooms >= 0
+        folds = list(splits(dearer[named])) if len(set(dearer.rooms[named])) > 1 else []
         if not folds:
-            return cls(_wrong_views(in_float), _wrong_views(in_int8))
-        return cls(_wrong_rooms(in_float[named], folds), _wrong_rooms(in_int8[named], folds))
+            return cls(_wrong_views(dearer), _wrong_views(cheaper))
+        return cls(_wrong_rooms(dearer[named], folds), _wrong_rooms(cheaper[named], folds))
 
     @property
     def costly(self) -> bool:
-        """int8 loses more than is negligible, and more than chance explains (McNemar's test)."""
-        loss = int(self.wrong_in_int8.sum()) - int(self.wrong_in_float.sum())
-        chance = 2 * math.sqrt((self.wrong_in_int8 != self.wrong_in_float).sum())
-        return loss > max(_NEGLIGIBLE * len(self.wrong_in_float), chance)
+        """The cheaper network loses more than is negligible, and more than chance explains."""
+        loss = int(self.wrong_in_cheaper.sum()) - int(self.wrong_in_dearer.sum())
+        chance = 2 * math.sqrt((self.wrong_in_cheaper != self.wrong_in_dearer).sum())
+        return loss > max(_NEGLIGIBLE * len(self.wrong_in_dearer), chance)
 
-    def __str__(self) -> str:
+    def describe(self, dearer: str, cheaper: str) -> str:
         return (
-            f"it gets {(~self.wrong_in_int8).sum()} of {len(self.wrong_in_float)} hard test pictures right "
-            f"in int8 and {(~self.wrong_in_float).sum()} in float"
+            f"it gets {(~self.wrong_in_cheaper).sum()} of {len(self.wrong_in_dearer)} hard test pictures "
+            f"right {cheaper} and {(~self.wrong_in_dearer).sum()} {dearer}"
         )
 
 
