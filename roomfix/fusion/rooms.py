@@ -23,12 +23,13 @@ class RoomFilterParameters:
     unknown_likelihood: float = 0.85
     """The probability that a frame called `unknown` shows no surveyed room, as the survey calibrates it."""
     frame_outliers: float = 0.05
-    camera_outliers: float = 0.2
     pose_outliers: float = 0.01
-    """The shares of uniform probability that are added to a frame, to the camera's belief and to the pose."""
+    """The uniform probability that is added to a frame's and to the pose's rooms. A design choice."""
+    through_doors: float = 1.5
+    """The same for a frame beside a pose, since a camera sees the next room through a door. From a sweep."""
     least_probability: float = 0.4
     """Below it, no room is named. A design choice."""
-    switch_odds: float = 3.0
+    switch_odds: float = 1.5
     """Another answer must be this many times as likely as the current one to replace it. From a sweep."""
     dwell_time: float = 1.0
     """Seconds for which an answer stands at least, so that a door changes the room once. A design choice."""
@@ -42,6 +43,7 @@ class RoomFilter:
         self._names, self._ground = (*rooms, UNKNOWN), ground
         self._uniform = np.full(len(self._names), 1 / len(self._names))
         self._belief, self._stamp = self._uniform, -math.inf
+        self._newest = self._uniform
         self._surveyed = 1.0
         """The recent frames' mean probability of showing a surveyed room."""
         self._answer, self._answered_at = len(rooms), -math.inf
@@ -50,7 +52,7 @@ class RoomFilter:
         if len(sighting.scores) != len(self._names) - 1 or sighting.stamp <= self._stamp:
             return
         unknown = _PARAMETERS.unknown_likelihood if sighting.room == UNKNOWN else 0.0
-        likelihood = np.append((1 - unknown) * sighting.scores, unknown)
+        likelihood = self._newest = np.append((1 - unknown) * sighting.scores, unknown)
         worth = min((sighting.stamp - self._stamp) / _PARAMETERS.correlation_time, 1.0)
         belief = (
             self._decayed(sighting.stamp) * (likelihood + _PARAMETERS.frame_outliers * self._uniform) ** worth
@@ -67,11 +69,9 @@ class RoomFilter:
             return UNKNOWN, 0.0
         belief, surveyed = self._decayed(stamp), self._surveyed
         if fix and self._ground:
-            # A camera that looks through a door sees the next room, so the pose has the larger say.
             shares = self._shares_at(fix, self._ground)
-            by_pose = shares + (1 - shares.sum() + _PARAMETERS.pose_outliers) * self._uniform
-            belief = np.sqrt(belief + _PARAMETERS.camera_outliers * self._uniform) * by_pose
-            belief, surveyed = belief / belief.sum(), max(surveyed, shares.sum())
+            belief = shares.sum() * self._by_pose(stamp, shares) + (1 - shares.sum()) * belief
+            surveyed = max(surveyed, shares.sum())
         if stamp - self._answered_at >= _PARAMETERS.dwell_time:
             answer = self._choose(belief)
             if answer != self._answer:
@@ -79,6 +79,14 @@ class RoomFilter:
         if self._answer == unknown:
             return UNKNOWN, 0.0
         return self._names[self._answer], float(surveyed * belief[self._answer])
+
+    def _by_pose(self, stamp: float, shares: Floats) -> Floats:
+        """The pose holds the past already, so only the newest frame is added. The belief would lag."""
+        is_recent = stamp - self._stamp <= _PARAMETERS.correlation_time
+        frame = (self._newest if is_recent else self._uniform) + _PARAMETERS.through_doors * self._uniform
+        odds: Floats = frame * (shares + _PARAMETERS.pose_outliers * self._uniform)
+        odds /= odds.sum()
+        return odds
 
     def _choose(self, belief: Floats) -> int:
         unknown, best, current = len(belief) - 1, int(belief.argmax()), belief[self._answer]

@@ -22,7 +22,8 @@ _LONGEST_REFUSAL = 300
 
 class EdgeJudge:
     def __init__(self, site: Site, settings: RecognizerSettings) -> None:
-        self._recognizer = site.recognizer(settings)
+        # Frames of several robots arrive in turn, and none may be answered from another's features.
+        self._recognizer = site.recognizer(settings.model_copy(update={"skip_unchanged": False}))
         self._fingerprint = fingerprint(site)
         self.site_name = site.path.resolve().name
         lens = self._recognizer.lens

@@ -23,10 +23,7 @@ _PARAMETERS = ChangeParameters()
 
 
 class CodeCache:
-    """Encodes a picture only if it differs from the last one encoded, so that slow changes add up.
-
-    Several threads may call it at once.
-    """
+    """Encodes a picture only if it differs from the last one encoded, so that slow changes add up."""
 
     def __init__(self, encode: Callable[[Image], bytes]) -> None:
         self._encode = encode

@@ -52,7 +52,8 @@ class SurveySettings(Settings):
     )
     copies: int = setting(
         0,
-        "Augmented copies of each view. 0 makes 5 to 7: the fewer the views, the more; for a vit, 5.",
+        "Augmented copies of each view. 0 makes 5 to 7: the fewer the views, the more; "
+        "for heading up to 15, and for a vit 5.",
         ge=0,
         le=64,
     )

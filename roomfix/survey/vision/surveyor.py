@@ -28,7 +28,9 @@ KIND_BACKBONE = "vit_small_patch14_dinov2.lvd142m"
 _KIND_SCALE = 0.7
 """Of the pictures' side. A room's kind shows without fine detail: larger pictures did no better."""
 HEADING_BACKBONE = "mobilenetv2_100.ra_in1k"
-_FEWEST_COPIES, _MOST_COPIES = 5, 7
+_FEWEST_COPIES = 5
+_MOST_COPIES = {"svm": 7, "scene-cnn": 7, "heading": 15, "vit": 5}
+"""By model. Each copy takes time and space; only the tails are trained on the stored copies."""
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,7 @@ class Surveyor:
 
         settings = self.settings
         network, note = NetworkMaker(self.shots, self.sample, self.rooms, settings, self.progress)(name)
-        most = _FEWEST_COPIES if settings.model == "vit" else _MOST_COPIES
+        most = _MOST_COPIES[settings.model]
         copies = settings.copies or min(max(5000 // len(self.shots), _FEWEST_COPIES), most)
         # A mirrored view has no heading that a tail could learn it under.
         mirrors = (copies + 1) // 4 if settings.augmentation == "style" and not network.trunk else 0
