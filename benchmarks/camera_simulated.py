@@ -30,7 +30,7 @@ from roomfix.survey.drive import Drive, on_floors
 FLAT = layouts.flat()
 TWIN = replace(FLAT, rooms=tuple(replace(room, looks=room.looks + 100) for room in FLAT.rooms))
 SURVEYOR = replace(WHEELED, magnetometer=None)
-METRES, UNSCORED_M = 12.0, 1.0
+METRES, UNSCORED_M = 10.0, 1.0
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def with_camera(robot: Robot = SURVEYOR, **changes: Any) -> Robot:
 
 CASES = {
     "wheeled": Case(SURVEYOR),
-    "nao": Case(with_camera(IMITATIONS["nao"][0])),
+    "nao": Case(with_camera(IMITATIONS["nao"][0], rate=1.0)),
     "turtlebot4": Case(with_camera(IMITATIONS["turtlebot4"][0])),
     "turtlebot4, no CameraInfo or TF": Case(with_camera(IMITATIONS["turtlebot4"][0]), stated=False),
     "distortion": Case(with_camera(lens=LENSES["distorted"])),
@@ -100,7 +100,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", help=f"default: {'; '.join(CASES)}")
     parser.add_argument("--work", type=Path, help="keep the surveyed sites here, or reuse them")
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=2)
     options = parser.parse_args()
     print("| Case | Has a pose | Mean m | 95th percentile m |")
     with tempfile.TemporaryDirectory() as scratch:

@@ -9,13 +9,12 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import softmax
 
 from roomfix.core.arrays import Floats, Ints
 from roomfix.core.geometry import Pose2D
 from roomfix.core.readings import Camera, Frame
 from roomfix.core.results import Sighting, VerifiedPose
-from roomfix.vision.keypoints import detect
+from roomfix.vision.keypoints import Keypoints, detect
 from roomfix.vision.landmarks import LandmarkMap
 from roomfix.vision.pnp import Resection, resect
 from roomfix.vision.projection import INTRINSICS, PLANAR, Intrinsics, stated_intrinsics
@@ -113,22 +112,28 @@ class Verifier:
         for rank, place in enumerate(places[: PARAMETERS.most_places]):
             if place.chance < least_chance:
                 break
-            landmarks = self._map.seen_from(keyframes[rank])
-            _, matched, matches = self._map.match(keypoints, landmarks)
-            fit = resect(matches, self._lens, search_focal=rank == 0)
-            if fit and math.dist(fit.position[:2], views[rank, :2]) < PARAMETERS.reach:
-                in_view = min(fit.in_view(self._map.positions[landmarks], frame.image.shape), len(keypoints))
-                distance = self._map.keyframes_near(np.array(fit.planar(camera.pitch)), place.floor, 1)[
-                    0
-                ].item()
-                log_odds = _log_odds(fit, in_view, distance, camera)
-                found.append(_Candidate(fit, matched[fit.inliers], place.floor, log_odds, distance))
-                if log_odds > 0:
+            candidate = self._fit(keypoints, keyframes[rank], place.floor, frame, search_focal=rank == 0)
+            if candidate and math.dist(candidate.resection.position[:2], views[rank, :2]) < PARAMETERS.reach:
+                found.append(candidate)
+                if candidate.log_odds > 0:
                     least_chance = max(least_chance, PARAMETERS.rival_share * place.chance)
         poses = self._poses(_distinct(found), camera)
         confirmed = bool(poses) and poses[0].chance > PARAMETERS.sure
         motion = self._odometry.step(keypoints, camera, self._lens.mean, wanted=not confirmed)
         return replace(sighting, places=places, poses=poses, motion=motion)
+
+    def _fit(
+        self, keypoints: Keypoints, keyframes: Ints, floor: int, frame: Frame, search_focal: bool
+    ) -> _Candidate | None:
+        landmarks, camera = self._map.seen_from(keyframes), frame.camera
+        _, matched, matches = self._map.match(keypoints, landmarks)
+        if not (fit := resect(matches, self._lens, search_focal)):
+            return None
+        in_view = min(fit.in_view(self._map.positions[landmarks], frame.image.shape), len(keypoints))
+        distance = self._map.keyframes_near(np.array(fit.planar(camera.pitch)), floor, 1)[0].item()
+        return _Candidate(
+            fit, matched[fit.inliers], floor, _log_odds(fit, in_view, distance, camera), distance
+        )
 
     def _follow_camera(self, frame: Frame) -> None:
         field_of_view = frame.camera.field_of_view
@@ -138,7 +143,8 @@ class Verifier:
                 self._lens = self._lens._replace(mean=self._map.intrinsics)
 
     def _poses(self, found: list[_Candidate], camera: Camera) -> tuple[VerifiedPose, ...]:
-        chances = PARAMETERS.surest * softmax([*(each.log_odds for each in found), 0.0])[:-1]
+        odds = np.exp([each.log_odds for each in found])
+        chances = PARAMETERS.surest * odds / (1 + odds.sum())
         if found and camera.field_of_view is None and chances[0] > PARAMETERS.sure:
             best = found[0].resection
             wander = np.eye(2) * PARAMETERS.lens_wander**2
@@ -156,6 +162,9 @@ def _log_odds(fit: Resection, in_view: int, distance: float, camera: Camera) -> 
     up = np.array([-math.sin(camera.pitch), 0.0, math.cos(camera.pitch)])
     sigma = PARAMETERS.tilt_sigma if camera.mount_known else PARAMETERS.unknown_tilt_sigma
     by_inliers = (fit.count - PARAMETERS.even_inliers - expected) / PARAMETERS.inliers_a_nat
+    # Of two places that are furnished alike, the one with more inliers was merely surveyed from nearer by.
+    if by_inliers > (saturation := -math.log1p(-PARAMETERS.surest)):
+        by_inliers = saturation * (1 + math.log(by_inliers / saturation) / 2)
     return by_inliers - float(np.square((fit.rotation[2] - up) / sigma).sum()) / 2
 
 

@@ -32,6 +32,7 @@ def picture(make, time, image):
     return messages.image(header(make, time), image, "rgb8")
 
 
+@pytest.mark.filterwarnings("ignore:Gimbal lock")
 @settings(max_examples=30)
 @given(
     lens=st.sampled_from(LENSES),
@@ -50,7 +51,7 @@ def test_a_spot_is_seen_in_its_true_direction_by_any_lens_and_mount(make, lens, 
     )
 
     intake, info = Intake(), messages.camera_info(header(make), lens)
-    info.k, mount = matrix.ravel(), (0, 0, 1, *optical.as_euler("xyz", suppress_warnings=True))
+    info.k, mount = matrix.ravel(), (0, 0, 1, *optical.as_euler("xyz"))
     intake.take(Role.TF_STATIC, make.tf(0, ("base_link", "lens_optical", mount)), make.START)
     intake.take(Role.CAMERA_INFO, info, make.START)
     frame = intake.take(Role.IMAGE, picture(make, 0, image), make.START)[0].decode()

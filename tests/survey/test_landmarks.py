@@ -14,6 +14,7 @@ from roomfix.core.results import Place, Sighting
 from roomfix.core.track import Track
 from roomfix.sim import layouts, routes
 from roomfix.sim.recording import Recording
+from roomfix.sim.render import Lens
 from roomfix.sim.robot import LENSES, WHEELED, CameraModel
 from roomfix.survey.drive import Drive, on_floors
 from roomfix.survey.landmarks.build import renewed, survey_landmarks
@@ -106,6 +107,29 @@ def test_an_update_replaces_the_landmarks_of_a_refurnished_room(landmarks):
     updated = renewed(landmarks, survey_landmarks(visit, (), silently)[0])
     assert np.nanmedian(errors(updated, REFURNISHED)) < 0.06
     assert np.isnan(errors(updated)).all()
+
+
+def test_a_camera_that_looks_at_the_ceiling_surveys_and_is_placed():
+    upward = {"pitch": -math.pi / 2, "lens": Lens(field_of_view=math.radians(85))}
+    tour = Recording(ROOM, routes.survey(ROOM), replace(WHEELED, camera=CameraModel(1.0, **upward)))
+    found = survey_landmarks(on_floors([Drive.of("up", tour.readings, has_camera=True)]), (), silently)[0]
+    assert np.nanmedian(errors(found, **upward)) < 0.06
+
+
+def test_two_places_that_are_furnished_alike_are_about_equally_likely(landmarks):
+    """The second was surveyed less well, so it has fewer inliers."""
+    east = np.array([20, 0, 0], np.float32)
+    rows = landmarks.observations[landmarks.observations[:, 1] % 5 > 0]
+    twin = replace(
+        landmarks, positions=landmarks.positions + east, poses=landmarks.poses + east, observations=rows
+    )
+    verify = Verifier(landmarks.renewed(np.zeros(len(landmarks.poses), bool), twin))
+    chances = []
+    for frame in surveyed_frames()[5::12]:
+        here = recording().truth.pose_at(frame.stamp)
+        places = tuple(Place(pose, 0, 0.4, 1.0, 0) for pose in (here, here._replace(x=here.x + 20)))
+        chances += [pose.chance for pose in verify(Sighting(0, "", 1, np.ones(1), places), frame).poses[:1]]
+    assert 0.45 < np.median(chances) < 0.8
 
 
 def test_bare_walls_give_no_landmarks():

@@ -91,11 +91,8 @@ class LandmarkModel:
         gauss_markov(hypotheses.means, hypotheses.covariances, VIEW_ERROR, correlation)
         share = min(measurement.distance / parameters.independent_after, 1.0)
         none = 1 - measurement.chances.sum()
-        odds, shared, noises = (
-            measurement.chances / none,
-            np.diag(measurement.map_sigmas),
-            measurement.covariances,
-        )
+        odds = measurement.chances / none
+        shared, noises = np.diag(measurement.map_sigmas), measurement.covariances
         support = associate(
             hypotheses, measurement.poses, measurement.floors, odds * self._volume, shared, noises, share
         )
