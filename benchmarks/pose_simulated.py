@@ -1,6 +1,7 @@
 """Pose errors in a simulated flat: each mix of sensors, each method, and a robot that stands still.
 
-The flat is surveyed by a wheeled robot with its camera 0.1 m above the floor.
+The flat is surveyed by a wheeled robot with its camera 0.1 m above the floor. Places are taken as retrieval
+finds them: camera_simulated.py measures the landmarks.
 """
 
 from __future__ import annotations
@@ -52,7 +53,10 @@ def recognized(site: Site, recording: Recording) -> list[Any]:
     """The readings with a sighting for each frame, so that the network runs once for all mixes."""
     recognizer = site.recognizer()
     readings = recording.readings(SENSORS)
-    return [recognizer.see(each.decode()) if isinstance(each, PendingFrame) else each for each in readings]
+    return [
+        recognizer.judge(recognizer.glimpse(each.decode())) if isinstance(each, PendingFrame) else each
+        for each in readings
+    ]
 
 
 def estimates(site: Site, readings: Iterable[Any], mix: str) -> list[Estimate]:
