@@ -3,6 +3,7 @@
 import numpy as np
 
 from roomfix.core.arrays import Floats
+from roomfix.magnetic.dipole import dipole_pattern
 from roomfix.sim.building import CEILING, Building, Room
 
 EARTH = np.array([0.0, 20e-6, -44e-6])
@@ -15,10 +16,7 @@ _BATCH = 256
 
 def dipole_field(offsets: Floats, moments: Floats) -> Floats:
     """Tesla at `offsets` from dipoles of `moments` in A m²."""
-    squared = np.einsum("...i,...i", offsets, offsets)[..., None]
-    along = np.einsum("...i,...i", offsets, moments)[..., None]
-    field: Floats = _MU0_OVER_4PI * (3 * along * offsets / squared - moments) / (squared * np.sqrt(squared))
-    return field
+    return dipole_pattern(offsets, moments, _MU0_OVER_4PI)
 
 
 def field_at(building: Building, points: Floats, floor: int = 0) -> Floats:

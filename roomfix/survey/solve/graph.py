@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -142,11 +142,6 @@ class PoseGraph:
 
     def place(self, nodes: Bools, poses: Floats) -> None:
         self._unknowns.values[self._poses[nodes]] = poses
-
-    def measure(self, nodes: Ints, misses: Callable[[Floats], Sequence[Floats]], extra: int) -> None:
-        """Adds robust measurements of the nodes' poses, which share `extra` unknowns that start at zero."""
-        shared = np.tile(self._unknowns.add(np.zeros(extra)), (len(nodes), 1))
-        self._given.append(Factor(np.hstack([self._poses[nodes], shared]), misses, robust=True))
 
     def move(self, group: int, frame: Floats, into: int) -> None:
         """Makes a group part of another, in whose frame its own has the pose `frame`."""

@@ -59,12 +59,18 @@ class Factor:
         slopes = [
             (self.misses(own + nudge[:, None]) - misses) / _NUDGE for nudge in np.eye(len(own)) * _NUDGE
         ]
-        weights = (1 + self.robust * np.square(misses).sum(axis=0) / _OUTLIER_SIGMAS**2) ** -0.5
+        weights = robust_weights(self.robust * misses)
         entries = np.stack(slopes, axis=-1) * weights[:, None]
         columns = np.broadcast_to(self.columns, entries.shape)
         starts = np.arange(misses.size + 1) * len(own)
         design = sparse.csr_matrix((entries.ravel(), columns.ravel(), starts), (misses.size, len(values)))
         return design, (misses * weights).ravel()
+
+
+def robust_weights(misses: Floats) -> Floats:
+    """For each measurement, from its components' errors in standard deviations, under Cauchy's loss."""
+    weights: Floats = (1 + np.square(misses).sum(axis=0) / _OUTLIER_SIGMAS**2) ** -0.5
+    return weights
 
 
 def prior(columns: Ints, means: Floats | float, sigmas: Floats | float) -> Factor:

@@ -32,8 +32,16 @@ def field_misses(field: FieldMap, poses: Floats, measured: Floats, floors: Ints)
     return measured - field.bias - turned(mapped[:, :3], -poses[:, 2])
 
 
-def _offset(misses: Floats, sigmas: Floats) -> Floats:
-    """The densest miss, which comes from where nothing has changed."""
+def error_variances(field: FieldMap, floors: Ints) -> Floats:
+    """By which a reading on each of these floors differs from a map that is right, in µT²."""
+    priors = field.floor_priors
+    variances: Floats = (priors.pass_error**2 + priors.noise**2).take(floors, axis=0, mode="clip")
+    return variances
+
+
+def offset_of(field: FieldMap, misses: Floats, floors: Ints) -> Floats:
+    """A drive's hard iron beyond the site's: the densest miss, which comes from where nothing has changed."""
+    sigmas = np.sqrt(error_variances(field, floors).mean(axis=0))
     some = misses[:: len(misses) // 500 + 1]
     offset = some[KDTree(some / sigmas).query_ball_point(some / sigmas, 2.0, return_length=True).argmax()]
     for _ in range(5):
@@ -46,9 +54,8 @@ def updated_field(field: FieldMap, old: FieldSamples, new: FieldSamples) -> tupl
     misses = field_misses(field, new.poses, new.fields, new.floors)
     for drive in np.unique(new.drives):
         # Another magnetometer, or the same one months later, has another hard iron.
-        offsets[new.drives == drive] = _offset(
-            misses[new.drives == drive], np.hypot(field.prior.pass_error, field.prior.noise)
-        )
+        own = new.drives == drive
+        offsets[own] = offset_of(field, misses[own], new.floors[own])
     new = replace(
         new,
         fields=new.fields - offsets,
@@ -93,11 +100,9 @@ def updated_field(field: FieldMap, old: FieldSamples, new: FieldSamples) -> tupl
 
 def _outdated(field: FieldMap, old: FieldSamples, new: FieldSamples, misses: Floats) -> Bools:
     """Samples on the new path, and those beside it where the field has changed. The rest still add detail."""
-    prior = field.prior
     unknown = field.grid.interpolate(new.poses[:, 0], new.poses[:, 1], new.floors)[:, 3:] + _MAP_ERROR**2
-    changed = (misses**2 / (unknown * prior.variances + prior.pass_error**2 + prior.noise**2)).mean(
-        axis=1
-    ) > 2
+    variances = unknown * field.floor_priors.variances.take(new.floors, axis=0, mode="clip")
+    changed = (misses**2 / (variances + error_variances(field, new.floors))).mean(axis=1) > 2
     outdated = np.zeros(len(old), bool)
     for some, grains in ((new, _SAME_PATH_GRAINS), (new[changed], _REPLACED_GRAINS)):
         path = Ground(some.positions, some.floors, some.drives)

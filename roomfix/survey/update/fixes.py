@@ -52,13 +52,13 @@ def sound_fixes(
     return Anchors(at, np.zeros_like(poses), poses, sigmas, robust=True), table[:, 6].astype(int)
 
 
-def fields_at(log: Log, stamps: Floats) -> Floats:
+def _fields_at(log: Log, stamps: Floats) -> Floats:
     return np.column_stack([np.interp(stamps, log.field_stamps, axis) for axis in log.fields.T])
 
 
 def _fit_the_field(field: FieldMap, drive: Drive, stamps: Floats, poses: Floats, floors: Ints) -> Bools:
     """Where the field around a fix is no longer the map's, it has pulled the fix aside."""
-    prior, misses = field.prior, field_misses(field, poses, fields_at(drive.log, stamps), floors)
+    prior, misses = field.prior, field_misses(field, poses, _fields_at(drive.log, stamps), floors)
     misses /= np.sqrt(prior.pass_error**2 + prior.noise**2 + _MAP_ERROR**2 * prior.variances)
     window = int(3 * field.grain / SPACING_M) | 1
 

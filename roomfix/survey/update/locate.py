@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from roomfix.core.arrays import Bools, Floats, Ints
+from roomfix.core.arrays import Bools, Ints
 from roomfix.core.errors import InputError
 from roomfix.core.geometry import wrap
 from roomfix.core.progress import Progress
@@ -14,20 +14,17 @@ from roomfix.magnetic.field_map import FieldMap
 from roomfix.maps.ground import Ground
 from roomfix.site.site import Site
 from roomfix.survey.drive import Drive
-from roomfix.survey.log import Log
 from roomfix.survey.path import SurveyPath
 from roomfix.survey.solve.closing import Closing
 from roomfix.survey.solve.graph import MAP, Anchors, PoseGraph
 from roomfix.survey.solve.nodes import Nodes, composed, steps_between
 from roomfix.survey.solve.search import field_trail, find_matches
-from roomfix.survey.update.field import field_misses
-from roomfix.survey.update.fixes import fields_at, sound_fixes
+from roomfix.survey.update.fixes import sound_fixes
+from roomfix.survey.update.map_factor import hold_against_map
 
 _FEWEST_FIXES = 12
 _JUMP_M, _JUMP_SHARE, _JUMP_TURN = 0.5, 0.1, 0.4
 _GATE_M, _GATE_SIGMAS = 0.5, 3.0
-_FIELD_SIGMA = 0.5  # µT, of one reading that is not averaged
-_FIXES_WEAKENED = 5.0
 _PLACED_WITHIN_M = 0.7
 
 
@@ -48,32 +45,22 @@ def locate(drive: Drive, site: Site, ground: Ground, progress: Progress) -> Driv
         )
     graph.solve()
     Closing(graph, find_matches([drive], graph, field_trail([drive], graph), progress)).run()
-    longest = np.flatnonzero(stretches == lengths.argmax())
-    believed = _grow(graph, fixes, stretches == lengths.argmax(), floors == floors[longest[0]])
-    if (field := site.part(FieldMap)) and len(drive.log.fields):
-        _hold_against(field, graph, drive.log, fixes.nodes[believed], int(floors[longest[0]]))
+    longest = stretches == lengths.argmax()
+    floor = int(floors[longest][0])
+    believed = _grow(graph, fixes, longest, floors == floor)
 
     # A long stretch of fixes that the odometry cannot reach means that the robot was carried, or rode a lift.
-    telling = np.flatnonzero(believed | (lengths[stretches] >= _FEWEST_FIXES))
+    # If the odometry does reach later fixes, one on the same floor was a false match on changed or new ground.
+    bridged = np.maximum.accumulate(believed) & np.maximum.accumulate(believed[::-1])[::-1] & (floors == floor)
+    telling = np.flatnonzero(believed | ((lengths[stretches] >= _FEWEST_FIXES) & ~bridged))
     doubted = np.interp(nodes.way, nodes.way[fixes.nodes[telling]], ~believed[telling]) > 0
+    if (field := site.part(FieldMap)) and len(drive.log.fields):
+        # A filter's fixes lean on the odometry, and so hide its scale. The field itself does not.
+        hold_against_map(field, graph, drive.log, ~doubted, floor)
     sure = ~doubted & (graph.uncertainty() < _PLACED_WITHIN_M)
     track = nodes.track(0, graph.poses)
-    heights = np.full(len(track.stamps), site.floors[floors[longest[0]]])
+    heights = np.full(len(track.stamps), site.floors[floor])
     return replace(drive, path=SurveyPath(track, heights, sure[nodes.locate(0, track.stamps[1:])[0]], False))
-
-
-def _hold_against(field: FieldMap, graph: PoseGraph, log: Log, nodes: Ints, floor: int) -> None:
-    """A filter's fixes lean on the odometry, and so hide its scale. The field itself does not."""
-    measured = fields_at(log, graph.nodes.stamps[nodes])
-    sigmas = np.hypot(field.prior.pass_error, field.prior.noise) + _FIELD_SIGMA
-
-    def misses(values: Floats) -> list[Floats]:
-        off = field_misses(field, values[:3].T, measured, np.full(len(nodes), floor)) - values[3:].T
-        return list((off / sigmas).T)
-
-    graph.measure(nodes, misses, extra=3)
-    graph.anchors = [replace(each, sigmas=each.sigmas * _FIXES_WEAKENED) for each in graph.anchors]
-    graph.solve()
 
 
 def _stretches(fixes: Anchors, floors: Ints, nodes: Nodes) -> Ints:

@@ -1,0 +1,54 @@
+"""What moved steel has added to the field, by the equivalent source method of geophysics.
+
+The change is the field of a layer of dipoles at the depth of the building's nearest steel. Few of them are
+strong, so their moments have a heavy-tailed prior. What is seen in a changed room then also tells the weak
+change next door, which would otherwise turn and stretch a path that is fitted to the map there.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial import KDTree
+
+from roomfix.core.arrays import Bools, Floats, Ints
+from roomfix.magnetic.dipole import dipole_pattern
+from roomfix.magnetic.prior import FieldPrior
+from roomfix.survey.solve.graph import PoseGraph
+from roomfix.survey.solve.least_squares import Factor
+
+_SPACING = 0.7
+"""Between dipoles, in depths. The field of a coarser layer ripples, and a finer one only costs more."""
+_REACH = 5.0
+"""In depths. A dipole's field has fallen to under 1 % there."""
+_USUAL_STRENGTH = 0.01
+"""The prior's scale, in times the field's standard deviation. Half or twice as much does alike in a sweep."""
+_NEIGHBOURS = np.indices((3, 3)).reshape(2, -1).T - 1
+
+
+class EquivalentSources:
+    def __init__(self, prior: FieldPrior, graph: PoseGraph, positions: Floats, changed: Bools) -> None:
+        """Adds unknowns for dipoles around the `changed` ones of the positions at which the field was read."""
+        # The field of a layer of steel is correlated over twice its depth.
+        self._depth = depth = float(prior.lengths[0]) / 2
+        cells = np.rint(positions[changed] / (_SPACING * depth))[:, None] + _NEIGHBOURS
+        places = np.unique(cells.reshape(-1, 2), axis=0) * _SPACING * depth
+        self._places = np.column_stack([places, np.full(len(places), -math.copysign(depth, prior.below))])
+        near = KDTree(positions).sparse_distance_matrix(KDTree(places), _REACH * depth, output_type="ndarray")
+        self._pairs: tuple[Ints, Ints] = near["i"], near["j"]
+        # A moment is counted in µT: the field that it makes one depth to its side.
+        spread = math.sqrt(prior.variances.mean())
+        self._moments = graph.add_unknowns(np.full((len(places), 3), 10 * spread))
+        self.prior = Factor(self._moments, lambda own: list(own / (_USUAL_STRENGTH * spread)), robust=True)
+
+    def design(self, positions: Floats, unknowns: int) -> sparse.csr_matrix:
+        """From all unknowns to the change at the positions, which may have moved a little. All x come first."""
+        at, source = self._pairs
+        offsets = (np.pad(positions, ((0, 0), (0, 1)))[at] - self._places[source]) / self._depth
+        fields = dipole_pattern(offsets[:, None], np.eye(3))
+        rows, columns = np.broadcast_arrays(
+            at[:, None, None] + len(positions) * np.arange(3), self._moments[source, :, None]
+        )
+        return sparse.csr_matrix((fields.ravel(), (rows.ravel(), columns.ravel())), (3 * len(positions), unknowns))

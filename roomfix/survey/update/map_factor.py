@@ -1,0 +1,81 @@
+"""A pose graph factor that holds a new drive's readings against the site's field map and its change."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import sparse
+
+from roomfix.core.arrays import Bools, Floats, Ints
+from roomfix.core.geometry import turned
+from roomfix.core.track import travelled
+from roomfix.magnetic.field_map import FieldMap
+from roomfix.magnetic.samples import FieldSamples
+from roomfix.survey.field.collect import SPACING_M
+from roomfix.survey.log import Log
+from roomfix.survey.solve.graph import PoseGraph
+from roomfix.survey.solve.least_squares import Factor, robust_weights
+from roomfix.survey.solve.nodes import composed
+from roomfix.survey.update.change import EquivalentSources
+from roomfix.survey.update.field import error_variances, field_misses, offset_of
+
+_MAPPED_BELOW = 0.15
+"""The share of the field's variance that may be unknown. Beyond it, the errors of many nodes are as one."""
+_CHANGED_SIGMAS = 2.0
+_OFFSET_SIGMA = 10.0
+"""µT. The offset starts from the densest miss, so this only keeps it finite."""
+
+
+def hold_against_map(field: FieldMap, graph: PoseGraph, log: Log, usable: Bools, floor: int) -> None:
+    """Solves a graph that is already on the map again, with the readings at its `usable` nodes."""
+    x, y, _ = graph.poses.T
+    unknown = field.at(x, y, np.full(len(x), floor))[:, 3:]
+    at, offsets = graph.nodes.locate(0, log.field_stamps)
+    way, zeros = travelled(graph.nodes.tracks[0].at(log.field_stamps)), np.zeros(len(at), int)
+    # Each node's readings count as a pass, so that none is averaged with another node's.
+    readings = FieldSamples(offsets, log.fields, zeros + floor, zeros, at, way, zeros > 0)
+    readings = readings[(usable & (unknown.mean(axis=1) < _MAPPED_BELOW))[at]]
+    if len(readings):
+        factor = _MapFactor(field, graph, readings.averaged(SPACING_M), unknown)
+        graph.field_factors = [factor, factor.change.prior]
+        graph.solve()
+
+
+class _MapFactor:
+    """One measurement for each node: the mean of its readings' misses, in the map's axes."""
+
+    def __init__(self, field: FieldMap, graph: PoseGraph, readings: FieldSamples, unknown: Floats) -> None:
+        """A reading's pass is its node, and its pose is relative to that."""
+        self._field, self._readings = field, readings
+        nodes, self._firsts, self._owners, self._counts = np.unique(
+            readings.passes, return_index=True, return_inverse=True, return_counts=True
+        )
+        floors = readings.floors[self._firsts]
+        prior = field.floor_priors[int(floors[0])]
+        self._sigmas = np.sqrt(error_variances(field, floors) + unknown[nodes] * prior.variances)
+        poses = composed(graph.poses[readings.passes], readings.poses)
+        misses = self._node_means(field_misses(field, poses, readings.fields, readings.floors))
+        self._offset = offset_of(field, misses, floors)
+        changed = np.square((misses - self._offset) / self._sigmas).mean(axis=1) > _CHANGED_SIGMAS**2
+        self.change = EquivalentSources(prior, graph, graph.poses[nodes, :2], changed)
+        offset = np.tile(graph.add_unknowns(np.full(3, _OFFSET_SIGMA)), (len(nodes), 1))
+        self.columns: Ints = np.hstack([graph.columns(nodes)[:, :3], offset])
+
+    def linearised(self, values: Floats) -> tuple[sparse.csr_matrix, Floats]:
+        def misses(own: Floats) -> list[Floats]:
+            change = (self.change.design(own[:2].T, len(values)) @ values).reshape(3, -1).T
+            return list(((self._misses(own) - change) / self._sigmas).T)
+
+        jacobian, residuals = Factor(self.columns, misses).linearised(values)
+        by_sources = self.change.design(values[self.columns[:, :2]], len(values))
+        jacobian -= sparse.diags(1 / self._sigmas.T.ravel()) @ by_sources
+        weights = np.tile(robust_weights(residuals.reshape(3, -1)), 3)
+        return sparse.diags(weights) @ jacobian, weights * residuals
+
+    def _misses(self, values: Floats) -> Floats:
+        readings, own = self._readings, values.T[self._owners]
+        poses, measured = composed(own[:, :3], readings.poses), readings.fields - self._offset - own[:, 3:]
+        return self._node_means(turned(field_misses(self._field, poses, measured, readings.floors), poses[:, 2]))
+
+    def _node_means(self, values: Floats) -> Floats:
+        means: Floats = np.add.reduceat(values, self._firsts) / self._counts[:, None]
+        return means
