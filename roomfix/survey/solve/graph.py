@@ -143,6 +143,15 @@ class PoseGraph:
     def place(self, nodes: Bools, poses: Floats) -> None:
         self._unknowns.values[self._poses[nodes]] = poses
 
+    def hold(self, columns: Ints) -> None:
+        """These unknowns keep their present values."""
+        self._given.append(prior(columns, self._unknowns.values[columns], _HELD))
+
+    def expect_scale(self, drive: int, scale: float, sigma: float) -> None:
+        """A robust prior of true metres for each reckoned one, which gives way if the wheels are others."""
+        column = self._reckonings[drive].scale[:, None]
+        self._given.append(Factor(column, lambda own: [(own[0] + np.log(scale)) / sigma], robust=True))
+
     def move(self, group: int, frame: Floats, into: int) -> None:
         """Makes a group part of another, in whose frame its own has the pose `frame`."""
         own, values = self.groups[self.nodes.drives] == group, self._unknowns.values

@@ -23,14 +23,14 @@ _SPACING = 0.7
 """Between dipoles, in depths. The field of a coarser layer ripples, and a finer one only costs more."""
 _REACH = 5.0
 """In depths. A dipole's field has fallen to under 1 % there."""
-_USUAL_STRENGTH = 0.01
-"""The prior's scale, in times the field's standard deviation. Half or twice as much does alike in a sweep."""
+_USUAL_STRENGTH = 0.02
+"""The prior's scale, in times the field's standard deviation. From a sweep of simulated rooms."""
 _NEIGHBOURS = np.indices((3, 3)).reshape(2, -1).T - 1
 
 
 class EquivalentSources:
     def __init__(self, prior: FieldPrior, graph: PoseGraph, positions: Floats, changed: Bools) -> None:
-        """Adds unknowns for dipoles around the `changed` ones of the positions at which the field was read."""
+        """Adds unknowns for dipoles around those `positions` of readings where the field has `changed`."""
         # The field of a layer of steel is correlated over twice its depth.
         self._depth = depth = float(prior.lengths[0]) / 2
         cells = np.rint(positions[changed] / (_SPACING * depth))[:, None] + _NEIGHBOURS
@@ -40,15 +40,22 @@ class EquivalentSources:
         self._pairs: tuple[Ints, Ints] = near["i"], near["j"]
         # A moment is counted in µT: the field that it makes one depth to its side.
         spread = math.sqrt(prior.variances.mean())
-        self._moments = graph.add_unknowns(np.full((len(places), 3), 10 * spread))
-        self.prior = Factor(self._moments, lambda own: list(own / (_USUAL_STRENGTH * spread)), robust=True)
+        self.moments = graph.add_unknowns(np.full((len(places), 3), 10 * spread))
+        self.prior = Factor(self.moments, lambda own: list(own / (_USUAL_STRENGTH * spread)), robust=True)
+
+    def at(self, positions: Floats, values: Floats) -> Floats:
+        """The change in µT, given the values of all unknowns."""
+        change: Floats = (self.design(positions, len(values)) @ values).reshape(3, -1).T
+        return change
 
     def design(self, positions: Floats, unknowns: int) -> sparse.csr_matrix:
-        """From all unknowns to the change at the positions, which may have moved a little. All x come first."""
+        """From all unknowns to the change at the same readings, with all x components first."""
         at, source = self._pairs
         offsets = (np.pad(positions, ((0, 0), (0, 1)))[at] - self._places[source]) / self._depth
         fields = dipole_pattern(offsets[:, None], np.eye(3))
         rows, columns = np.broadcast_arrays(
-            at[:, None, None] + len(positions) * np.arange(3), self._moments[source, :, None]
+            at[:, None, None] + len(positions) * np.arange(3), self.moments[source, :, None]
         )
-        return sparse.csr_matrix((fields.ravel(), (rows.ravel(), columns.ravel())), (3 * len(positions), unknowns))
+        return sparse.csr_matrix(
+            (fields.ravel(), (rows.ravel(), columns.ravel())), (3 * len(positions), unknowns)
+        )

@@ -12,6 +12,8 @@ from roomfix.core.geometry import wrap
 from roomfix.core.progress import Progress
 from roomfix.magnetic.field_map import FieldMap
 from roomfix.maps.ground import Ground
+from roomfix.motion.noise import MotionModel
+from roomfix.motion.odometer import Source
 from roomfix.site.site import Site
 from roomfix.survey.drive import Drive
 from roomfix.survey.path import SurveyPath
@@ -25,6 +27,8 @@ from roomfix.survey.update.map_factor import hold_against_map
 _FEWEST_FIXES = 12
 _JUMP_M, _JUMP_SHARE, _JUMP_TURN = 0.5, 0.1, 0.4
 _GATE_M, _GATE_SIGMAS = 0.5, 3.0
+_SAME_WHEELS = 0.005
+"""The share by which one robot's odometry scale differs between drives, as with its load and tyres."""
 _PLACED_WITHIN_M = 0.7
 
 
@@ -47,11 +51,15 @@ def locate(drive: Drive, site: Site, ground: Ground, progress: Progress) -> Driv
     Closing(graph, find_matches([drive], graph, field_trail([drive], graph), progress)).run()
     longest = stretches == lengths.argmax()
     floor = int(floors[longest][0])
+    if (motion := site.part(MotionModel)) and np.mean(drive.log.sources == Source.ODOMETRY) > 0.5:
+        graph.expect_scale(0, motion.odometry.scale, _SAME_WHEELS)
     believed = _grow(graph, fixes, longest, floors == floor)
 
     # A long stretch of fixes that the odometry cannot reach means that the robot was carried, or rode a lift.
-    # If the odometry does reach later fixes, one on the same floor was a false match on changed or new ground.
-    bridged = np.maximum.accumulate(believed) & np.maximum.accumulate(believed[::-1])[::-1] & (floors == floor)
+    # If the odometry does reach later fixes, one on the same floor was a false match on unmapped ground.
+    bridged = (
+        np.maximum.accumulate(believed) & np.maximum.accumulate(believed[::-1])[::-1] & (floors == floor)
+    )
     telling = np.flatnonzero(believed | ((lengths[stretches] >= _FEWEST_FIXES) & ~bridged))
     doubted = np.interp(nodes.way, nodes.way[fixes.nodes[telling]], ~believed[telling]) > 0
     if (field := site.part(FieldMap)) and len(drive.log.fields):

@@ -21,6 +21,8 @@ from roomfix.survey.update.field import error_variances, field_misses, offset_of
 _MAPPED_BELOW = 0.15
 """The share of the field's variance that may be unknown. Beyond it, the errors of many nodes are as one."""
 _CHANGED_SIGMAS = 2.0
+_CHANGE_ERROR = 1.0
+"""In times the change's strength: large, since the nodes of a room share one error. From a sweep."""
 _OFFSET_SIGMA = 10.0
 """µT. The offset starts from the densest miss, so this only keeps it finite."""
 
@@ -37,6 +39,10 @@ def hold_against_map(field: FieldMap, graph: PoseGraph, log: Log, usable: Bools,
     if len(readings):
         factor = _MapFactor(field, graph, readings.averaged(SPACING_M), unknown)
         graph.field_factors = [factor, factor.change.prior]
+        graph.solve()
+        # The dipoles give the weak change far from them well, but their errors would bend the path near them.
+        graph.hold(factor.change.moments)
+        factor.discount_change(graph.values)
         graph.solve()
 
 
@@ -60,10 +66,13 @@ class _MapFactor:
         offset = np.tile(graph.add_unknowns(np.full(3, _OFFSET_SIGMA)), (len(nodes), 1))
         self.columns: Ints = np.hstack([graph.columns(nodes)[:, :3], offset])
 
+    def discount_change(self, values: Floats) -> None:
+        change = self.change.at(values[self.columns[:, :2]], values)
+        self._sigmas = np.hypot(self._sigmas, _CHANGE_ERROR * np.linalg.norm(change, axis=1, keepdims=True))
+
     def linearised(self, values: Floats) -> tuple[sparse.csr_matrix, Floats]:
         def misses(own: Floats) -> list[Floats]:
-            change = (self.change.design(own[:2].T, len(values)) @ values).reshape(3, -1).T
-            return list(((self._misses(own) - change) / self._sigmas).T)
+            return list(((self._misses(own) - self.change.at(own[:2].T, values)) / self._sigmas).T)
 
         jacobian, residuals = Factor(self.columns, misses).linearised(values)
         by_sources = self.change.design(values[self.columns[:, :2]], len(values))
@@ -74,7 +83,9 @@ class _MapFactor:
     def _misses(self, values: Floats) -> Floats:
         readings, own = self._readings, values.T[self._owners]
         poses, measured = composed(own[:, :3], readings.poses), readings.fields - self._offset - own[:, 3:]
-        return self._node_means(turned(field_misses(self._field, poses, measured, readings.floors), poses[:, 2]))
+        return self._node_means(
+            turned(field_misses(self._field, poses, measured, readings.floors), poses[:, 2])
+        )
 
     def _node_means(self, values: Floats) -> Floats:
         means: Floats = np.add.reduceat(values, self._firsts) / self._counts[:, None]
