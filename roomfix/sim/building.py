@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -28,6 +29,8 @@ class Room:
     """Seeds its colours and furniture, and the furniture's share of the magnetic field."""
     steel: int
     """Seeds the share of the field that comes from the structure around it."""
+    anomaly: float = 1.0
+    """Scales the moments of all its steel. A timber house, or a hall with no steel near, has a calm field."""
 
     @property
     def corners(self) -> Floats:
@@ -85,6 +88,8 @@ class Wall:
 class Building:
     rooms: tuple[Room, ...]
     doors: tuple[Door, ...]
+    norths: tuple[float, ...] = ()
+    """Radians from y to each floor's magnetic north, as when each has a SLAM map of its own. Empty: all 0."""
 
     @property
     def floors(self) -> int:
@@ -124,6 +129,12 @@ class Building:
         """The same building, but for one room's looks and its furniture's magnetic field."""
         changed = replace(self.room(name), looks=max(room.looks for room in self.rooms) + 1)
         return replace(self, rooms=tuple(changed if room.name == name else room for room in self.rooms))
+
+    def calmed(self, anomaly: float, names: Collection[str] | None = None) -> Building:
+        """The same building, with this share of its steel's field in the named rooms, or else in all."""
+        calm = self.rooms if names is None else [*map(self.room, names)]
+        rooms = (replace(room, anomaly=anomaly) if room in calm else room for room in self.rooms)
+        return replace(self, rooms=tuple(rooms))
 
     @cached_property
     def _by_name(self) -> dict[str, Room]:

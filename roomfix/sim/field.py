@@ -3,6 +3,7 @@
 import numpy as np
 
 from roomfix.core.arrays import Floats
+from roomfix.core.geometry import turned
 from roomfix.magnetic.dipole import dipole_pattern
 from roomfix.sim.building import CEILING, Building, Room
 
@@ -22,7 +23,7 @@ def dipole_field(offsets: Floats, moments: Floats) -> Floats:
 def field_at(building: Building, points: Floats, floor: int = 0) -> Floats:
     """Tesla in the map's axes at n x 3 points, whose z is the height above their floor."""
     places, moments = np.concatenate([_dipoles(room) for room in building.rooms_on(floor)], axis=1)
-    field = np.tile(EARTH, (len(points), 1))
+    field = np.tile(turned(EARTH, building.norths[floor]) if building.norths else EARTH, (len(points), 1))
     for first in range(0, len(points), _BATCH):
         batch = points[first : first + _BATCH]
         near = ((places > batch.min(0) - _REACH) & (places < batch.max(0) + _REACH)).all(1)
@@ -45,7 +46,7 @@ def _dipoles(room: Room) -> Floats:
         count = max(round(density * area), 1)
         low, high = room.inner(margin)
         places = random.uniform([*low, z[0]], [*high, z[1]], (count, 3))
-        return np.array([places, random.normal(0, moment, (count, 3))])
+        return np.array([places, room.anomaly * random.normal(0, moment, (count, 3))])
 
     beams_below = scatter([room.steel, 1], 0.4, 0.0, (-1.5, -1.0), 85.0)
     beams_above = scatter([room.steel, 2], 0.15, 0.0, (CEILING, CEILING + 0.4), 160.0)

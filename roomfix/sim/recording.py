@@ -46,11 +46,12 @@ class Recording:
         robot: Robot = WHEELED,
         seed: int = 0,
         magnets: tuple[sensors.Magnet, ...] = (),
+        slips: tuple[sensors.Slip, ...] = (),
     ) -> None:
         self.robot = robot
         self.truth = move(building, route, robot)
         self._seed = seed
-        self._magnets = magnets
+        self._magnets, self._slips = magnets, slips
         self._renderer = Renderer(building)
 
     def readings(self, kinds: Collection[type] | None = None) -> Iterator[Reading]:
@@ -83,7 +84,7 @@ class Recording:
     def dead_reckoning(self) -> Floats:
         """The odometry at every tick of the truth, in six axes."""
         assert self.robot.odometry
-        return sensors.dead_reckoned(self.truth, self.robot.odometry, self._random(0))
+        return sensors.dead_reckoned(self.truth, self.robot.odometry, self._slips, self._random(0))
 
     def _random(self, *purpose: int) -> np.random.Generator:
         return np.random.default_rng([self._seed, 5, *purpose])

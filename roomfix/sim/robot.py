@@ -48,6 +48,8 @@ class ImuModel:
     acceleration_noise: float = 0.04
     z_gyro: bool = True
     """Without one, it reports no turning about z."""
+    shaking: float = 0.0
+    """Radians by which a driving robot trembles, too fast for the IMU, whose readings alias it."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,12 @@ class MagnetometerModel:
     hard_iron: Vector = (0.0, 0.0, 0.0)
     """Tesla."""
     noise: float = 0.3e-6
+    drive_offset: float = 0.0
+    """Tesla: the standard deviation of further hard iron, which each recording draws anew."""
+    offset_jumps: tuple[tuple[float, Vector], ...] = ()
+    """Seconds since the start, and the tesla by which the offset changes then, as when a load is put on."""
+    mirrored: bool = False
+    """Its y axis is reversed, as with a driver that passes on a chip's left-handed axes."""
 
 
 @dataclass(frozen=True)
@@ -95,3 +103,10 @@ WALKER = Robot(
     camera=CameraModel(height=0.5, head_turn=math.radians(40)),
     odometry=LEG_ODOMETRY,
 )
+CRAWLER = Robot(
+    speed=0.06,
+    camera=None,
+    imu=ImuModel(rate=2.0, shaking=0.003),
+    magnetometer=MagnetometerModel(rate=2.0, noise=0.6e-6, drive_offset=3e-6),
+)
+"""A slow robot with slow, noisy sensors."""

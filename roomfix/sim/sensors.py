@@ -9,11 +9,16 @@ import numpy as np
 
 from roomfix.core.arrays import Floats, Image
 from roomfix.core.geometry import turned
+from roomfix.magnetic.field_map import MIRROR
 from roomfix.sim.field import dipole_field, field_at
 from roomfix.sim.robot import CameraModel, ImuModel, MagnetometerModel, OdometryModel
 from roomfix.sim.truth import TICK, Truth, attitudes
 
 GRAVITY = 9.80665
+
+_SHAKING_RAD_S, _SHAKING_ARM_M = 30.0, 0.1
+"""A small chassis resonates at about 5 Hz, and its IMU sits this far from the axle."""
+_DRIVING_M_S = 0.005
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,16 @@ class Magnet:
     """A m². The default adds 32 µT."""
 
 
+@dataclass(frozen=True)
+class Slip:
+    """The wheels turn further than the robot goes: against an obstacle, or in the air."""
+
+    begin: float
+    end: float
+    """Seconds since the start. For the robot to be stuck meanwhile, give its route a pause."""
+    metres: float
+
+
 def inertial(
     truth: Truth, model: ImuModel, times: Floats, random: np.random.Generator
 ) -> tuple[Floats, Floats]:
@@ -36,6 +51,11 @@ def inertial(
     turning = np.pad((attitude[:-2].inv() * attitude[2:]).as_rotvec(), ((1, 1), (0, 0)), "edge") / (2 * TICK)
     force = random.normal(truth.sample(force, times) + model.acceleration_bias, model.acceleration_noise)
     turning = random.normal(truth.sample(turning, times) + model.gyro_bias, model.gyro_noise)
+    if model.shaking:
+        speeds = np.hypot(*np.gradient(truth.felt[:, :2], TICK, axis=0).T)
+        sigmas = model.shaking * (speeds[truth.ticks(times), None] > _DRIVING_M_S)
+        turning[:, :2] += sigmas * _SHAKING_RAD_S * random.standard_normal((len(times), 2))
+        force += sigmas * _SHAKING_RAD_S**2 * _SHAKING_ARM_M * random.standard_normal((len(times), 3))
     turning[:, 2] *= model.z_gyro
     return _digitized(force, 8), _digitized(turning, 11)
 
@@ -57,12 +77,22 @@ def magnetic(
     for magnet in magnets:
         offsets = np.outer(times - magnet.time, [0.5, 0, 0]) - np.array([0, 0.5, 0])
         field += dipole_field(offsets, np.array([0, 0, magnet.moment]))
-    return _digitized(random.normal(field * model.gains + model.hard_iron, model.noise), 24)
+    field = random.normal(field * model.gains + model.hard_iron, model.noise)
+    field += random.normal(0, model.drive_offset, 3)
+    for time, jump in model.offset_jumps:
+        field[times >= time] += jump
+    return _digitized(field * MIRROR if model.mirrored else field, 24)
 
 
-def dead_reckoned(truth: Truth, model: OdometryModel, random: np.random.Generator) -> Floats:
+def dead_reckoned(
+    truth: Truth, model: OdometryModel, slips: tuple[Slip, ...], random: np.random.Generator
+) -> Floats:
     """The odometry's pose at every tick, in six axes like the truth's."""
     steps = np.diff(truth.felt, axis=0, prepend=truth.felt[:1])
+    for each in slips:
+        first, last = truth.ticks(np.array([each.begin, each.end]))
+        forward = np.array([each.metres / max(last - first, 1), 0.0])
+        steps[first:last, :2] += turned(forward, truth.felt[first:last, 5])
     distance = np.hypot(steps[:, 0], steps[:, 1])
     slip = random.normal(0, model.yaw_noise * np.sqrt(distance + abs(steps[:, 5])))
     yaw_error = np.cumsum(model.drift * distance + model.drift_in_time * TICK + slip)
