@@ -107,6 +107,15 @@ class KidnapDetector:
             self._field_changed_s += stood * (parameters.steady_factor if steady else 1.0)
             return
         self._field_changed_s = 0.0
+        # A reference from a robot at rest outlasts a nudge, since the motors will stop again.
+        rested = self._least_change == parameters.least_change
+        if (
+            reference
+            and rested
+            and not self.at_rest
+            and self._explained(reference, interval) < self._least_change
+        ):
+            return
         # The reference follows the field until the robot has settled, and then only as a sensor drifts.
         settled = reference and self.at_rest and reference.stamp - stopped_at >= _SETTLING_S
         if not (reference and settled) or interval.stamp - reference.stamp > _DRIFT_S:
@@ -116,9 +125,11 @@ class KidnapDetector:
     def _changed(self, before: Interval, now: Interval, noise: float) -> bool:
         """Whether the field differs by more than `noise` and what the motion between the two explains."""
         assert before.field and now.field
+        return math.dist(before.field, now.field) > noise + self._explained(before, now)
+
+    def _explained(self, before: Interval, now: Interval) -> float:
         swing = abs(wrap(now.pose.yaw - before.pose.yaw)) * _LEVEL_FIELD
-        explained = noise + swing + self._slope * before.pose.distance_to(now.pose)
-        return math.dist(before.field, now.field) > explained
+        return swing + self._slope * before.pose.distance_to(now.pose)
 
 
 def _moved(before: Pose2D, now: Pose2D) -> bool:
