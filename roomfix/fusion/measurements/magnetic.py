@@ -85,7 +85,9 @@ class MagneticModel:
         # A robot that paces or spins reads the same field again, and a chance match would count anew.
         earlier = (each.step.pose for each in self._history if isinstance(each, FieldMeasurement))
         nearest = min(map(step.pose.distance_to, earlier), default=math.inf) / self._field.grain
-        measurement = replace(measurement, novelty=min(nearest / self._parameters.independent_after, 1.0))
+        # The field is smooth, so what a reading adds to a nearby one grows with the square of their distance.
+        novelty = min(nearest / self._parameters.independent_after, 1.0) ** 2
+        measurement = replace(measurement, novelty=novelty)
         self._history.append(measurement)
         return measurement
 
