@@ -147,8 +147,8 @@ def missed_goals(figures):
         "no NaN": not figures["not finite"],
         "flat memory": all(late - early < MOST_GROWTH_MB for early, late in sizes),
         f"back within {LONGEST_OUTAGE_M} m": figures["longest outage, m"] < LONGEST_OUTAGE_M,
-        # Not the heading: the drive comes in bursts, so in a turn a pose's stamp can be too far off for that.
-        "never confidently in the wrong place": not figures["of those, in position"],
+        "never confidently wrong": not figures["confidently wrong"],
+        "every fault is named": not figures["kinds not named on /diagnostics"],
     }
     return [goal for goal, met in goals.items() if not met]
 

@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from itertools import combinations
 
 import numpy as np
 
@@ -17,6 +18,8 @@ BLINK_M = 0.5
 """Travel between two right poses that does not count as an outage."""
 RECENT_MESSAGES = 40
 """Half a second's worth. A pose from just before a seek may arrive after it."""
+CLOCKS = [sum(errors) for count in range(3) for errors in combinations(CLOCK_ERRORS.values(), count)]
+"""By how much the odometry's clock may be wrong. Up to two faults overlap."""
 
 
 class Score:
@@ -46,7 +49,7 @@ class Score:
             self.not_finite += 1
             return
         # Stamps are on the odometry's clock, which faults set wrong. One that fits no clock means now.
-        meant = [stamp - error for error in (0, *CLOCK_ERRORS.values())]
+        meant = [stamp - error for error in CLOCKS]
         played = self._lately[0], self._now
         time = next((time for time in meant if any(abs(time - now) < 1 for now in played)), self._now)
         true = self._truth.pose_at(time)

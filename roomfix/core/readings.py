@@ -26,6 +26,8 @@ class MagneticField:
     """Tesla."""
     direction_only: bool = False
     """The driver normalised it: good for a compass, unfit for a map."""
+    stamp_sigma: float = 0.0
+    """Seconds by which the stamp may be off, where it had to be inferred from the time of arrival."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +38,8 @@ class Odometry:
     base_frame: str = "base_link"
     jumped: bool = False
     """The pose was reset: the way from the previous reading to this one is no motion."""
+    stamp_sigma: float = 0.0
+    """As a `MagneticField`'s."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -139,10 +139,21 @@ class Localizer:
         room, confidence = self._rooms.room(stamp, fix)
         if fix is None:
             return Estimate(stamp, self._method.status, room, confidence, cause=self._cause())
-        if frozen := self._frozen_for():
-            unseen = np.diag([BLIND_M_S, BLIND_M_S, BLIND_RAD_S]) * frozen
-            fix = replace(fix, covariance=fix.covariance + unseen**2)
+        if (unseen := self._unseen_motion()) is not None:
+            fix = replace(fix, covariance=fix.covariance + np.diag(unseen) ** 2)
         return Estimate(stamp, self._method.status, room, confidence, fix, self._map_to_odom(fix, pose))
+
+    def _unseen_motion(self) -> Floats | None:
+        """How far the robot may be from the pose, because the odometry is overdue, late or badly stamped."""
+        odometry, frozen = self._odometer.odometry, self._frozen_for()
+        mistimed = self._odometer.timing_error(self._now)
+        if not (odometry and (frozen or mistimed)):
+            return None
+        speed, turn_rate = self._odometer.speeds()
+        # A turn may have begun that the odometry does not show yet.
+        blind = np.array([BLIND_M_S, BLIND_M_S, BLIND_RAD_S]) * max(frozen, odometry.stamp_sigma)
+        unseen: Floats = np.maximum(blind, np.array([speed, speed, turn_rate]) * mistimed)
+        return unseen
 
     def _cause(self) -> str:
         """Why there is no pose: a sensor that is missing, or else what the method says."""

@@ -19,6 +19,8 @@ OTHER_CLOCK = 5.0
 _JITTER = 0.25
 """Seconds by which arrivals vary where no queue is backed up."""
 _STEADY = 50
+_UNEVENNESS_KEPT = 0.98
+"""With each message, so that a burst is remembered for some 50 of them."""
 _FEWEST_DOUBTS, _MOST_DOUBTS = 3, 1000
 _INSTANT = 1e-6
 _SYNCHRONIZE = "synchronize the clocks, and give every node the same use_sim_time"
@@ -40,6 +42,18 @@ class _Track:
     doubts: list[float] = field(default_factory=list)
     """How far ahead each stamp was since the last that was believed."""
     doubted_since: float = math.nan
+    heard_at: float = math.nan
+    wait: float = math.nan
+    unevenness: float = 0.0
+    """By how much the waits between arrivals have differed lately. A message may be late by as much."""
+    offset_sigma: float = 0.0
+    """The unevenness when `offset` was measured."""
+
+    def hear(self, received_at: float) -> None:
+        wait = received_at - self.heard_at
+        change, self.wait, self.heard_at = abs(wait - self.wait), wait, received_at
+        # A larger change is a dropout, and no queue.
+        self.unevenness = max(_UNEVENNESS_KEPT * self.unevenness, change if change < JUMP else 0.0)
 
 
 class Clock:
@@ -70,6 +84,11 @@ class Clock:
         """Whether its stamps are on a clock of its own, and so are replaced by times of arrival."""
         return self._tracks[role].foreign
 
+    def stamp_sigma(self, role: Role) -> float:
+        """Seconds by which its last time may be off, because it rests on times of arrival."""
+        track = self._tracks[role]
+        return track.offset_sigma * bool(track.offset) if track.trusted else track.unevenness
+
     def event(self, stamp: float, received_at: float) -> float:
         """The time of a message that comes once, and so is never dropped."""
         now = self.now(received_at)
@@ -82,6 +101,7 @@ class Clock:
         """
         track = self._tracks[role]
         track.worked_on = worked_on
+        track.hear(received_at)
         if stamp <= 0:
             self._ledger.note(role, "unstamped", "stamps are zero, so times of arrival are used")
             return self._on_arrival(role, track, received_at)
@@ -131,6 +151,7 @@ class Clock:
         if witnesses:
             # Queues and disorder only make a stamp look older, so the newest-looking one is the truest.
             jump = max(one for one in track.doubts if one < ahead + JUMP)
+            track.offset_sigma = math.hypot(track.offset_sigma * bool(track.offset), track.unevenness)
             track.offset += jump
             cause = f"its clock jumped by {jump:+.1f} s and the others' did not, which is made up for"
             self._ledger.note(role, "stepped", cause, _SYNCHRONIZE)

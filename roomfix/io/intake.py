@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,7 +14,16 @@ from roomfix.core.arrays import Floats, Image
 from roomfix.core.errors import InputError
 from roomfix.core.geometry import Pose2D
 from roomfix.core.names import room_name
-from roomfix.core.readings import InitialPose, PendingFrame, Reading, ReferencePose, Restart, RoomLabel
+from roomfix.core.readings import (
+    InitialPose,
+    MagneticField,
+    Odometry,
+    PendingFrame,
+    Reading,
+    ReferencePose,
+    Restart,
+    RoomLabel,
+)
 from roomfix.core.settings.robot import NO_TOPIC, RobotSettings
 from roomfix.io.averaging import Averager, Window
 from roomfix.io.clock import OTHER_CLOCK, Clock
@@ -162,6 +172,8 @@ class Intake:
 
     def _admit(self, role: Role, reading: Reading | None, received_at: float) -> list[Reading]:
         readings = []
+        if isinstance(reading, Odometry | MagneticField) and (sigma := self.clock.stamp_sigma(role)):
+            reading = replace(reading, stamp_sigma=sigma)
         if reading is not None:
             readings.append(reading)
             self.supply.add(role, reading)

@@ -18,6 +18,10 @@ STALE_S = 1.0
 
 HISTORY_S = 5.0
 _EXTRAPOLATION_S = 0.2
+_SPEED_WINDOW_S = 0.5
+"""Long enough to span a burst of messages that are stamped on arrival."""
+_MISTIMED_TURN = 0.1
+"""Radians. A reading that is paired with a heading this far off misses the map by 2 µT."""
 
 
 class Source(IntEnum):
@@ -83,12 +87,32 @@ class Odometer:
             before.yaw + share * wrap(after.yaw - before.yaw),
         )
 
+    def timing_error(self, stamp: float) -> float:
+        """Seconds by which `pose_at(stamp)` may be off in time, through late or badly stamped odometry."""
+        if not self.odometry or self.source(stamp) is not Source.ODOMETRY:
+            return 0.0
+        late = stamp - self.odometry.stamp
+        return self.odometry.stamp_sigma + late * (late > _EXTRAPOLATION_S)
+
+    def speeds(self) -> tuple[float, float]:
+        """The latest, in m/s and rad/s."""
+        if not self._history:
+            return 0.0, 0.0
+        end, after = self._history[-1]
+        before = self.pose_at(end - _SPEED_WINDOW_S)
+        return before.distance_to(after) / _SPEED_WINDOW_S, abs(
+            wrap(after.yaw - before.yaw)
+        ) / _SPEED_WINDOW_S
+
     def in_odometry_frame(self, pose: Pose2D) -> Pose2D | None:
         """A pose of this path, as the robot's own odometry would name it."""
         return self.odometry.pose.compose(self._pose_at_odometry.step_to(pose)) if self.odometry else None
 
     def can_use(self, reading: MagneticField) -> bool:
-        """Whether it is fit to hold against a map: in true units, and with the robot's tilt known."""
+        """Whether it is fit to hold against a map: in true units, at a known tilt and heading."""
+        mistimed = reading.stamp_sigma + (self.odometry.stamp_sigma if self.odometry else 0.0)
+        if mistimed and mistimed * self.speeds()[1] > _MISTIMED_TURN:
+            return False
         return not reading.direction_only and (self.attitude.ready or not self.has_imu(reading.stamp))
 
     def up(self, stamp: float) -> Vector:

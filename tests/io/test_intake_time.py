@@ -190,3 +190,16 @@ def test_each_sensors_stamps_rise_between_restarts(make, faults):
         else:
             assert reading.stamp > last.get(type(reading), 0)
             last[type(reading)] = reading.stamp
+
+
+@pytest.mark.parametrize("burst, sigma", [(0.1, 0.0), (0.4, 0.4)], ids=["evenly", "in bursts"])
+@pytest.mark.parametrize("fault", [lambda stamp: 0, lambda stamp: stamp + 3], ids=["zero", "clock jumped"])
+def test_a_time_that_rests_on_arrivals_is_as_uncertain_as_they_are_uneven(make, fault, burst, sigma):
+    events = [
+        (role, fault(500 + t) if role is Role.ODOM and t >= 5 else 500 + t, burst * np.ceil(t / burst - 1e-6))
+        for t in TIMES
+        for role in (Role.ODOM, Role.IMU)
+    ]
+    sigmas = [each.stamp_sigma for each in play(make, events)[0] if isinstance(each, Odometry)]
+    assert not any(sigmas[:50])
+    assert sigmas[-20:] == pytest.approx([sigma] * 20, abs=0.05)
