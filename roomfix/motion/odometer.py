@@ -99,10 +99,8 @@ class Odometer:
         if not self._history:
             return 0.0, 0.0
         end, after = self._history[-1]
-        before = self.pose_at(end - _SPEED_WINDOW_S)
-        return before.distance_to(after) / _SPEED_WINDOW_S, abs(
-            wrap(after.yaw - before.yaw)
-        ) / _SPEED_WINDOW_S
+        step = self.pose_at(end - _SPEED_WINDOW_S).step_to(after)
+        return math.hypot(step.x, step.y) / _SPEED_WINDOW_S, abs(wrap(step.yaw)) / _SPEED_WINDOW_S
 
     def in_odometry_frame(self, pose: Pose2D) -> Pose2D | None:
         """A pose of this path, as the robot's own odometry would name it."""

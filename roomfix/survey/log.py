@@ -13,7 +13,7 @@ from roomfix.core.errors import InputError
 from roomfix.core.readings import Imu, MagneticField, Odometry, Reading, ReferencePose, Restart, RoomLabel
 from roomfix.core.track import Track
 from roomfix.magnetic.samples import MICROTESLA
-from roomfix.motion.odometer import Odometer
+from roomfix.motion.odometer import Odometer, Source
 
 LOGGED_KINDS = (Imu, MagneticField, Odometry, ReferencePose, RoomLabel)
 _TICK_S = 0.04
@@ -34,6 +34,11 @@ class Log:
     fields: Floats
     """Levelled, in µT."""
     labels: list[RoomLabel]
+
+    @property
+    def has_odometry(self) -> bool:
+        """Whether most of the motion was reckoned from odometry, and not from steps."""
+        return bool(np.mean(self.sources == Source.ODOMETRY) > 0.5)
 
     @classmethod
     def of(cls, name: str, readings: Iterable[Reading]) -> Log:

@@ -8,7 +8,6 @@ from scipy.integrate import cumulative_trapezoid
 from roomfix.core.arrays import Bools, Floats, Ints
 from roomfix.core.track import as_complex
 from roomfix.motion.noise import MotionModel
-from roomfix.motion.odometer import Source
 from roomfix.survey.log import Log
 from roomfix.survey.solve.least_squares import Factor, Unknowns, prior
 from roomfix.survey.solve.nodes import steps_between
@@ -28,8 +27,7 @@ class Reckoning:
 
     def __init__(self, log: Log, stamps: Floats, poses: Ints, unknowns: Unknowns) -> None:
         reckoned, model = log.reckoned.at(stamps), MotionModel()
-        wheeled = np.mean(log.sources == Source.ODOMETRY) > 0.5
-        self.noise = noise = model.odometry if wheeled else model.steps
+        self.noise = noise = model.odometry if log.has_odometry else model.steps
         steps = steps_between(reckoned[:-1], reckoned[1:])
         self._moves, self._turns, self._seconds = as_complex(steps), steps[:, 2], np.diff(stamps)
         self._poses, self._errors = poses, unknowns.add(np.zeros(4))

@@ -13,7 +13,6 @@ from roomfix.core.progress import Progress
 from roomfix.magnetic.field_map import FieldMap
 from roomfix.maps.ground import Ground
 from roomfix.motion.noise import MotionModel
-from roomfix.motion.odometer import Source
 from roomfix.site.site import Site
 from roomfix.survey.drive import Drive
 from roomfix.survey.path import SurveyPath
@@ -51,15 +50,14 @@ def locate(drive: Drive, site: Site, ground: Ground, progress: Progress) -> Driv
     Closing(graph, find_matches([drive], graph, field_trail([drive], graph), progress)).run()
     longest = stretches == lengths.argmax()
     floor = int(floors[longest][0])
-    if (motion := site.part(MotionModel)) and np.mean(drive.log.sources == Source.ODOMETRY) > 0.5:
+    if (motion := site.part(MotionModel)) and drive.log.has_odometry:
         graph.expect_scale(0, motion.odometry.scale, _SAME_WHEELS)
     believed = _grow(graph, fixes, longest, floors == floor)
 
     # A long stretch of fixes that the odometry cannot reach means that the robot was carried, or rode a lift.
     # If the odometry does reach later fixes, one on the same floor was a false match on unmapped ground.
-    bridged = (
-        np.maximum.accumulate(believed) & np.maximum.accumulate(believed[::-1])[::-1] & (floors == floor)
-    )
+    between = np.maximum.accumulate(believed) & np.maximum.accumulate(believed[::-1])[::-1]
+    bridged = between & (floors == floor)
     telling = np.flatnonzero(believed | ((lengths[stretches] >= _FEWEST_FIXES) & ~bridged))
     doubted = np.interp(nodes.way, nodes.way[fixes.nodes[telling]], ~believed[telling]) > 0
     if (field := site.part(FieldMap)) and len(drive.log.fields):
