@@ -53,9 +53,9 @@ class MountEstimator:
     def fault(self) -> str:
         if abs(self.turn) < self._parameters.wrong_mount:
             return ""
-        degrees = round(math.degrees(self.turn) / 5) * 5
+        degrees, side = round(abs(math.degrees(self.turn)) / 5) * 5, "left" if self.turn > 0 else "right"
         return (
-            f"image: the camera looks about {degrees}° to the left of its stated direction, "
+            f"image: the camera looks about {degrees}° to the {side} of its stated direction, "
             "which is mended; correct TF, or set camera_yaw"
         )
 

@@ -32,8 +32,12 @@ class BundleParameters:
     """Of a reference pose's position and yaw, as lidar SLAM or motion capture with some delay gives them."""
     solved: tuple[float, float] = (0.5, 0.1)
     """Of a pose on a path that was solved. Its steps are known far better than that."""
-    odometry: tuple[float, float] = (0.02, 0.015)
-    """Of such a path's step of one metre, or of one radian."""
+    odometry: tuple[float, float] = (0.007, 0.005)
+    """Of such a path's step of one metre, or of one radian.
+
+    This is a third of the usual error of wheels, because the corners' errors are not independent and so
+    count about three times too much. A supermarket and a simulated flat, on wheels and on legs, confirm it.
+    """
     sway: tuple[float, float] = (0.015, 0.015)
     """Of a camera's height and tilt, on wheels or legs."""
     mount_shift: float = 1e-4
