@@ -27,7 +27,6 @@ from roomfix.survey.drive import Drive
 from roomfix.survey.field.collect import collect_samples
 from roomfix.survey.ground import collect_ground, path_as_tum, time_marks
 from roomfix.survey.handedness import mirrored
-from roomfix.survey.landmarks.build import renewed, survey_landmarks
 from roomfix.survey.review import describe_wants, passed_again
 from roomfix.survey.update.field import updated_field
 from roomfix.survey.update.locate import locate
@@ -88,6 +87,8 @@ def update(
         )
         result.sections.append(field_section(field, site.floors))
     if sees:
+        from roomfix.survey.landmarks.build import renewed, survey_landmarks
+
         landmarks, drives = survey_landmarks(drives, (), progress)
         if landmarks:
             result.parts.append(landmarks := renewed(site.part(LandmarkMap), landmarks))
