@@ -21,7 +21,7 @@ class RoomFilterParameters:
     correlation_time: float = 0.7
     """Seconds within which frames repeat each other's mistakes. From a sweep."""
     unknown_likelihood: float = 0.85
-    """The probability that a frame called `unknown` shows no surveyed room, as the survey calibrates it."""
+    """The probability that a frame called `unknown` shows no surveyed room, as the survey sets it."""
     frame_outliers: float = 0.05
     pose_outliers: float = 0.01
     """The uniform probability that is added to a frame's and to the pose's rooms. A design choice."""

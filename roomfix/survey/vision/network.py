@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import logging
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,6 +32,8 @@ from roomfix.training.weights import pretrained
 from roomfix.vision.encoder import Encoder, Lens, Network
 from roomfix.vision.patches import ChannelPca
 from roomfix.vision.views import Views
+
+log = logging.getLogger(__name__)
 
 _SMALL_SIDE = 144
 """Pixels. A ResNet is tried at this side first, where it takes half the time of the usual one."""
@@ -104,6 +107,7 @@ class NetworkMaker:
         return network, f"a dual ViT of size {size} with {settings.vit_fusion}, from {source} ({outcome})"
 
     def _scene_cnn(self, _: str) -> tuple[Stages, str]:
+        log.warning("the scene CNN knows only this site's pictures, so it seldom tells another building")
         network = scene_cnn.SceneCnn(*self._shape)
         pictures, trainer = self._pictures(network.lens), self._trainer(scene_cnn.EPOCHS)
         return (

@@ -39,7 +39,7 @@ class ValidationParameters:
     held-out view lies further from the rest than a robot mostly does."""
     place_gap: float = 0.15
     """Rooms are kinds rather than places if leaving one out lowers its views' median match score by less.
-    It was measured at 0.3 to 0.9 in buildings, and at under 0.1 on unrelated kitchens and bedrooms."""
+    It lies between what unrelated kitchens and bedrooms gave, and the 0.3 to 0.9 of two buildings."""
 
 
 _PARAMETERS = ValidationParameters()
