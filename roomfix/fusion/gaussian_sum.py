@@ -54,7 +54,7 @@ class GaussianSum:
     """Metres since a reading last favoured it over the null model."""
     modes: Ints
     """Its `MotionMode`."""
-    disturbances: Floats
+    field_modes: Floats
     """The probabilities of its field's noise modes. They are zero until it has had a field reading."""
 
     @classmethod
@@ -87,6 +87,12 @@ class GaussianSum:
     def slipping(self) -> Bools:
         slipping: Bools = self.modes == MotionMode.SLIPPING.value
         return slipping
+
+    @property
+    def awaits_field(self) -> Bools:
+        """Whether it has yet to have its first field reading."""
+        waiting: Bools = self.field_modes[:, 0].sum(axis=1) == 0
+        return waiting
 
     @property
     def log_weights(self) -> Floats:

@@ -70,13 +70,14 @@ class KidnapDetector:
 
     def feed(self, interval: Interval) -> Event | None:
         if interval.blind:
-            self._last = self._reference = None
+            self._last = None
             return None
         if not self._stop or _moved(self._stop.end, interval.end):
             self._stop = interval
         self.at_rest = interval.stamp - self._stop.stamp >= _SETTLING_S
         if not self.at_rest:
             self._views, self._view_held_at, self._view_changed_s = None, math.inf, 0.0
+        before = self._reference
         if self._has_map and interval.field:
             self._compare(interval, self._stop.stamp)
         parameters = self._parameters
@@ -84,7 +85,13 @@ class KidnapDetector:
         was_carried, self.carried = self.carried, math.log(parameters.prior_odds) + lasted > 0
         if self.carried == was_carried:
             return None
-        return Event.CARRIED if self.carried else Event.RETURNED if self.at_rest else None
+        if self.carried:
+            return Event.CARRIED
+        # A change that the odometry has come to explain, as by its drift in yaw, has not ended.
+        change = (
+            math.dist(before.field, interval.field) if before and before.field and interval.field else 0.0
+        )
+        return Event.RETURNED if self.at_rest and change <= parameters.least_change else None
 
     def see(self, sighting: Sighting, fix: Fix) -> None:
         """Takes a frame of a robot at rest, which was at `fix` when it stopped."""
@@ -100,7 +107,8 @@ class KidnapDetector:
     def _compare(self, interval: Interval, stopped_at: float) -> None:
         parameters, reference = self._parameters, self._reference
         last, self._last = self._last, interval
-        if last and reference and self._changed(reference, interval, self._least_change):
+        if reference and self._changed(reference, interval, self._least_change):
+            last = last or interval
             steady = not self._changed(last, interval, parameters.steady_change)
             # Only standing counts. While the robot moves, the filter's steps weigh the readings.
             stood = interval.stamp - max(last.stamp, stopped_at)
@@ -113,7 +121,7 @@ class KidnapDetector:
             reference
             and rested
             and not self.at_rest
-            and self._explained(reference, interval) < self._least_change
+            and sum(self._explained(reference, interval)) < self._least_change
         ):
             return
         # The reference follows the field until the robot has settled, and then only as a sensor drifts.
@@ -125,11 +133,14 @@ class KidnapDetector:
     def _changed(self, before: Interval, now: Interval, noise: float) -> bool:
         """Whether the field differs by more than `noise` and what the motion between the two explains."""
         assert before.field and now.field
-        return math.dist(before.field, now.field) > noise + self._explained(before, now)
+        x, y, z = (after - earlier for earlier, after in zip(before.field, now.field, strict=True))
+        by_turning, by_driving = self._explained(before, now)
+        return math.hypot(max(math.hypot(x, y) - by_turning, 0.0), z) > noise + by_driving
 
-    def _explained(self, before: Interval, now: Interval) -> float:
-        swing = abs(wrap(now.pose.yaw - before.pose.yaw)) * _LEVEL_FIELD
-        return swing + self._slope * before.pose.distance_to(now.pose)
+    def _explained(self, before: Interval, now: Interval) -> tuple[float, float]:
+        """µT of change that turning explains in the horizontal field, and that driving explains in any."""
+        turn = abs(wrap(now.pose.yaw - before.pose.yaw))
+        return turn * _LEVEL_FIELD, self._slope * before.pose.distance_to(now.pose)
 
 
 def _moved(before: Pose2D, now: Pose2D) -> bool:

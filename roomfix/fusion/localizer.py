@@ -50,7 +50,7 @@ class Localizer:
         self._stepper = Stepper(self._odometer, self._method.step_length)
         self._dropouts = DropoutDetector()
         self._rooms = RoomFilter(self._maps.rooms, self._maps.ground)
-        self._now = self._last_estimate = self._seen_at = self._felt_at = -math.inf
+        self._now = self._last_estimate = self._seen_at = self._field_read_at = -math.inf
 
     def feed(
         self, reading: Imu | MagneticField | Odometry | InitialPose | Sighting | RangeReading | Restart
@@ -71,7 +71,7 @@ class Localizer:
         elif isinstance(reading, Imu):
             self._odometer.feed(reading)
         elif isinstance(reading, MagneticField) and self._odometer.can_use(reading):
-            self._felt_at = self._now
+            self._field_read_at = self._now
             self._stepper.add(reading)
         if step := self._stepper.step(self._now):
             self._method.advance(step)
@@ -162,7 +162,7 @@ class Localizer:
             return "the site has no positions: survey it with a drive"
         if maps.views and now - self._seen_at < _SILENT_S:
             return self._method.cause
-        if not maps.field or now - self._felt_at > _SILENT_S:
+        if not maps.field or now - self._field_read_at > _SILENT_S:
             sensors = ["magnetometer"] * bool(maps.field) + ["camera"] * bool(maps.views)
             return f"the site needs a {' or a '.join(sensors)}, and no usable reading comes"
         if self._odometer.source(now) is Source.NONE:

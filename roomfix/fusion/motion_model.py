@@ -36,6 +36,9 @@ class MotionParameters:
     """Metres of odometry for which they then slip, on average: a few seconds against an obstacle."""
     slip_noise: float = 0.2
     """The share of the reported motion by which a slipping robot may move after all."""
+    least_to_slip: float = 0.2
+    least_to_branch: float = 0.01
+    """The probabilities that a hypothesis needs to enter those two modes. Each branch costs an EKF."""
     kidnap_rate: float = 1e-6
     """How often a moving robot is carried off, in a metre. No pose gets odds beyond the inverse of this."""
 
@@ -70,8 +73,8 @@ class OdometryModel:
         parameters, probabilities = self._parameters, hypotheses.probabilities()
         lane, slip, grip = 1 / parameters.lane_length, parameters.slip_rate, 1 / parameters.slip_length
         rates = np.array([[0, lane, slip], [lane, 0, slip], [grip, 0, 0]])[hypotheses.modes]
-        rates[:, MotionMode.SLIPPING] *= probabilities > 0.2
-        rates[:, MotionMode.IN_LANE] *= probabilities > 0.01
+        rates[:, MotionMode.SLIPPING] *= probabilities > parameters.least_to_slip
+        rates[:, MotionMode.IN_LANE] *= probabilities > parameters.least_to_branch
         transitions: Floats = rates * step.length / (1 + rates.sum(axis=1, keepdims=True) * step.length)
         transitions[np.arange(len(rates)), hypotheses.modes] = 1 - transitions.sum(axis=1)
         return transitions

@@ -90,7 +90,7 @@ class Tracker:
         """Why there is no pose."""
         if self._kidnap.carried:
             return "the robot's surroundings changed while it stood, so it may have been carried"
-        return (self._field and not self._places and self._field.hindrance) or self._integrity.cause
+        return (self._field and not self._places and self._field.why_unmatched) or self._integrity.cause
 
     @property
     def fault(self) -> str:

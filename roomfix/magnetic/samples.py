@@ -12,6 +12,8 @@ from roomfix.core.arrays import Bools, Floats, Ints
 from roomfix.core.geometry import turned
 
 MICROTESLA = 1e-6
+_SHARP_TURN = 0.5
+"""Radians. A mean across such a turn is 1 % too short."""
 
 
 @dataclass(frozen=True)
@@ -51,9 +53,16 @@ class FieldSamples:
     def map_fields(self) -> Floats:
         return turned(self.fields, self.poses[..., 2])
 
-    def averaged(self, spacing: float) -> FieldSamples:
-        """One mean for each `spacing` metres, so that standing still weighs no more than driving."""
+    def averaged(self, spacing: float, split_turns: bool = False) -> FieldSamples:
+        """One mean for each `spacing` metres, so that standing still weighs no more than driving.
+
+        With `split_turns`, a sharp turn gets several, since a mean across it would shorten the hard iron.
+        """
         begins = (np.diff(self.passes, prepend=-1) != 0) | (np.diff(self.way // spacing, prepend=-1) != 0)
+        if split_turns:
+            yaws, first = self.poses[:, 2], np.flatnonzero(begins)
+            sharp = np.maximum.reduceat(yaws, first) - np.minimum.reduceat(yaws, first) > _SHARP_TURN
+            begins |= sharp[begins.cumsum() - 1] & (np.diff(yaws // (_SHARP_TURN / 2), prepend=0) != 0)
         first, bins = np.flatnonzero(begins), begins.cumsum() - 1
         counts = np.bincount(bins)
 

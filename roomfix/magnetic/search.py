@@ -16,6 +16,10 @@ _MOST_PLACES = 12_000
 _COMPASS_ERRORS = np.array([0.1, 0.2, 0.4, 0.8, 2.0])
 """Headings are drawn around the compass's with these standard deviations, in times its expected error."""
 _FIRST_POINTS, _ALL_POINTS = 5, 20
+_MATCHES_FOR_A_PROPOSAL = 3.5
+"""About this many of mKNN's matches fall into one cell."""
+_POINTS_SHARING_ERRORS = 3
+"""Those in one correlation length. Together they tell the hard iron as well as one would."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,11 @@ class SequenceSearch:
         x, y, along = field.places[places].T
         floors, level = field.place_floors[places], as_complex(fields[middle])
         compass = np.angle(as_complex(field.grid.nearest(x, y, floors)) * level.conj())
-        error = min(math.sqrt(bias_variances[:2].mean() + field.spread**2 / 10) / (abs(level) + 1e-9), 3.0)
+        error = min(
+            math.sqrt(bias_variances[:2].mean() + 2 * parameters.misplacement * field.spread**2)
+            / (abs(level) + 1e-9),
+            3.0,
+        )
         errors = self._random.normal(0, _COMPASS_ERRORS * error)
         yaws = np.column_stack([along, along + math.pi, compass[:, None] + errors])
         tries = np.column_stack([x.repeat(yaws.shape[1]), y.repeat(yaws.shape[1]), yaws.ravel()])
@@ -69,7 +77,7 @@ class SequenceSearch:
         shortlist = nearest(mismatches(_FIRST_POINTS), parameters.shortlist)
         tries, floors = tries[shortlist], floors[shortlist]
         distances = mismatches(_ALL_POINTS)
-        groups = math.ceil(3.5 * parameters.proposals / KEPT)
+        groups = math.ceil(_MATCHES_FOR_A_PROPOSAL * parameters.proposals / KEPT)
         best = modified_knn(distances - distances.min() + _ALL_POINTS, tries[:, :2], floors, groups)
         # One EKF reaches its neighbours by itself, so they need none of their own.
         headings = tries[best, 2] % math.tau // (4 * parameters.yaw_sigma)
@@ -104,9 +112,8 @@ class SequenceSearch:
             residuals = fields[:, axis, None].astype(np.float32) - expected
             weighted = weights * residuals
             squares = (weighted * residuals).sum(axis=0)
-            # Neighbouring points share their errors, so three of them tell the hard iron as well as one.
             squares -= weighted.sum(axis=0) ** 2 / (
-                weights.sum(axis=0) + count / 3 / float(bias_variances[axis] + 1)
+                weights.sum(axis=0) + count / _POINTS_SHARING_ERRORS / float(bias_variances[axis] + 1)
             )
             # As under Student's t, so that one disturbed component does not rule a place out.
             total += 2 * count * np.log1p(np.maximum(squares, 0) / count) - np.log(weights).sum(axis=0)

@@ -37,6 +37,7 @@ class Attitude:
         """Drifts freely: the magnetometer plays no part, since a building bends the field."""
         self.up = VERTICAL
         """The vertical, as a unit vector in the base frame."""
+        self.is_too_slow = False
         self._tilt = _Tilt()
         self._filter: VQF | None = None
         self._period = 0.0
@@ -48,6 +49,7 @@ class Attitude:
 
     def feed(self, imu: Imu) -> None:
         interval, self.stamp = imu.stamp - self.stamp, imu.stamp
+        self.is_too_slow = _LONGEST_GAP_S <= interval < math.inf
         if not 0 < interval < _LONGEST_GAP_S:
             return
         self._waiting.append((interval, imu))

@@ -111,7 +111,8 @@ class Odometer:
         mistimed = reading.stamp_sigma + (self.odometry.stamp_sigma if self.odometry else 0.0)
         if mistimed and mistimed * self.speeds()[1] > _MISTIMED_TURN:
             return False
-        return not reading.direction_only and (self.attitude.ready or not self.has_imu(reading.stamp))
+        awaits_tilt = self.has_imu(reading.stamp) and not (self.attitude.ready or self.attitude.is_too_slow)
+        return not (reading.direction_only or awaits_tilt)
 
     def up(self, stamp: float) -> Vector:
         """The vertical in the base frame. With a silent IMU it is the usual one, or else the z axis."""

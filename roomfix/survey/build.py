@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from roomfix.core.errors import InputError
 from roomfix.core.progress import Progress, silently
 from roomfix.core.settings.survey import SurveySettings
+from roomfix.magnetic.samples import FieldSamples
 from roomfix.maps.ground import Ground
 from roomfix.motion.noise import MotionModel
 from roomfix.report.page import Section
@@ -27,7 +28,7 @@ from roomfix.survey.field.self_test import SelfTest, self_test
 from roomfix.survey.ground import collect_ground, path_as_tum, time_marks
 from roomfix.survey.handedness import is_mirrored, mirrored
 from roomfix.survey.motion import check_headings, fit_motion, waypoint_error
-from roomfix.survey.review import describe_featureless, describe_wants, review
+from roomfix.survey.review import describe_featureless, describe_unmapped, describe_wants, review
 from roomfix.survey.solution import Solution
 from roomfix.survey.solve.build import Hints, solve_paths
 from roomfix.survey.ways import fit_ways
@@ -147,6 +148,10 @@ def _add_path(result: Survey, ground: Ground, solution: Solution, field_test: Se
     )
     for warning in solution.warnings:
         logger.warning("%s", warning)
+    samples = next((part for part in result.parts if isinstance(part, FieldSamples)), None)
+    if samples and not any(drive.has_camera for drive in solution.drives):
+        for warning in describe_unmapped(samples, ground, result.floors):
+            logger.warning("%s", warning)
     if featureless:
         logger.warning("%s", describe_featureless(featureless, ground, result.rooms, result.floors))
 

@@ -12,6 +12,7 @@ from scipy.spatial import KDTree
 from roomfix.core.arrays import Floats, Ints
 from roomfix.core.track import as_complex, travelled
 from roomfix.magnetic.samples import FieldSamples
+from roomfix.maps.ground import SPACING_M as GROUND_SPACING_M
 from roomfix.maps.ground import Ground
 from roomfix.site.review import Review, Want
 from roomfix.survey.drive import Drive
@@ -123,6 +124,22 @@ def describe_featureless(
         "a robot that starts here cannot find itself by the field, which is too even or repeats itself: "
         f"{'; '.join(places + more)}. Start elsewhere, give an initialpose, or use a camera"
     )
+
+
+def describe_unmapped(samples: FieldSamples, ground: Ground, heights: Sequence[float]) -> list[str]:
+    """A sentence for each floor on which much was driven without a usable field reading."""
+    mapped = Ground(samples.positions, samples.floors, samples.drives)
+    unmapped = mapped.nearest(ground.positions, ground.floors)[0] > _ANOTHER_PASS_M
+    sentences = []
+    for floor, height in enumerate(heights):
+        points = ground.positions[unmapped & (ground.floors == floor)]
+        if (metres := len(points) * GROUND_SPACING_M) > _ANOTHER_PASS_M:
+            x, y = points[0]
+            sentences.append(
+                f"{metres:.0f} m on the floor at {height:g} m, from ({x:.1f}, {y:.1f}) on, have no field "
+                "readings, so a robot cannot find itself there: check that bag with roomfix doctor"
+            )
+    return sentences
 
 
 def _floors(levels: Floats, heights: tuple[float, ...]) -> Ints:

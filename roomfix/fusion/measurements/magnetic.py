@@ -14,6 +14,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from roomfix.core.arrays import Floats
+from roomfix.core.geometry import turned
 from roomfix.fusion.ekf import BIAS, DISTURBANCE, FIELD_ERROR, GAIN, LEVER, POSE, POSITION, SIZE, YAW, X, Y
 from roomfix.fusion.gaussian_sum import GaussianSum
 from roomfix.fusion.measurements.field_errors import ErrorParameters, FieldErrors, FieldUpdate
@@ -39,8 +40,6 @@ class MagneticParameters:
     sensor: SensorParameters = dataclasses.field(default_factory=SensorParameters)
     errors: ErrorParameters = dataclasses.field(default_factory=ErrorParameters)
     search: SearchParameters = dataclasses.field(default_factory=SearchParameters)
-    independent_after: float = 0.25
-    """A reading gives its full evidence only this far from all that the search has seen."""
     calmest: float = 0.05
     """The least share of the site's variance that the field around the robot is taken to have."""
     most_evidence: float = 4.0
@@ -67,7 +66,7 @@ class MagneticModel:
         self._since_search, self._searched = 0.0, False
 
     @property
-    def hindrance(self) -> str:
+    def why_unmatched(self) -> str:
         if self._null.is_mirrored:
             return "the field turns the other way than in the survey: check mag_rotation"
         return "" if self._searched else TOO_SHORT
@@ -84,10 +83,9 @@ class MagneticModel:
             return measurement
         # A robot that paces or spins reads the same field again, and a chance match would count anew.
         earlier = (each.step.pose for each in self._history if isinstance(each, FieldMeasurement))
-        nearest = min(map(step.pose.distance_to, earlier), default=math.inf) / self._field.grain
+        nearest = min(map(step.pose.distance_to, earlier), default=math.inf)
         # The field is smooth, so what a reading adds to a nearby one grows with the square of their distance.
-        novelty = min(nearest / self._parameters.independent_after, 1.0) ** 2
-        measurement = replace(measurement, novelty=novelty)
+        measurement = replace(measurement, novelty=min(nearest / self._field.stride, 1.0) ** 2)
         self._history.append(measurement)
         return measurement
 
@@ -107,7 +105,7 @@ class MagneticModel:
         field, parameters = self._field, self._parameters
         means, covariances = hypotheses.means, hypotheses.covariances
         floors = np.minimum(hypotheses.floors, len(field.floor_means) - 1)
-        new = hypotheses.disturbances[:, 0].sum(axis=1) == 0
+        new = hypotheses.awaits_field
         if new.any():
             self._calibrate(hypotheses, new, measurement)
         cos, sin = np.cos(means[:, YAW]), np.sin(means[:, YAW])
@@ -152,7 +150,7 @@ class MagneticModel:
             white_noise=priors.noise[floors] ** 2,
             fixed_noise=bent @ bent.swapaxes(1, 2) + measurement.turn_noise,
         )
-        likelihoods = self._errors.update(means, covariances, hypotheses.disturbances, reading)
+        likelihoods = self._errors.update(means, covariances, hypotheses.field_modes, reading)
         null = np.where(new, measurement.marginal_log_likelihood, measurement.log_likelihood)
         ratios: Floats = (
             measurement.novelty * mapped * np.minimum(likelihoods - null, parameters.most_evidence)
@@ -174,6 +172,7 @@ class MagneticModel:
         bias, bias_covariance = self._null.bias
         fields = np.array([each.field - each.levelling @ bias for each in measurements])
         poses, floors = search.match(poses, fields, np.diag(bias_covariance))
+        poses[:, :2] -= turned(field.lever, poses[:, 2])
         # Before any reading, each has the share of all poses that its covariance covers.
         share = math.tau**1.5 * search.sigmas.prod() / (search.area * math.tau)
         prior = np.full(len(floors), math.log(min(share, 1.0)) - field.chance_level)
@@ -202,11 +201,14 @@ class MagneticModel:
     def _calibrate(self, hypotheses: GaussianSum, new: np.ndarray, measurement: FieldMeasurement) -> None:
         """Gives hypotheses the magnetometer's prior, at their first reading."""
         sensor, means, covariances = self._parameters.sensor, hypotheses.means, hypotheses.covariances
+        # One that was merged with an older hypothesis has correlations, which the new variances would break.
+        for states in (BIAS, slice(GAIN.start, LEVER + 1)):
+            covariances[new, states] = covariances[new, :, states] = 0
         means[new, BIAS], means[new, LEVER] = measurement.bias, self._field.lever[0]
         covariances[new, BIAS, BIAS] = measurement.bias_covariance
         covariances[new, GAIN, GAIN] = sensor.gain_sigma**2 + sensor.axis_gain_sigma**2 * np.eye(3)
         covariances[new, LEVER, LEVER] = sensor.lever_sigma**2
-        self._errors.initialize(means, covariances, hypotheses.disturbances, new)
+        self._errors.initialize(means, covariances, hypotheses.field_modes, new)
 
     def _linearize(
         self, hypotheses: GaussianSum, cos: Floats, sin: Floats

@@ -22,7 +22,7 @@ class FieldModel(MeasurementModel[FieldReading], Protocol[FieldReading]):
     """A model of the magnetic field also keeps the recent readings, and searches the map for them."""
 
     @property
-    def hindrance(self) -> str:
+    def why_unmatched(self) -> str:
         """What keeps the readings from being matched at all, if anything."""
 
     def measure(self, step: FilterStep) -> FieldReading | None:

@@ -1,8 +1,8 @@
 """The null model of the magnetic field: the robot is not on the map.
 
-It is the hypotheses' own filter with an empty map. It has the same error process and the same noise modes, so
-a likelihood ratio against it measures one thing: by how much the map shrinks the prediction error. That holds
-in a calm field as in a wild one, and a disturbance, which surprises both alike, is no evidence either way.
+It has the hypotheses' error process and noise modes, and an empty map. So a likelihood ratio against it
+measures by how much the map shrinks the prediction error, and a disturbance, which surprises both, is no
+evidence either way. It learns which modes are usual: against a weak null model, some wrong place always wins.
 
 Turns show the magnetometer's hard iron without any map, so this filter also gives new hypotheses theirs.
 """
@@ -34,6 +34,8 @@ class SensorParameters:
     """Of each axis on its own, from datasheets."""
     lever_sigma: float = 0.03
     """Metres by which the magnetometer may sit elsewhere than the survey's did."""
+    learning: float = 0.2
+    """The share by which the null model's usual modes follow its current ones in a step. From a sweep."""
     jump: float = 0.02
     """The probability that a robot which is off the map has just been carried, so that its field jumps."""
     mirrored: float = 0.01
@@ -42,6 +44,8 @@ class SensorParameters:
     """The share of a step's turn by which the heading is off when the field is read, as stamps disagree."""
     mean_length: float = 300.0
     """Correlation lengths over which the mean field wanders by the field's spread, as the odometry drifts."""
+    heading_noise: float = 0.008
+    """Radians by which dead reckoning's heading is off after one metre, as that of good wheels is."""
     turn_radius: float = 0.2
     """Metres that a radian of turning counts for, in ageing the errors: half a small robot's length."""
 
@@ -113,7 +117,8 @@ class NullModel:
         if self._field.mirrored:
             field, levelling = field * MIRROR, levelling * np.outer(MIRROR, MIRROR)
         if not self._started:
-            self._start(field)
+            self._means[:, BIAS], self._covariances[:, BIAS, BIAS] = self._field.bias, 0
+            self._start(field, self._field.bias_variance)
         sensor, (bias, bias_covariance) = self._sensor, self.bias
         free = field - levelling @ bias
         swing = sensor.turn_noise * step.motion.yaw * math.hypot(*free[:2])
@@ -126,7 +131,8 @@ class NullModel:
         continued, jumped = continued + math.log1p(-sensor.jump), marginal + math.log(sensor.jump)
         if jumped > continued:
             self._means, self._covariances, self._mirrored = before
-            self.restart()
+            # A payload or a driver's recalibration makes a jump too, and changes the hard iron.
+            self._start(field, 0.0)
             self._update(field, step.pose.yaw, distance, levelling, turn_noise)
         likelihood = float(np.logaddexp(continued, jumped))
         return FieldMeasurement(
@@ -150,6 +156,11 @@ class NullModel:
         variances(covariances)[:, _MEAN] += (
             prior.variances * distance / self._sensor.mean_length / self._field.grain
         )
+        # An error of the reckoned heading turns the mean field, which a hypothesis would put into its yaw.
+        across = means[:, [1, 0]] * [-1, 1]
+        covariances[:, :2, :2] += (
+            self._sensor.heading_noise**2 * distance * across[:, :, None] * across[:, None]
+        )
         to_base = turned(np.eye(3), np.array([[yaw], [-yaw]]))
         jacobians = np.zeros((2, 3, _SIZE))
         jacobians[:, :, _MEAN] = to_base
@@ -167,23 +178,21 @@ class NullModel:
             fixed_noise=turn_noise,
         )
         sound, mirrored = self._errors.update(means, covariances, self._modes, reading).tolist()
+        self._errors.learn(self._modes[0], self._sensor.learning)
         mirrored += math.log(self._mirrored)
         total = float(np.logaddexp(sound + math.log1p(-self._mirrored), mirrored))
         least = self._sensor.mirrored**2
         self._mirrored = min(max(math.exp(mirrored - total), least), 1 - least)
         return total
 
-    def _start(self, field: Floats) -> None:
-        """A first reading that lies beyond the site's fields shows hard iron of about that size."""
+    def _start(self, field: Floats, bias_variance: Floats | float) -> None:
+        """A reading that lies beyond the site's fields shows further hard iron of about that size."""
         self._started = True
         self.restart()
-        free, means = field - self._field.bias, self._field.floor_means
+        free, means = field - self._means[0, BIAS], self._field.floor_means
         beyond = np.hypot(math.hypot(*free[:2]) - np.hypot(means[:, 0], means[:, 1]), free[2] - means[:, 2])
         excess = max(float(beyond.min()) - 2 * self._field.spread, 0.0)
-        self._means[:, BIAS] = self._field.bias
-        variances(self._covariances)[:, BIAS] = (
-            self._sensor.bias_sigma**2 + self._field.bias_variance + excess**2
-        )
+        variances(self._covariances)[:, BIAS] += self._sensor.bias_sigma**2 + bias_variance + excess**2
 
 
 def _log_density(residual: Floats, covariance: Floats) -> float:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from roomfix.core.arrays import Floats
+from roomfix.core.geometry import turned
 from roomfix.fusion.ekf import POSITION, SIDESLIP, YAW, X, Y
 from roomfix.fusion.gaussian_sum import GaussianSum, MotionMode
 from roomfix.fusion.steps import FilterStep
@@ -82,6 +83,9 @@ class LaneModel:
         if len(rows):
             means, covariances = hypotheses.means[rows], hypotheses.covariances[rows]
             x, y, links = _position_nodes(means, covariances)
+            # The map is best known where the survey's magnetometer went, and not its base.
+            lever = turned(field.lever, means[:, YAW])
+            x, y = x + lever[:, :1], y + lever[:, 1:]
             unknown = field.grid.interpolate(x, y, hypotheses.floors[rows, None])[..., 3:].mean(axis=-1)
             logs = np.log(
                 (parameters.lane_variance + field.unknown_on_path) / (parameters.lane_variance + unknown)

@@ -77,7 +77,7 @@ class RoughFieldModel:
         self._since_match, self._unproposed = 0.0, 1.0
 
     @property
-    def hindrance(self) -> str:
+    def why_unmatched(self) -> str:
         return "" if self._unproposed < 1 else TOO_SHORT
 
     def widest(self, hypotheses: GaussianSum) -> Floats:
@@ -149,12 +149,12 @@ class RoughFieldModel:
         """Holds the reading against the floor's mean field. The building's own field is the error."""
         field, parameters = self._field, self._parameters
         means, covariances, spread = hypotheses.means, hypotheses.covariances, self._stretches.variance**0.5
-        new = ~hypotheses.disturbances.any(axis=(1, 2))
+        new = hypotheses.awaits_field
         means[new, BIAS], covariances[new, BIAS, BIAS] = (
             field.bias + self._offset,
             parameters.bias_sigma**2 * np.eye(3),
         )
-        hypotheses.disturbances[new, :, 0] = 1
+        hypotheses.field_modes[new, :, 0] = 1
         gauss_markov(
             means, covariances, FIELD_ERROR, math.exp(-step.length / parameters.anomaly_length / field.grain)
         )

@@ -40,12 +40,12 @@ def collect_samples(drives: Sequence[Drive]) -> FieldSamples | None:
             way - way[begins][passes],
             np.full(len(stamps), drive.path.rough),
         )
-        parts.append(samples.averaged(SPACING_M))
+        parts.append(samples.averaged(SPACING_M, split_turns=True))
     if not parts:
         return None
     joined = FieldSamples.joined(parts)
     stood = np.ptp(joined.positions, axis=0).max() < _LEAST_EXTENT_M
-    if stood or len(joined) * SPACING_M < _SHORTEST_SURVEY_M:
+    if stood or len(joined.averaged(SPACING_M)) * SPACING_M < _SHORTEST_SURVEY_M:
         logger.warning("the field is not mapped: it was measured along less than %.0f m", _SHORTEST_SURVEY_M)
         return None
     return joined

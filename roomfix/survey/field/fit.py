@@ -1,6 +1,7 @@
 """Fits the field map to the samples."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
@@ -19,6 +20,8 @@ from roomfix.survey.field.snap import snapped
 _CELLS_IN_A_GRAIN = 5
 _REACH_GRAINS = 2.0
 _ROUNDS = 8
+_LARGE_BIAS = 10.0
+"""µT. A smaller hard iron loses less than the noise between passes in a mean across a sharp turn."""
 _TILE_SAMPLES = 200
 _SEARCHED_BELOW = 0.15
 _ROUGH_GRAINS, _ROUGH_SHARE = 0.3, 0.05
@@ -30,7 +33,13 @@ def fit_field(
     """The map, and the samples that it rests on: aligned, free of hard iron, and one filter step apart."""
     samples, blur = snapped(samples)
     grain = measure_grain(samples)
-    alignment = Alignment(samples.averaged(stride_for(grain, blur)), waypoint_error)
+    step = stride_for(grain, blur)
+    # Large hard iron comes off first. A mean across a turn would shorten it, and it would pass for field.
+    coarse = Alignment(samples.averaged(step, split_turns=True), waypoint_error)
+    coarse.improve([first_guess(samples, grain)] * (samples.floors.max() + 1))
+    large = coarse.drive_biases * (np.abs(coarse.drive_biases) > _LARGE_BIAS).any(axis=1, keepdims=True)
+    samples = replace(samples, fields=samples.fields - large[samples.drives])
+    alignment = Alignment(samples.averaged(step), waypoint_error)
     prior = first_guess(samples, grain)
     priors = [prior] * (samples.floors.max() + 1)
     for by_floor in progress((False, True), "Learning the field"):
@@ -49,7 +58,7 @@ def fit_field(
         > _ROUGH_SHARE * (aligned.map_fields - means[aligned.floors]).var(axis=0).mean()
     )
     passes = aligned if disagree and blur > _ROUGH_GRAINS * grain else None
-    biases = alignment.drive_biases
+    biases = large + alignment.drive_biases
     bias = biases[aligned.drives].mean(axis=0)
     field = FieldMap(
         grid,

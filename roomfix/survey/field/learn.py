@@ -19,7 +19,7 @@ _FLOORS_DIFFER = 0.5
 
 
 def measure_grain(samples: FieldSamples) -> float:
-    """The distance along a pass at which the field has made half of the change that it makes at length."""
+    """The distance along a pass at which the field has made 60 % of the change that it makes at length."""
     vertical, lags = samples.fields[:, 2], np.geomspace(0.1, 12.0, 22)
     along = samples.way + samples.passes * (samples.way.max() + 2 * lags[-1])
     changes = []

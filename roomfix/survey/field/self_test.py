@@ -35,8 +35,8 @@ _COVERED = 0.75
 _FEWEST_LEFT_OUT = 3
 _ODOMETRY_SCALE, _ODOMETRY_DRIFT = 1.02, 0.005
 """The trial robot's errors, the second in radians a metre: those of cheap wheels."""
-_CHANCE_RANGE = (4.0, 9.0)
-"""Log odds. Ten false stretches can miss what hours of driving reach, and twin corridors are no chance."""
+_LEAST_CHANCE, _UNMEASURED_CHANCE = 4.0, 9.0
+"""Log odds. Ten false stretches can miss what hours of driving reach, and fewer measure nothing."""
 
 
 _Case = tuple[FieldMap, FieldSamples]
@@ -46,7 +46,7 @@ _Case = tuple[FieldMap, FieldSamples]
 class Trial:
     stretch: FieldSamples
     found_after: float
-    """Metres, or infinity."""
+    """Metres. It is infinite if the trial gave no pose, or a wrong one."""
     error: float
     """The median from then on, in metres, with the error of the survey's waypoints."""
     excess: float
@@ -67,9 +67,11 @@ class SelfTest:
 
     @property
     def reference_error(self) -> float:
-        """Metres on each axis by which passes disagree beyond the filter's variance, as when SLAM drifts."""
+        """Metres on each axis by which passes disagree beyond the EKF's variance, as when SLAM drifts."""
         excesses = [trial.excess for trial in self.left_out if math.isfinite(trial.found_after)]
-        return math.sqrt(max(float(np.mean(excesses)), 0.0) / 2) if len(excesses) >= _FEWEST_LEFT_OUT else 0.0
+        return (
+            math.sqrt(max(float(np.median(excesses)), 0.0) / 2) if len(excesses) >= _FEWEST_LEFT_OUT else 0.0
+        )
 
     def describe(self) -> str:
         honest = len(self.left_out) >= _FEWEST_LEFT_OUT
@@ -80,7 +82,7 @@ class SelfTest:
         if not found:
             return f"Field: poor. A robot found itself on none of {len(trials)} test stretches"
         after, error = np.median([(trial.found_after, trial.error) for trial in found], axis=0)
-        verdict = "good" if len(found) == len(trials) and not self.failed else "usable"
+        verdict = "good" if len(found) == len(trials) >= _FEWEST_LEFT_OUT and not self.failed else "usable"
         if 2 * len(found) < len(trials):
             verdict = "poor, so give robots a start pose"
         basis = "stretches left out of the map" if honest else "stretches of the map itself, so expect worse"
@@ -104,12 +106,14 @@ def self_test(field: FieldMap, samples: FieldSamples, progress: Progress = silen
             for rows in _spread(stretches, _MOST_FALSE // 2)
             for each in _falsified(samples[rows])
         ]
-        false = [*unmapped[: _MOST_FALSE // 2], *false][:_MOST_FALSE]
+        false = false[: _MOST_FALSE - len(unmapped[: _MOST_FALSE // 2])]
         peaks = [_false_odds(*each) for each in progress(false, "Testing for false matches")]
-        chance = float(np.clip(max(peaks, default=math.inf), *_CHANCE_RANGE))
+        # A stretch whose place was cut out may find a true twin, which only delays a pose there.
+        peaks += [min(_false_odds(*each), _UNMEASURED_CHANCE) for each in unmapped[: _MOST_FALSE // 2]]
+        chance = max([*peaks, _LEAST_CHANCE if len(peaks) >= _MOST_FALSE // 2 else _UNMEASURED_CHANCE])
         field, random = replace(field, chance_level=chance), np.random.default_rng(0)
         own = [
-            _trial(field, _another_pass(samples[rows], field, random), len(covered) < _FEWEST_LEFT_OUT)
+            _trial(field, _with_pass_error(samples[rows], field, random), len(covered) < _FEWEST_LEFT_OUT)
             for rows in progress(_spread(stretches, _MOST_STRETCHES), "Testing the field map")
         ]
     left_out = [_trial(replace(without, chance_level=chance), stretch) for without, stretch in covered]
@@ -165,7 +169,7 @@ def _falsified(stretch: FieldSamples) -> Iterator[FieldSamples]:
     yield replace(stretch, poses=stretch.poses * [1, -1, -1], fields=negated * MIRROR)
 
 
-def _another_pass(stretch: FieldSamples, field: FieldMap, random: np.random.Generator) -> FieldSamples:
+def _with_pass_error(stretch: FieldSamples, field: FieldMap, random: np.random.Generator) -> FieldSamples:
     prior = field.floor_priors[int(stretch.floors[0])]
     kept = math.exp(-field.stride / prior.pass_length)
     errors = lfilter([math.sqrt(1 - kept**2)], [1, -kept], random.normal(size=stretch.fields.shape), axis=0)
@@ -194,11 +198,11 @@ def _errors(poses: Floats, floors: Ints | int, stretch: FieldSamples, row: int) 
 def _false_odds(field: FieldMap, stretch: FieldSamples) -> float:
     """The highest log odds of a wrong pose, before any allowance for chance."""
     peak = -math.inf
-    for row, tracker in _drive(replace(field, chance_level=_CHANCE_RANGE[0]), stretch):
+    for row, tracker in _drive(replace(field, chance_level=_LEAST_CHANCE), stretch):
         mixture = tracker.mixture
         wrong = _errors(mixture.means, mixture.floors, stretch, row) > 3 * field.grain
         peak = max(peak, mixture.log_weights[wrong].max(initial=-math.inf))
-    return peak + _CHANCE_RANGE[0]
+    return peak + _LEAST_CHANCE
 
 
 def _trial(field: FieldMap, stretch: FieldSamples, to_the_end: bool = True) -> Trial:
@@ -207,10 +211,11 @@ def _trial(field: FieldMap, stretch: FieldSamples, to_the_end: bool = True) -> T
         if not (fix := tracker.fix(ORIGIN)):
             continue
         errors.append(float(_errors(np.array(fix.pose), fix.floor, stretch, row)))
-        if errors[-1] < 2 * field.grain + field.blur:
-            found_after = min(found_after, float(stretch.way[row] - stretch.way[0]))
-            excesses.append(errors[-1] ** 2 - fix.covariance[:2, :2].trace())
-            if not to_the_end:
-                break
+        if errors[-1] > 2 * field.grain + field.blur:
+            return Trial(stretch, math.inf, math.inf, 0.0)
+        found_after = min(found_after, float(stretch.way[row] - stretch.way[0]))
+        excesses.append(errors[-1] ** 2 - fix.covariance[:2, :2].trace() + 2 * field.blur**2)
+        if not to_the_end:
+            break
     error = math.hypot(np.median(errors or [math.inf]), field.blur)
     return Trial(stretch, found_after, error, float(np.mean(excesses or [0])))
