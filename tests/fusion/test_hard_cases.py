@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 
 from roomfix.core.geometry import wrap
-from roomfix.core.readings import Odometry
+from roomfix.core.readings import MagneticField, Odometry
 from roomfix.core.results import Status
 from roomfix.magnetic.field_map import FieldMap
 from roomfix.sim import layouts, routes
 from roomfix.sim.recording import Recording
 from roomfix.sim.robot import CRAWLER, WHEELED, MagnetometerModel
 from roomfix.sim.sensors import Slip
+from roomfix.sim.truth import START
 from roomfix.site.site import Site
 from roomfix.survey.build import survey
 from roomfix.survey.drive import Drive, on_floors
@@ -62,6 +63,58 @@ def test_a_lifted_robot_whose_wheels_turn_a_little_is_lost_and_says_why(house, h
     assert outcome.during(41, 42).errors.min() > 1.5
     assert outcome.during(48).statuses == {Status.LOST}
     assert all("carried" in each.cause for each in outcome.during(48).estimates)
+
+
+@pytest.mark.parametrize(("drift", "dropout"), [(0.003, 0.0), (0.0, 1.5)], ids=["yaw drift", "dropout"])
+def test_a_lifted_robot_stays_lost_whatever_its_odometry_does(house, house_site, localized, drift, dropout):
+    def with_dropout(readings):
+        return (r for r in readings if not (type(r) is Odometry and 0 < r.stamp - START - 39.5 < dropout))
+
+    robot = replace(ROBOT, imu=None, odometry=replace(ROBOT.odometry, drift_in_time=drift))
+    route = routes.wander(house, 40, 1, pauses=((32, 40),)) + routes.stand(house, "office", 100)
+    assert localized(house_site, Recording(house, route, robot), with_dropout).during(50).statuses == {
+        Status.LOST
+    }
+
+
+@pytest.mark.parametrize("seed", [3, 4, 5])
+def test_a_payload_of_steel_gives_no_wrong_pose(house, house_site, localized, seed):
+    robot = sensing(offset_jumps=((30.0, (60e-6, 0, 0)),))
+    outcome = localized(house_site, Recording(house, routes.wander(house, 70, seed), robot, seed))
+    assert np.nanmax(outcome.errors) < 1.0
+    assert outcome.during(60).errors.max() < 0.3
+
+
+def test_an_imu_at_one_hertz_does_not_silence_the_magnetometer(house, house_site, localized):
+    robot = replace(ROBOT, imu=replace(ROBOT.imu, rate=1.0))
+    assert (
+        localized(house_site, Recording(house, routes.wander(house, 30, 3), robot)).during(25).errors.max()
+        < 0.3
+    )
+
+
+@pytest.mark.parametrize("anomaly", [0.0, 0.1])
+def test_a_nearly_constant_field_gives_no_pose_in_another_building(surveyed, localized, anomaly):
+    calm, other = TWO_ROOMS.calmed(anomaly), layouts.flat(seed=8).calmed(anomaly)
+    site = surveyed(calm, routes.survey(calm, back=False, axes=(0,)))
+    assert np.isnan(localized(site, Recording(other, routes.wander(other, 35, 8), ROBOT, 8)).errors).all()
+
+
+def test_a_survey_finds_large_hard_iron_though_the_robot_turns_on_the_spot(surveyed):
+    site = surveyed(TWO_ROOMS, routes.survey(TWO_ROOMS, back=False), sensing(hard_iron=(90e-6, -60e-6, 0)))
+    assert site.part(FieldMap).bias[:2] == pytest.approx([90, -60], abs=1)
+    assert site.part(FieldMap).prior.pass_error.max() < 1
+
+
+def test_ground_that_was_driven_without_a_magnetometer_is_named(surveyed, caplog):
+    def upstairs_silent(readings):
+        return (r for r in readings if type(r) is not MagneticField or r.stamp < arrival)
+
+    tower = layouts.flat(2, floors=2, seed=3)
+    below, above = (routes.survey(tower, floor, back=False, axes=(0,)) for floor in (0, 1))
+    arrival = START + Recording(tower, below, ROBOT).truth.seconds
+    surveyed(tower, below + above, change=upstairs_silent)
+    assert re.search(r"m on the floor at 3 m, from .* have no field readings", caplog.text)
 
 
 def test_a_survey_with_mirrored_axes_warns_and_suits_such_a_robot(surveyed, localized, caplog):
