@@ -26,8 +26,6 @@ from roomfix.fusion.ekf import (
 from roomfix.magnetic.field_map import FieldMap
 
 _AXES = np.arange(3)
-_KEPT_PRIOR = 0.1
-"""The share of the prior that learning leaves, so that no level becomes impossible."""
 
 
 @dataclass(frozen=True)
@@ -81,11 +79,12 @@ class FieldErrors:
         self._levels = np.array([noise.repeat(FIELD_LEVELS), np.tile(smooth, FIELD_LEVELS)]) ** 2
         ranks = np.arange(FIELD_LEVELS)
         of_noise = parameters.rarity ** np.maximum(ranks - 1.0, 0)
-        # Without a map the whole field is the smooth part, so its higher levels are far less rare.
-        of_smooth = parameters.rarity ** (ranks if on_map else ranks / 2)
-        self.prior = np.kron(of_noise / of_noise.sum(), of_smooth / of_smooth.sum())
-        self._switching, self._usual = parameters.switching, np.array([self.prior] * 2)
-        self._set_transitions()
+        # Without a map, the whole field is the smooth part.
+        of_smooth = parameters.rarity**ranks if on_map else np.minimum(ranks + parameters.rarity, 1.0)
+        priors = [each / each.sum() for each in (of_noise, of_smooth)]
+        stays = (1 - parameters.switching) * np.eye(FIELD_LEVELS)
+        self.prior = np.kron(*priors)
+        self._transition = np.kron(*(stays + parameters.switching * prior for prior in priors))
         self._rate = math.sqrt(3) / (parameters.disturbance_length * field.grain)
         self._variances, self._lasting = field.floor_priors.variances.mean(axis=0), parameters.lasting
 
@@ -96,17 +95,6 @@ class FieldErrors:
         covariances[rows, DISTURBANCE.start :] = covariances[rows, :, DISTURBANCE.start :] = 0
         variances(covariances)[rows, DISTURBANCE] = level * self._variances
         variances(covariances)[rows, DISTURBANCE_SLOPE] = level * self._variances * self._rate**2
-
-    def learn(self, modes: Floats, share: float) -> None:
-        """Moves the probabilities with which levels are drawn towards one filter's recent modes."""
-        self._usual += share * (modes + _KEPT_PRIOR * (self.prior - modes) - self._usual)
-        self._set_transitions()
-
-    def _set_transitions(self) -> None:
-        drawn = self._switching * self._usual.reshape(2, FIELD_LEVELS, FIELD_LEVELS)
-        stays = (1 - self._switching) * np.eye(FIELD_LEVELS)
-        self._noise_transition = stays + drawn.sum(axis=2)[:, :, None]
-        self._smooth_transition = stays + drawn.sum(axis=1)[:, None]
 
     def disturbance_levels(self, modes: Floats) -> Floats:
         """The smooth part's variance on each axis, in times the field's own: the modes' geometric mean."""
@@ -124,8 +112,7 @@ class FieldErrors:
         unit_noises = np.stack(
             [reading.white_noise + rough * (1 + self._lasting**2), smooth[:, :, 0, 0]], axis=-1
         )
-        grid = modes.reshape(-1, 2, FIELD_LEVELS, FIELD_LEVELS)
-        modes[:] = (self._noise_transition @ grid @ self._smooth_transition).reshape(modes.shape)
+        modes[:] = modes @ self._transition
         likelihoods, levels = self._weigh_modes(modes, residuals, base, unit_noises)
 
         noise_level, smooth_level = levels[..., 0], levels[..., 1]

@@ -40,6 +40,8 @@ class MagneticParameters:
     sensor: SensorParameters = dataclasses.field(default_factory=SensorParameters)
     errors: ErrorParameters = dataclasses.field(default_factory=ErrorParameters)
     search: SearchParameters = dataclasses.field(default_factory=SearchParameters)
+    least_spread: float = 0.75
+    """µT. A floor whose field varies less, about as a magnetometer drifts, is not searched."""
     calmest: float = 0.05
     """The least share of the site's variance that the field around the robot is taken to have."""
     most_evidence: float = 4.0
@@ -64,11 +66,14 @@ class MagneticModel:
         self._search = SequenceSearch(field, parameters.search)
         self._history: deque[FieldMeasurement | FilterStep] = deque(maxlen=_MOST_STEPS)
         self._since_search, self._searched = 0.0, False
+        self._distinctive = field.floor_priors.variances.mean(axis=1) > parameters.least_spread**2
 
     @property
     def why_unmatched(self) -> str:
         if self._null.is_mirrored:
             return "the field turns the other way than in the survey: check mag_rotation"
+        if not self._distinctive.any():
+            return "the site's field is too even to tell places apart: give an initialpose"
         return "" if self._searched else TOO_SHORT
 
     def measure(self, step: FilterStep) -> FieldMeasurement | None:
@@ -173,6 +178,7 @@ class MagneticModel:
         fields = np.array([each.field - each.levelling @ bias for each in measurements])
         poses, floors = search.match(poses, fields, np.diag(bias_covariance))
         poses[:, :2] -= turned(field.lever, poses[:, 2])
+        poses, floors = poses[self._distinctive[floors]], floors[self._distinctive[floors]]
         # Before any reading, each has the share of all poses that its covariance covers.
         share = math.tau**1.5 * search.sigmas.prod() / (search.area * math.tau)
         prior = np.full(len(floors), math.log(min(share, 1.0)) - field.chance_level)

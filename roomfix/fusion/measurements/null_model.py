@@ -2,7 +2,7 @@
 
 It has the hypotheses' error process and noise modes, and an empty map. So a likelihood ratio against it
 measures by how much the map shrinks the prediction error, and a disturbance, which surprises both, is no
-evidence either way. It learns which modes are usual: against a weak null model, some wrong place always wins.
+evidence either way. It expects large disturbances more often, since its whole field is one.
 
 Turns show the magnetometer's hard iron without any map, so this filter also gives new hypotheses theirs.
 """
@@ -34,8 +34,6 @@ class SensorParameters:
     """Of each axis on its own, from datasheets."""
     lever_sigma: float = 0.03
     """Metres by which the magnetometer may sit elsewhere than the survey's did."""
-    learning: float = 0.2
-    """The share by which the null model's usual modes follow its current ones in a step. From a sweep."""
     jump: float = 0.02
     """The probability that a robot which is off the map has just been carried, so that its field jumps."""
     mirrored: float = 0.01
@@ -178,7 +176,6 @@ class NullModel:
             fixed_noise=turn_noise,
         )
         sound, mirrored = self._errors.update(means, covariances, self._modes, reading).tolist()
-        self._errors.learn(self._modes[0], self._sensor.learning)
         mirrored += math.log(self._mirrored)
         total = float(np.logaddexp(sound + math.log1p(-self._mirrored), mirrored))
         least = self._sensor.mirrored**2

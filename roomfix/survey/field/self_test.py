@@ -70,7 +70,7 @@ class SelfTest:
         """Metres on each axis by which passes disagree beyond the EKF's variance, as when SLAM drifts."""
         excesses = [trial.excess for trial in self.left_out if math.isfinite(trial.found_after)]
         return (
-            math.sqrt(max(float(np.median(excesses)), 0.0) / 2) if len(excesses) >= _FEWEST_LEFT_OUT else 0.0
+            math.sqrt(max(float(np.mean(excesses)), 0.0) / 2) if len(excesses) >= _FEWEST_LEFT_OUT else 0.0
         )
 
     def describe(self) -> str:
