@@ -37,6 +37,8 @@ class MatchParameters:
     safe_match: float = 0.47
     """A frame with this match score is never `unknown`. Validation alone would ask for more, because it
     sees only the survey's own day and path. From a sweep over frames by night and of unsurveyed rooms."""
+    decisive: float = 0.99
+    """A weak match is still named if one room has this probability, as between a sparse survey's views."""
 
 
 MATCHING = MatchParameters()
@@ -136,10 +138,10 @@ class OpenSet:
     intercept: float
     """With `slope`, it turns a match score into the log odds that the room was surveyed."""
     least_match: float
-    """A frame with a lower match score is `unknown`."""
+    """A frame with a lower match score is `unknown`, unless the ensemble is decisive."""
 
-    def surveyed(self, match: float) -> float:
-        if match < self.least_match:
+    def surveyed(self, match: float, best_probability: float) -> float:
+        if match < self.least_match and best_probability < MATCHING.decisive:
             return 0.0
         return float(0.5 + 0.5 * np.tanh((self.slope * match + self.intercept) / 2))
 
@@ -176,10 +178,11 @@ class RoomModel:
         scores, offsets, match, likeness = (part[0] for part in evidence)
         log_odds = scores @ self.weights + offsets
         odds = np.exp(log_odds - log_odds.max())
+        probabilities = odds / odds.sum()
         claimed = (scores[:, _SVMS] @ self.weights[_SVMS]).max() > 0
         is_outlier = likeness @ self.likeness_weights < (
             self.least_likeness if claimed else self.usual_likeness
         )
         if is_outlier and not (self.judges.patches is not None and match >= MATCHING.safe_match):
-            return odds / odds.sum(), 0.0
-        return odds / odds.sum(), self.open_set.surveyed(match) if self.open_set else 1.0
+            return probabilities, 0.0
+        return probabilities, self.open_set.surveyed(match, probabilities.max()) if self.open_set else 1.0
