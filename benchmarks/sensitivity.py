@@ -30,7 +30,13 @@ from roomfix.site.site import Site
 
 CHARGE_M = 15.0
 NO_POSE_EXPECTED = ("foreign", "axes", "lifted")
-USED_ONLY_BY = {"magnetic": "sharp", "rough": "rough", "place": "camera", "landmark": "camera"}
+USED_ONLY_BY = {
+    "magnetic": "sharp",
+    "rough": "rough",
+    "place": "camera",
+    "landmark": "camera",
+    "camera_motion": "camera",
+}
 SETTINGS = LocalizerSettings(rate=4.0)
 
 

@@ -69,9 +69,7 @@ class SelfTest:
     def reference_error(self) -> float:
         """Metres on each axis by which passes disagree beyond the EKF's variance, as when SLAM drifts."""
         excesses = [trial.excess for trial in self.left_out if math.isfinite(trial.found_after)]
-        return (
-            math.sqrt(max(float(np.mean(excesses)), 0.0) / 2) if len(excesses) >= _FEWEST_LEFT_OUT else 0.0
-        )
+        return math.sqrt(max(float(np.mean(excesses)), 0.0) / 2) if len(excesses) >= _FEWEST_LEFT_OUT else 0.0
 
     def describe(self) -> str:
         honest = len(self.left_out) >= _FEWEST_LEFT_OUT
