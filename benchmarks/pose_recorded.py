@@ -8,12 +8,16 @@ from __future__ import annotations
 
 import argparse
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
+from roomfix.core.readings import Imu, InitialPose, MagneticField, Odometry
 from roomfix.core.settings.localizer import LocalizerSettings
+from roomfix.core.settings.robot import RobotSettings
+from roomfix.io.recording import read_readings
 from roomfix.io.runs import Run, read_run
 from roomfix.replay import Replay
 from roomfix.report.scoring import Score, pooled, score
@@ -50,16 +54,40 @@ def elsewhere(data: Path, site: Site, name: str) -> None:
     )
 
 
+def carried(data: Path, site: Site) -> None:
+    """Splices 25 s of each run that has a start pose to another run, to see how far the old pose goes on."""
+    kinds = {Imu, MagneticField, Odometry, InitialPose}
+    runs = [list(read_readings(bag, RobotSettings(), kinds)) for bag in sorted((data / "runs").iterdir())]
+    runs, metres = [run for run in runs if any(isinstance(each, InitialPose) for each in run)], []
+    for first, second in zip(runs, runs[5:] + runs[:5], strict=True):
+        cut, shift = first[0].stamp + 25, first[0].stamp + 20 - second[0].stamp
+        later = (replace(each, stamp=each.stamp + shift) for each in second)
+        spliced = [each for each in first if each.stamp < cut] + [each for each in later if each.stamp >= cut]
+        way, before = 0.0, None
+        for estimate in Replay(site).of_readings(spliced):
+            if estimate.stamp >= cut:
+                step = estimate.fix.pose.distance_to(before.pose) if estimate.fix and before else np.inf
+                if step > 10:
+                    break
+                way += step
+            before = estimate.fix
+        metres.append(round(way))
+    print(f"{data.name}: a carried walker's old pose goes on for {sorted(metres)} m")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--compare", nargs="*", default=[], metavar="SITE")
     parser.add_argument("--swap", nargs=2, metavar="SITE")
+    parser.add_argument("--carry", metavar="SITE")
     options = parser.parse_args()
     print(f"| Case | {' | '.join(METHODS)} | In ellipse % | Lost % |")
     for name in options.compare:
         compare(options.data / name, Site.open(options.work / name / "site"))
+    if options.carry:
+        carried(options.data / options.carry, Site.open(options.work / options.carry / "site"))
     for runs, name in (options.swap, options.swap[::-1]) if options.swap else ():
         elsewhere(options.data / runs, Site.open(options.work / name / "site"), name)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from roomfix.core.arrays import Floats
 from roomfix.core.results import UNKNOWN, Fix, Sighting
-from roomfix.maps.ground import Ground
+from roomfix.maps.ground import SPACING_M, Ground
 
 # Sigma points of the position, in standard deviations, and their weights.
 _PROBES = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1], [1, 1], [1, -1], [-1, 1], [-1, -1]]) * 1.2
@@ -47,6 +47,7 @@ class RoomFilter:
         self._surveyed = 1.0
         """The recent frames' mean probability of showing a surveyed room."""
         self._answer, self._answered_at = len(rooms), -math.inf
+        self._inside: tuple[Fix, Floats] | None = None
 
     def see(self, sighting: Sighting) -> None:
         if len(sighting.scores) != len(self._names) - 1 or sighting.stamp <= self._stamp:
@@ -104,7 +105,13 @@ class RoomFilter:
 
     def _shares_at(self, fix: Fix, ground: Ground) -> Floats:
         """Each room's share of the position's distribution. What lies off surveyed ground is left out."""
+        # Well inside a room, the answer cannot change before the next point of the survey's path.
+        if (last := self._inside) and last[0].floor == fix.floor:
+            grown = fix.covariance[0, 0] + fix.covariance[1, 1] > 2 * last[0].covariance[:2, :2].trace()
+            if not grown and last[0].pose.distance_to(fix.pose) < SPACING_M:
+                return last[1]
         probes = np.array(fix.pose[:2]) + _PROBES @ np.linalg.cholesky(fix.covariance[:2, :2]).T
         rooms = ground.rooms_at(probes, fix.floor)
         shares: Floats = np.bincount(rooms[rooms >= 0], _PROBE_WEIGHTS[rooms >= 0], len(self._names)) + 0.0
+        self._inside = (fix, shares) if shares.max() == 1 else None
         return shares
