@@ -112,6 +112,11 @@ class Rectifier:
         width = self.lens.height if self._quarter_turns % 2 else self.lens.width
         return 2 * math.atan(width / 2 / self.lens.pinhole_focal)
 
+    @property
+    def keeps_view(self) -> bool:
+        """Whether the rectified picture is as wide as the camera's own."""
+        return self._quarter_turns % 2 == 0 and (self.lens is None or self.lens.is_plain)
+
     def __call__(self, image: Image, short_side: int | None = None) -> Image:
         """It may be shrunk as far as `short_side` pixels, to save time."""
         only_turned = math.isclose(self.roll, self._quarter_turns * math.pi / 2, abs_tol=1e-6)

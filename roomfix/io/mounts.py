@@ -127,7 +127,10 @@ class Mounts:
         else:
             camera, roll = self._camera_by_tf(role, frame, stamp, pose)
         rectifier = Rectifier.of(lens, roll)
-        field_of_view = math.radians(settings.camera_field_of_view) or rectifier.field_of_view
+        # The setting describes the raw picture, so it does not hold for one that is cropped or turned.
+        field_of_view = (
+            math.radians(settings.camera_field_of_view) * rectifier.keeps_view or rectifier.field_of_view
+        )
         return replace(
             camera, height=settings.camera_height or camera.height, field_of_view=field_of_view
         ), rectifier

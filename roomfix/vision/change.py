@@ -37,7 +37,8 @@ class CodeCache:
             if np.linalg.norm(cells - last[0]) < _PARAMETERS.least_change * contrast:
                 return last[1]
         code = self._encode(image)
-        self._last = cells, code
+        # A rejected picture has no code. The next may be sharp, which cells this coarse cannot see.
+        self._last = (cells, code) if code else None
         return code
 
     def reset(self) -> None:

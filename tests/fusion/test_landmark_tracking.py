@@ -8,7 +8,10 @@ import pytest
 
 from roomfix.core.geometry import Pose2D, wrap
 from roomfix.core.readings import Odometry, PendingFrame
-from roomfix.core.results import Sighting
+from roomfix.core.results import Place, Sighting, VerifiedPose
+from roomfix.fusion.localizer import Localizer
+from roomfix.maps.maps import Maps
+from roomfix.maps.places import ViewModel
 from roomfix.sim import layouts, routes
 from roomfix.sim.drivers import IMITATIONS
 from roomfix.sim.recording import Recording
@@ -99,3 +102,12 @@ def test_without_odometry_the_cameras_motion_carries_the_pose_across_unverified_
     assert truth.pose_at(frames[29].stamp).distance_to(truth.pose_at(frames[37].stamp)) > 1.0
     assert metres < 0.5
     assert radians < 0.05
+
+
+def test_a_weak_pose_does_not_add_up_while_the_robot_stands():
+    localizer = Localizer(Maps(("hall",), (0.0,), views=ViewModel(np.array([0.3, 0.3, 0.1]), 300.0)))
+    weak = VerifiedPose(Pose2D(), np.eye(3) / 1000, 0, 0.4, np.arange(9))
+    for stamp in np.arange(0, 120, 0.5):
+        localizer.feed(Odometry(stamp, Pose2D()))
+        place = Place(Pose2D(), 0, 0.5, 1.0, 0, True)
+        assert not localizer.feed(Sighting(stamp, "hall", 0.3, np.ones(1), (place,), (weak,), True)).fix

@@ -109,6 +109,16 @@ def test_an_update_replaces_the_landmarks_of_a_refurnished_room(landmarks):
     assert np.isnan(errors(updated)).all()
 
 
+def test_an_update_in_the_dark_keeps_the_landmarks(landmarks):
+    dusk = surveyed_frames()[len(surveyed_frames()) // 4].stamp
+
+    def darkened(frame):
+        return frame if frame.stamp < dusk else replace(frame, load=lambda _: 0 * frame.load(None))
+
+    updated = renewed(landmarks, survey_landmarks([drive(darkened)], (), silently)[0])
+    assert len(updated.positions) > 0.7 * len(landmarks.positions)
+
+
 def test_a_camera_that_looks_at_the_ceiling_surveys_and_is_placed():
     upward = {"pitch": -math.pi / 2, "lens": Lens(field_of_view=math.radians(85))}
     tour = Recording(ROOM, routes.survey(ROOM), replace(WHEELED, camera=CameraModel(1.0, **upward)))

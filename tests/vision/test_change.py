@@ -22,3 +22,9 @@ def test_noise_is_not_encoded_again_but_a_slow_turn_is(albums):
     before = seen(99)
     cached.reset()
     assert seen(99) != before
+
+
+def test_a_rejected_picture_does_not_stand_for_the_next():
+    codes, picture = iter([b"", b"sharp"]), np.random.default_rng(0).integers(0, 255, (64, 64, 3), np.uint8)
+    cache = CodeCache(lambda _: next(codes))
+    assert [cache(picture) for _ in range(3)] == [b"", b"sharp", b"sharp"]

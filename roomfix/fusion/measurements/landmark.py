@@ -99,7 +99,9 @@ class LandmarkModel:
         # A look-alike's poses follow the odometry as well as right ones do. So agreeing with a pose earns a
         # hypothesis little more than the pose's own odds, which come from its inliers.
         agreement = support / (support + odds)
-        worth = min(measurement.novelty / parameters.independent_after, 1.0)
+        # Time alone makes only a confirmed pose new. A weak one would add up while the robot stands.
+        new = measurement.novelty if measurement.chances.sum() > 0.5 else measurement.distance
+        worth = min(new / parameters.independent_after, 1.0)
         return np.asarray(worth * np.log(none + parameters.agreement_odds * agreement @ odds))
 
     def propose(self, measurement: LandmarkMeasurement, motion: OdometryModel) -> GaussianSum:

@@ -55,7 +55,9 @@ def survey_landmarks(
             drive = _moved(drive, Track(stamps[own], corrections[own]))
             poses[own] += corrections[own]
             corrections[own] = 0
-        turn = wrap(float(reconstruction.optics[reconstruction.cameras[own][0]].angles[2]))
+        # Frames that came before the first CameraInfo count as a camera of their own.
+        camera = np.bincount(reconstruction.cameras[own]).argmax()
+        turn = wrap(float(reconstruction.optics[camera].angles[2]))
         if abs(turn) > PARAMETERS.wrong_mount:
             logger.warning(
                 "%s: the camera looks %.0f° to the left of its stated direction, so that is mended; "

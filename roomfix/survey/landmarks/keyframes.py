@@ -16,6 +16,7 @@ from roomfix.core.readings import Camera, PendingFrame
 from roomfix.survey.drive import Drive
 from roomfix.survey.vision.encoding import in_parallel
 from roomfix.vision.keypoints import SHORT_SIDE, Keypoints, detect
+from roomfix.vision.quality import flaw
 
 PoseAt = Callable[[int, float], Pose2D | None]
 """Given a drive's number and a stamp, the pose of the base where it is known."""
@@ -52,6 +53,8 @@ def select_keyframes(drives: Sequence[Drive], pose_at: PoseAt, progress: Progres
             image = frame.decode(SHORT_SIDE).image
         except InputError:
             return None  # The intake has counted it.
+        if flaw(image) in ("dark", "blank"):
+            return None  # In an update it would displace a keyframe that has landmarks.
         floor = drives[number].floor_at(frame.stamp)
         return Keyframe(number, frame.stamp, frame.camera, image.shape, np.array(pose), floor, detect(image))
 
