@@ -29,7 +29,7 @@ class KidnapParameters:
     """That a change which has just begun is a kidnapping and not a disturbance."""
     disturbance_s: float = 1.3
     """A disturbance's mean duration. The odds are even after 6 s, in which a slow passer-by has passed."""
-    steady_factor: float = 1.5
+    steady_factor: float = 2.2
     """The odds grow this much faster while the changed field is steady, as that of a passing thing is not."""
     steady_change: float = 0.7
     """µT from one half second to the next: three times the noise of a cheap sensor's mean."""

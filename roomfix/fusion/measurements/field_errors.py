@@ -38,11 +38,11 @@ class ErrorParameters:
     lowest_disturbance: float = 0.04
     highest_disturbance: float = 3.5
     """Of the smooth part, in times the field's own spread."""
-    disturbance_length: float = 1.5
+    disturbance_length: float = 2.0
     """Of the smooth part, in correlation lengths."""
     switching: float = 0.15
     """The probability in each step that a level is drawn anew."""
-    rarity: float = 0.2
+    rarity: float = 0.28
     """On the map, each level beyond the survey's own is drawn this much less often than the one below it."""
     lasting: float = 0.2
     """The share of the rough part that stays, as a change of the sensor's offset."""

@@ -44,11 +44,11 @@ class MagneticParameters:
     """µT. A floor whose field varies less, about as a magnetometer drifts, is not searched."""
     calmest: float = 0.05
     """The least share of the site's variance that the field around the robot is taken to have."""
-    most_evidence: float = 4.0
+    most_evidence: float = 5.0
     """Nats from one step. More would mean that the null model failed, and not that the map is right."""
     other_robot: float = 0.002
     """The share of the field's variance by which another robot's readings differ, as from its height."""
-    off_the_map: float = 0.35
+    off_the_map: float = 0.33
     """Where this much more of the field's variance is unknown than on the path, the map gives no evidence."""
     widest: float = 0.33
     """A vaguer hypothesis is split, since the map is not linear across it."""
