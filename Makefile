@@ -41,8 +41,11 @@ $(VENV)/messages.done: $(VENV)/packages.done $(shell find $(MESSAGES) -type f)
 
 # A distribution's pytest plugins are made for its own, older pytest.
 test: export PYTEST_DISABLE_PLUGIN_AUTOLOAD = 1
+# Two workers with a thread each keep two cores busy. The tests of one file share their fixtures.
+test: export OMP_NUM_THREADS = 1
+test: export OPENBLAS_NUM_THREADS = 1
 test: install
-	$(RUN) pytest
+	$(RUN) pytest -p xdist -n 2 --dist loadfile
 
 lint: install
 	$(RUN) ruff check
