@@ -34,8 +34,8 @@ class RegistrationParameters:
     """Of the field's standard deviation: its change over one cell, which also covers a bent submap."""
     outlier_score: float = -3.0
     """The least log likelihood ratio of a sample, which allows for one outlier in twenty."""
-    rival_weight: float = 3.0
-    """Between unrelated submaps, simulated or recorded, the best score is seldom 3 times the next."""
+    rival_weight: float = 4.5
+    """Between unrelated submaps, simulated or recorded, the best score reached 4.2 times the next."""
     most_turns: int = 48
     """This bounds the work. It is enough for a room, and coarse only where the heading is unknown."""
 
