@@ -15,11 +15,9 @@ from roomfix.core.errors import SettingsError
 from roomfix.training.stages import Stages, absorb, colour_correction, lens_for
 from roomfix.training.weights import pretrained
 from roomfix.vision.features import Features
-from roomfix.vision.glimpse import CODE_BUDGET, CODE_TYPE, as_code
-from roomfix.vision.patches import PATCHES
+from roomfix.vision.glimpse import CODE_BUDGET, as_code
 
 _STRIDE = 32
-_PATCH_BYTES = PATCHES.most_patches * PATCHES.patch_channels * CODE_TYPE.itemsize
 _TAIL_SHARES = (1 / 6, 1 / 2)
 """Of the weights. For MobileNet-v2 this gives the paper's cut, before its last block."""
 
@@ -68,7 +66,7 @@ class Trunk(Stages):
         """A wide network's last activations are averaged over cells, until they are fit to travel."""
         for cell in range(2, extent + 1):
             early, middle, cut = (stage[0].numpy() for stage in self(self.blank()))
-            if len(as_code(Features.of(early, middle, cut, trunk=True))) <= CODE_BUDGET - _PATCH_BYTES:
+            if len(as_code(Features.of(early, middle, cut, trunk=True))) <= CODE_BUDGET:
                 return
             self.pool = nn.AvgPool2d(cell, ceil_mode=True, count_include_pad=False)
 

@@ -11,7 +11,7 @@ from roomfix.core.readings import Camera
 from roomfix.vision.features import Features
 
 CODE_BUDGET = 29_000
-"""Bytes. With what DDS and IP add, a code of this size stays under 32 kB."""
+"""Bytes, without the local descriptors, which add up to 6 kB."""
 CODE_TYPE = np.dtype("<f2")
 
 

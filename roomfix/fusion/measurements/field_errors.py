@@ -33,7 +33,7 @@ class ErrorParameters:
     """A part's levels lie at equal ratios between its lowest and its highest."""
 
     lowest_noise: float = 0.3
-    highest_noise: float = 30.0
+    highest_noise: float = 60.0
     """Of the rough part, in times what the survey measured."""
     lowest_disturbance: float = 0.04
     highest_disturbance: float = 3.5
