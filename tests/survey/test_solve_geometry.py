@@ -39,7 +39,7 @@ def test_a_wild_measurement_hardly_pulls_and_errors_add_up_along_a_chain():
     )
     wild = Factor(np.array([[0, 9]]), lambda pair: [(pair[1] - pair[0] - 100) / 0.1], robust=True)
     factors = [prior(np.array([0]), 0.0, 1e-3), chain, wild]
-    values = minimise(factors, np.zeros(10))
+    values = minimise(factors, np.zeros(10), most_steps=12)
     assert np.allclose(values, np.arange(10), atol=0.02)
     assert np.allclose(
         likely_errors(factors, values, 4000).std(axis=1), 0.1 * np.sqrt(np.arange(10)), atol=0.015
