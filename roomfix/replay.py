@@ -9,7 +9,7 @@ from pathlib import Path
 from roomfix.core.errors import InputError
 from roomfix.core.ranges import RangeReading
 from roomfix.core.readings import Imu, InitialPose, MagneticField, Odometry, PendingFrame, Reading, Restart
-from roomfix.core.results import Estimate
+from roomfix.core.results import Estimate, Fix
 from roomfix.core.settings.localizer import LocalizerSettings
 from roomfix.core.settings.recognizer import RecognizerSettings
 from roomfix.core.settings.robot import RobotSettings
@@ -53,6 +53,10 @@ class Replay:
         if kinds.isdisjoint((*self._finders, InitialPose)):
             sensors = " or ".join(self._finders.values())
             logger.warning("%s has no %s and no start pose, so this site cannot place it", bag, sensors)
+
+    def hypotheses(self) -> list[Fix]:
+        """The competing poses behind the newest estimate, the likeliest first."""
+        return self._localizer.hypotheses()
 
     def of_bag(
         self, bag: Path, robot: RobotSettings | None = None, ranges: Iterable[RangeReading | Restart] = ()

@@ -50,6 +50,10 @@ class Bag:
         """A line for each. Damage behind an intact index is among them once it has been met."""
         return list(self._losses.values())
 
+    def files_with(self, name: str) -> list[Path]:
+        """Those that hold messages of a topic, in the order recorded."""
+        return [path for path, counts in self._counts.items() if counts.get((name, self.topics[name].type))]
+
     def raw(self, names: Collection[str]) -> Iterator[tuple[Topic, float, bytes]]:
         """Topic, the recorder's time in seconds, and CDR bytes, for each message of the named topics.
 
@@ -60,11 +64,7 @@ class Bag:
             with _naming_damage(path), open_file(path) as file:
                 for name, _, time, data in file.storage.records(names):
                     topic, missing = self.topics[name], missing - 1
-                    if file.ros1:
-                        data = _from_ros1(data, topic.type)
-                    elif data[:4] == _ZSTD_MAGIC:
-                        data = _from_zstd(data)
-                    yield topic, time // 10**9 + time % 10**9 * 1e-9, data
+                    yield topic, time // 10**9 + time % 10**9 * 1e-9, as_cdr(data, topic.type, file.ros1)
             if missing > 0 and path not in self._losses:
                 self._losses[path] = (
                     f"{path} is damaged: {missing} of {listed} messages are lost, and the rest is read"
@@ -91,6 +91,13 @@ def deserialize(data: bytes, type_name: str) -> Any:
         return _types().deserialize_cdr(data, type_name)
     except (SerdeError, AssertionError):
         return None
+
+
+def as_cdr(data: bytes, type_name: str, ros1: bool) -> bytes:
+    """A stored message in ROS 2's serialization. Empty if it cannot be unpacked."""
+    if ros1:
+        return _from_ros1(data, type_name)
+    return _from_zstd(data) if data[:4] == _ZSTD_MAGIC else data
 
 
 def _from_zstd(data: bytes) -> bytes:

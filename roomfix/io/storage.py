@@ -37,7 +37,8 @@ class Storage(Protocol):
     def counts(self) -> dict[tuple[str, str], int]:
         """How many messages there are of each topic and type."""
 
-    def records(self, topics: Collection[str]) -> Iterator[Record]: ...
+    def records(self, topics: Collection[str], since: int = 0) -> Iterator[Record]:
+        """With an index, it skips most of what was recorded before `since`, in nanoseconds."""
 
 
 @dataclass(frozen=True)
@@ -52,17 +53,18 @@ class _Mcap:
             counts[connection.topic, connection.msgtype] += connection.msgcount
         return counts
 
-    def records(self, topics: Collection[str]) -> Iterator[Record]:
+    def records(self, topics: Collection[str], since: int = 0) -> Iterator[Record]:
         if not self.reader.chunks:
             return (record for record in salvage_mcap(Path(str(self.reader.path))) if record[0] in topics)
         channels = {
             one.id: (one.topic, one.msgtype) for one in self.reader.connections if one.topic in topics
         }
-        return itertools.chain.from_iterable(self._in_order(channels))
+        return itertools.chain.from_iterable(self._in_order(channels, since))
 
-    def _in_order(self, channels: Mapping[int, tuple[str, str]]) -> Iterator[list[Record]]:
+    def _in_order(self, channels: Mapping[int, tuple[str, str]], since: int) -> Iterator[list[Record]]:
         """Chunks may overlap in time, so a record waits until no unread chunk can precede it."""
         chunks = [chunk for chunk in self.reader.chunks if any(map(chunk.channel_count.get, channels))]
+        chunks = [chunk for chunk in chunks if chunk.message_end_time >= since]
         waiting: list[Record] = []
         for chunk in sorted(chunks, key=attrgetter("message_start_time")):
             due = bisect.bisect_right(waiting, chunk.message_start_time, key=_TIME)
@@ -107,11 +109,11 @@ class _Ros1:
             counts[connection.topic, connection.msgtype] += count
         return counts
 
-    def records(self, topics: Collection[str]) -> Iterator[Record]:
+    def records(self, topics: Collection[str], since: int = 0) -> Iterator[Record]:
         connections = [connection for connection in self.reader.connections if connection.topic in topics]
         if not connections:  # The reader takes an empty list to mean all.
             return
-        ends, start, time = sorted(chunk.end_time - 1 for chunk in self.reader.chunk_infos), 0, 0
+        ends, start, time = sorted(chunk.end_time - 1 for chunk in self.reader.chunk_infos), since, 0
         while True:
             try:
                 for connection, time, data in self.reader.messages(connections, start):
@@ -131,7 +133,7 @@ class _Salvaged:
     def counts(self) -> dict[tuple[str, str], int]:
         return Counter(record[:2] for record in self.scan())
 
-    def records(self, topics: Collection[str]) -> Iterator[Record]:
+    def records(self, topics: Collection[str], since: int = 0) -> Iterator[Record]:
         return (record for record in self.scan() if record[0] in topics)
 
 
@@ -156,9 +158,10 @@ class _Database:
             counts[topics[key]] += count
         return counts
 
-    def records(self, topics: Collection[str]) -> Iterator[Record]:
+    def records(self, topics: Collection[str], since: int = 0) -> Iterator[Record]:
         wanted = {key: topic for key, topic in self._topics().items() if topic[0] in topics}
-        query = f"{_ROWS} WHERE topic_id IN ({','.join('?' * len(wanted))}) ORDER BY timestamp"
+        later = f"AND timestamp >= {since:d}" if since else ""
+        query = f"{_ROWS} WHERE topic_id IN ({','.join('?' * len(wanted))}) {later} ORDER BY timestamp"
         reached = 0
         try:
             for row, key, time, data in self.connection.execute(query, list(wanted)):
