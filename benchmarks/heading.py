@@ -23,7 +23,7 @@ from roomfix.io.photos import read_photo
 from roomfix.site.site import Site
 from roomfix.survey.vision.tails import fit_tails
 from roomfix.vision.encoder import Encoder, Network
-from roomfix.vision.tails import Fusion, TailJudge, Tails
+from roomfix.vision.tails import HeadingFusion, TailClassifier, Tails
 from roomfix.vision.views import Views
 
 RUNS = ("same-1", "camera-1")
@@ -37,14 +37,14 @@ class Run:
 
     @classmethod
     def of(cls, truth: dict[Path, str], site: Site, encoder: Encoder) -> "Run":
-        frames = [read_photo(photo, encoder.lens.short_side) for photo in truth]
-        cuts = [np.asarray(encoder(encoder.lens.fit(frame.image)).cut) for frame in frames]
+        frames = [read_photo(photo, encoder.transform.short_side) for photo in truth]
+        cuts = [np.asarray(encoder(encoder.transform.fit(frame.image)).cut) for frame in frames]
         rooms = np.array([site.rooms.index(room) for room in truth.values()])
         return cls(cuts, np.array([frame.heading for frame in frames]), rooms)
 
     def answers(self, tails: Tails) -> Floats:
         """photos x tails x rooms."""
-        judge = TailJudge(tails)
+        judge = TailClassifier(tails)
         return np.array([[judge.ask(at, cut) for at in range(len(tails.models))] for cut in self.cuts])
 
 
@@ -57,15 +57,15 @@ def trials(run: Run, four: Tails, one: Tails, random: np.random.Generator) -> It
 
     yield "one CNN", float(np.mean(run.answers(one)[:, 0].argmax(axis=1) == run.truth))
     for band in (0, 30, 45):
-        yield f"linear, dead band {band}°", right(Fusion(dead_band=band).shares)
-    yield "cosine", right(Fusion(cosine=True).shares)
-    yield "no heading: all four", right(lambda _: Fusion().shares(None))
-    yield "opposite tails", right(Fusion().shares, headings + np.pi)
+        yield f"linear, dead band {band}°", right(HeadingFusion(dead_band=band).shares)
+    yield "cosine", right(HeadingFusion(cosine=True).shares)
+    yield "no heading: all four", right(lambda _: HeadingFusion().shares(None))
+    yield "opposite tails", right(HeadingFusion().shares, headings + np.pi)
     yield "a random tail", right(lambda _: np.eye(4)[random.integers(4)])
     yield "one fixed tail", float(np.mean(answers.argmax(axis=2) == run.truth[:, None]))
     for noise in (30, 60, 90, 120):
         noisy = headings + random.normal(0, np.radians(noise), len(headings))
-        yield f"compass noise {noise}°", right(Fusion().shares, noisy)
+        yield f"compass noise {noise}°", right(HeadingFusion().shares, noisy)
 
 
 def main() -> None:

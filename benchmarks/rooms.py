@@ -24,8 +24,8 @@ from roomfix.core.settings.survey import SurveySettings
 from roomfix.io.photos import read_photo
 from roomfix.site.site import Site
 from roomfix.survey.build import survey
-from roomfix.survey.vision.encoding import Copier, encode
-from roomfix.survey.vision.shots import Shot, Shots
+from roomfix.survey.vision.dataset import Dataset, ViewInfo
+from roomfix.survey.vision.encoding import Augmenter, encode
 from roomfix.survey.vision.validation import fit_rooms
 from roomfix.vision.encoder import Network
 from roomfix.vision.recognizer import Recognizer
@@ -127,17 +127,19 @@ def resplit(data: Path, work: Path, count: int = 10) -> None:
     network, own = site.part(Network), site.part(Views)
     assert network and own
     truth = truth_of(folder, "same-1")
-    shots = [(Shot(photo.name, room), partial(read_photo, photo)) for photo, room in truth.items()]
-    sample = Shots([], [folder / "survey"], len(own)).sample(128, network.lens.short_side)
-    copier = Copier.of(sample, network.lens, "style", own.warps.shape[1] - 1, own.mirrors.summary.shape[1], 1)
-    views, errors = Views.join([own, encode(shots, network, copier, site.rooms)]), []
+    dataset = [(ViewInfo(photo.name, room), partial(read_photo, photo)) for photo, room in truth.items()]
+    sample = Dataset([], [folder / "survey"], len(own)).sample(128, network.lens.short_side)
+    augmenter = Augmenter.of(
+        sample, network.lens, "style", own.warps.shape[1] - 1, own.mirrors.summary.shape[1], 1
+    )
+    views, errors = Views.join([own, encode(dataset, network, augmenter, site.rooms)]), []
     for seed in range(count):
         order = np.random.default_rng(seed).permutation(len(views))
         chosen = np.concatenate([order[views.rooms[order] == room][:40] for room in range(len(site.rooms))])
         survey_views = dataclasses.replace(views[chosen], folds=np.arange(len(chosen)) % 4)
         model, _ = fit_rooms(survey_views, len(site.rooms), False, silently)
         tested = np.setdiff1d(order, chosen)
-        verdicts = (model.judge(views.features[at, 0], None) for at in tested)
+        verdicts = (model.classify(views.features[at, 0], None) for at in tested)
         errors.append(
             np.mean([scores.argmax() if known else -1 for scores, known in verdicts] != views.rooms[tested])
         )

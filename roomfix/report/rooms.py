@@ -27,7 +27,7 @@ def room_sections(
     return [
         Section(
             "Rooms that get confused",
-            "Each block of views was left out in turn, with its neighbours, and judged by the rest. "
+            "Each block of views was left out in turn, with its neighbours, and tested by the rest. "
             "That is harder than daily use, where nothing is left out.",
             [
                 confusion_figure(
@@ -58,16 +58,22 @@ def contact_sheet(rows: Sequence[Sequence[Image]]) -> Section:
 def _advice(rooms: Sequence[str], views: Views, confusion: Ints) -> Table:
     rows = []
     for index, room in enumerate(rooms):
-        own, judged = views.rooms == index, confusion[index]
-        right = judged[index] / judged.sum() if judged.any() else 0.0
-        mistakes = np.where(np.arange(len(rooms)) == index, 0, judged)
-        rival = rooms[int(mistakes.argmax())] if mistakes.any() else ""
+        own, tested = views.rooms == index, confusion[index]
+        right = tested[index] / tested.sum() if tested.any() else 0.0
+        mistakes = np.where(np.arange(len(rooms)) == index, 0, tested)
+        confused_with = rooms[int(mistakes.argmax())] if mistakes.any() else ""
         advice = [f"take {ENOUGH_VIEWS - own.sum()} more at least"] if own.sum() < ENOUGH_VIEWS else []
-        if rival and right < _GOOD_SHARE:
-            advice.append(f"show what sets it apart from {rival}")
+        if confused_with and right < _GOOD_SHARE:
+            advice.append(f"show what sets it apart from {confused_with}")
         if missing := _missing_directions(views.headings[own]):
             advice.append(f"none looks {' or '.join(missing)}")
-        cells = (room, own.sum(), f"{right:.0%}" if judged.any() else "untested", rival, "; ".join(advice))
+        cells = (
+            room,
+            own.sum(),
+            f"{right:.0%}" if tested.any() else "untested",
+            confused_with,
+            "; ".join(advice),
+        )
         rows.append((right, cells))
     header = ("Room", "Views", "Right", "Most often taken for", "Advice")
     return Table(

@@ -26,8 +26,8 @@ class EdgeJudge:
         self._recognizer = site.recognizer(settings.model_copy(update={"skip_unchanged": False}))
         self._fingerprint = fingerprint(site)
         self.site_name = site.path.resolve().name
-        lens = self._recognizer.lens
-        self._most_bytes = _ENVELOPE + max(self._recognizer.code_size, 3 * lens.width * lens.height)
+        transform = self._recognizer.transform
+        self._most_bytes = _ENVELOPE + max(self._recognizer.code_size, 3 * transform.width * transform.height)
 
     def read(self, data: bytes) -> Message:
         """The request, or InputError where there is not even an id to answer to."""
@@ -56,6 +56,6 @@ class EdgeJudge:
         camera, heading = view_from(request)
         glimpse = Glimpse(0.0, bytes(request.code), heading, camera)
         if request.picture:
-            frame = Frame(0.0, from_jpeg(bytes(request.picture), self._recognizer.lens))
+            frame = Frame(0.0, from_jpeg(bytes(request.picture), self._recognizer.transform))
             glimpse = replace(glimpse, code=self._recognizer.glimpse(frame).code)
         return self._recognizer.judge(glimpse)

@@ -67,7 +67,7 @@ class EdgeLink:
     def _judge(self, frame: Frame) -> Sighting:
         recognizer = self._recognizer
         if self._sends_pictures and self._standing.asked:
-            picture = as_jpeg(recognizer.lens.fit(frame.image))
+            picture = as_jpeg(recognizer.transform.fit(frame.image))
             request = request_message(frame.camera, recognizer.heading(frame), picture=picture)
             if sighting := self._ask(request, frame.stamp):
                 return sighting

@@ -18,7 +18,7 @@ from roomfix.core.errors import InputError
 from roomfix.core.geometry import Pose2D
 from roomfix.core.readings import Camera
 from roomfix.io.fields import Message
-from roomfix.vision.encoder import Lens
+from roomfix.vision.encoder import InputTransform
 
 NEWEST_ONLY = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 """What is sent again comes too late, and a reliable writer keeps sending to a peer that is gone."""
@@ -80,15 +80,15 @@ def as_jpeg(image: Image) -> bytes:
     return file.getvalue()
 
 
-def from_jpeg(data: bytes, lens: Lens) -> Image:
+def from_jpeg(data: bytes, transform: InputTransform) -> Image:
     """Only the network's own size is decoded, so that no picture takes longer than another."""
     try:
         with PIL.Image.open(io.BytesIO(data), formats=("JPEG",)) as picture:
-            if picture.size == (lens.width, lens.height):
+            if picture.size == (transform.width, transform.height):
                 return np.asarray(picture.convert("RGB"))
     except (OSError, ValueError, PIL.Image.DecompressionBombError):
         pass
-    raise InputError(f"a picture that is no whole JPEG of {lens.width} x {lens.height}")
+    raise InputError(f"a picture that is no whole JPEG of {transform.width} x {transform.height}")
 
 
 def _or_nan(value: float | None) -> float:

@@ -8,9 +8,9 @@ import timm
 from torch import Tensor, nn
 
 from roomfix.core.errors import SettingsError
-from roomfix.training.stages import Stages, absorb, colour_correction, lens_for
+from roomfix.training.stages import Stages, absorb, colour_correction, transform_for
 from roomfix.training.weights import pretrained
-from roomfix.vision.encoder import Lens
+from roomfix.vision.encoder import InputTransform
 
 
 def is_resnet(name: str) -> bool:
@@ -27,17 +27,19 @@ class Backbone(Stages):
         stages = (-3, -2, -1) if last_stage else (-3, -2)
         self.body = pretrained(name, weights, features_only=True, out_indices=stages)
         config = self.body.pretrained_cfg
-        self.lens = self.lens_of_side(side)
+        self.transform = self.transform_of_side(side)
         if hasattr(getattr(self.body, "model", None), "set_input_size"):
-            self.body.model.set_input_size(img_size=(self.lens.height, self.lens.width))
-        absorb(self.body, *colour_correction(self.lens, config))
+            self.body.model.set_input_size(img_size=(self.transform.height, self.transform.width))
+        absorb(self.body, *colour_correction(self.transform, config))
         self.eval()
 
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
         return tuple(self.body(image))
 
-    def lens_of_side(self, side: int) -> Lens:
-        return lens_for(self._aspect, side, self.body.feature_info.reduction()[-1], self.body.pretrained_cfg)
+    def transform_of_side(self, side: int) -> InputTransform:
+        return transform_for(
+            self._aspect, side, self.body.feature_info.reduction()[-1], self.body.pretrained_cfg
+        )
 
     def last_stage(self) -> nn.Module:
         if not hasattr(self.body, "return_layers"):

@@ -12,9 +12,9 @@ from torch.nn import functional
 from roomfix.core.progress import Progress
 from roomfix.laser.calibration import LaserCalibration
 from roomfix.laser.lbp import Strips
-from roomfix.training.export import to_onnx
 from roomfix.training.lbp_examples import Example, simulated_examples
 from roomfix.training.lbp_network import LbpCnn
+from roomfix.training.stages import to_onnx
 
 _BATCH = 64
 _EXAMPLES_PER_STEP = 3

@@ -1,4 +1,4 @@
-"""The one training loop of all room networks."""
+"""AdamW with early stopping: the one training loop of all room networks."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class Group(NamedTuple):
     rate: float
 
 
-class Outcome(NamedTuple):
+class TrainingResult(NamedTuple):
     epochs: int
     best: int
     """The epoch whose weights were kept."""
@@ -58,7 +58,7 @@ class Trainer:
 
     def fit(
         self, model: nn.Module, groups: Iterable[Group], learned: Examples, held: Examples, label: str
-    ) -> Outcome:
+    ) -> TrainingResult:
         """Stops once `held` has long not improved, and keeps the best weights. With none held, the last.
 
         The model learns in the mode that it comes in, and is left on the CPU, in evaluation mode.
@@ -84,15 +84,15 @@ class Trainer:
                 nn.utils.clip_grad_norm_(model.parameters(), 5.0)
                 optimizer.step()
                 schedule.step()
-            surprise, wrong = self._judge(model.eval(), held) if held.size else (-epoch, None)
+            held_loss, wrong = self._evaluate(model.eval(), held) if held.size else (-epoch, None)
             news = "" if wrong is None else f" ({wrong:.0%} wrong so far)"
-            if surprise < least:
-                least, best, kept = surprise, epoch, copy.deepcopy(model.state_dict())
+            if held_loss < least:
+                least, best, kept = held_loss, epoch, copy.deepcopy(model.state_dict())
             elif epoch - best >= max(_PATIENCE * self.epochs, _LEAST_PATIENCE):
                 break
         model.load_state_dict(kept)
         model.cpu()
-        return Outcome(epoch, best)
+        return TrainingResult(epoch, best)
 
     def _optimizer(self, model: nn.Module, groups: Iterable[Group]) -> torch.optim.Optimizer:
         """Freezes what is in no group. Biases, norms and gates do not decay."""
@@ -113,12 +113,12 @@ class Trainer:
             return model(inputs.contiguous(memory_format=torch.channels_last)).float(), rooms
 
     @torch.no_grad()
-    def _judge(self, model: nn.Module, held: Examples) -> tuple[float, float]:
-        """The mean surprise, at a temperature that forgives mere boldness, and the share wrong."""
+    def _evaluate(self, model: nn.Module, held: Examples) -> tuple[float, float]:
+        """The cross-entropy at the best of three temperatures, and the share wrong."""
         answers = [self._answers(model, held, chosen) for chosen in torch.split(torch.arange(held.size), 32)]
         logits, rooms = map(torch.cat, zip(*answers, strict=True))
-        surprise = min(nn.functional.cross_entropy(boldness * logits, rooms) for boldness in (0.5, 1.0, 2.0))
-        return surprise.item(), (logits.argmax(dim=1) != rooms).float().mean().item()
+        loss = min(nn.functional.cross_entropy(scale * logits, rooms) for scale in (0.5, 1.0, 2.0))
+        return loss.item(), (logits.argmax(dim=1) != rooms).float().mean().item()
 
 
 def _rate(done: float) -> float:

@@ -12,7 +12,7 @@ from torchvision.transforms import v2
 
 from roomfix.core.arrays import Image
 from roomfix.training.loop import Batch, Examples
-from roomfix.vision.encoder import Lens
+from roomfix.vision.encoder import InputTransform
 
 PLAIN_SHARE = 0.3
 """Of the examples, those that show the picture itself and no copy."""
@@ -21,7 +21,7 @@ _MIXED_SHARE = 0.5
 
 class Picture(NamedTuple):
     image: Image
-    """Fitted to the lens."""
+    """Fitted to the transform."""
     room: int
 
 
@@ -30,7 +30,7 @@ class Pictures:
     learned: Sequence[Picture]
     held: Sequence[Picture]
     """They tell when to stop."""
-    lens: Lens
+    transform: InputTransform
     copy: Callable[[Image, int], Image]
     """A picture as another camera might see it, for a seed."""
 
@@ -54,7 +54,7 @@ class Pictures:
         )
 
     def batch(self, pictures: Sequence[Picture]) -> Batch:
-        inputs = np.concatenate([self.lens.as_input(picture.image) for picture in pictures])
+        inputs = np.concatenate([self.transform.as_input(picture.image) for picture in pictures])
         return torch.from_numpy(inputs), torch.tensor([picture.room for picture in pictures])
 
     def _copied(self, picture: Picture) -> Picture:

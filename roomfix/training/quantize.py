@@ -1,4 +1,4 @@
-"""Turns a float network into int8."""
+"""Post-training quantization to int8."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ import onnx
 
 from roomfix.core.arrays import Floats, Image
 from roomfix.core.inference import import_runtime
-from roomfix.training.condition import equalize, round_weights
-from roomfix.vision.encoder import Lens
+from roomfix.training.equalization import equalize, round_weights
+from roomfix.vision.encoder import InputTransform
 
 
 class _Samples:
@@ -25,7 +25,7 @@ class _Samples:
         return next(self._inputs, None)
 
 
-def quantized(model: bytes, lens: Lens, pictures: Sequence[Image]) -> bytes:
+def quantized(model: bytes, transform: InputTransform, pictures: Sequence[Image]) -> bytes:
     """`pictures` set each layer's range."""
     import_runtime()
     from onnxruntime import quantization
@@ -36,8 +36,11 @@ def quantized(model: bytes, lens: Lens, pictures: Sequence[Image]) -> bytes:
     if any(node.op_type == "Softmax" for node in network.graph.node):
         # A transformer's activations have outliers that no fixed range holds, so each frame sets its own.
         return _converted(network, quantization.quantize_dynamic, op_types_to_quantize=["MatMul"], **weights)
-    inputs = list(map(lens.as_input, pictures))
-    levels = {"scale": np.array(1 / lens.spread, np.float32), "zero_point": np.array(lens.mean, np.uint8)}
+    inputs = list(map(transform.as_input, pictures))
+    levels = {
+        "scale": np.array(1 / transform.spread, np.float32),
+        "zero_point": np.array(transform.mean, np.uint8),
+    }
     equalize(network, inputs)
     round_weights(network, inputs)
     return _converted(

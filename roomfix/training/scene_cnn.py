@@ -10,9 +10,9 @@ from __future__ import annotations
 import torch
 from torch import Tensor, nn
 
-from roomfix.training.loop import Group, Outcome, Trainer
+from roomfix.training.loop import Group, Trainer, TrainingResult
 from roomfix.training.pictures import Pictures
-from roomfix.training.stages import Stages, lens_for
+from roomfix.training.stages import Stages, transform_for
 
 EPOCHS = 200
 _RATE = 2e-3
@@ -23,7 +23,7 @@ _LEVELS = {"mean": [0.45] * 3, "std": [0.25] * 3}
 class SceneCnn(Stages):
     def __init__(self, aspect: float, side: int) -> None:
         super().__init__()
-        self.lens = lens_for(aspect, side, 16, _LEVELS)
+        self.transform = transform_for(aspect, side, 16, _LEVELS)
         # As in the paper, only the convolutions from the fourth on have a ReLU.
         self.early = nn.Sequential(
             *(*_convolution(3, 16, size=5, stride=2), _pooling()),
@@ -60,7 +60,7 @@ class _Classifier(nn.Module):
         return logits
 
 
-def train_scene_cnn(network: SceneCnn, pictures: Pictures, trainer: Trainer) -> Outcome:
+def train_scene_cnn(network: SceneCnn, pictures: Pictures, trainer: Trainer) -> TrainingResult:
     model = _Classifier(network, pictures.room_count).train()
     return trainer.fit(model, [Group(model.parameters(), _RATE)], *pictures.examples(), "Training the CNN")
 

@@ -10,10 +10,10 @@ import torch
 from torch import nn
 
 from roomfix.core.arrays import Floats, Ints
-from roomfix.training.export import to_onnx
-from roomfix.training.heads import Classifier
+from roomfix.training.finetune import Classifier
 from roomfix.training.loop import Batch, Examples, Trainer
 from roomfix.training.pictures import PLAIN_SHARE
+from roomfix.training.stages import to_onnx
 
 EPOCHS = 50
 _RATE = 3e-3

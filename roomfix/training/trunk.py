@@ -12,7 +12,7 @@ from timm.models import get_notrace_functions, get_notrace_modules
 from torch import Tensor, fx, nn
 
 from roomfix.core.errors import SettingsError
-from roomfix.training.stages import Stages, absorb, colour_correction, lens_for
+from roomfix.training.stages import Stages, absorb, colour_correction, transform_for
 from roomfix.training.weights import pretrained
 from roomfix.vision.features import Features
 from roomfix.vision.glimpse import CODE_BUDGET, as_code
@@ -34,9 +34,9 @@ class Trunk(Stages):
     def __init__(self, name: str, weights: Path | None, aspect: float, side: int) -> None:
         super().__init__()
         network = pretrained(name, weights, num_classes=0).eval()
-        self.lens = lens_for(aspect, side, _STRIDE, network.pretrained_cfg)
+        self.transform = transform_for(aspect, side, _STRIDE, network.pretrained_cfg)
         try:
-            absorb(network, *colour_correction(self.lens, network.pretrained_cfg))
+            absorb(network, *colour_correction(self.transform, network.pretrained_cfg))
             traced = fx.GraphModule(network, _Tracer().trace(network))
             early, middle, cut = _stages(
                 _gaps(traced, self.blank()), sum(map(torch.numel, traced.parameters()))

@@ -22,7 +22,7 @@ class ChangeParameters:
 _PARAMETERS = ChangeParameters()
 
 
-class CodeCache:
+class FeatureCache:
     """Encodes a picture only if it differs from the last one encoded, so that slow changes add up."""
 
     def __init__(self, encode: Callable[[Image], bytes]) -> None:

@@ -1,4 +1,7 @@
-"""Two ways to describe a view: as one place among others, and as a kind of room."""
+"""Learned whitening of pooled features, as in image retrieval: the global descriptors of a view.
+
+The whitening divides by the scatter among the augmentations of one view, which removes what a camera changes.
+"""
 
 from __future__ import annotations
 
@@ -9,14 +12,62 @@ import numpy as np
 
 from roomfix.core.arrays import Floats
 from roomfix.vision.features import Features, unit
-from roomfix.vision.whitening import Whitening, principal_axes
+
+_MOST_SAMPLES = 2400
+_MOST_COMPONENTS = 2048
+_REDUCED_COMPONENTS = 768
+_SHRINKAGE = 0.5
+
+
+@dataclass(frozen=True)
+class Whitening:
+    mean: Floats
+    projection: Floats
+
+    def __call__(self, vectors: Floats) -> Floats:
+        """Descriptors of length one, so that their product is a cosine."""
+        rows = (vectors - self.mean).reshape(-1, len(self.mean))
+        return unit(rows @ self.projection).reshape(*vectors.shape[:-1], -1)
+
+    @classmethod
+    def fit(cls, vectors: Floats, size: int = 256) -> Whitening:
+        """`vectors` is views x copies x components. With one copy this is plain, shrunk PCA whitening."""
+        from scipy import linalg
+
+        views, copies, components = vectors.shape
+        if components > _MOST_COMPONENTS:
+            basis = principal_axes(vectors.reshape(-1, components), _REDUCED_COMPONENTS)
+            reduced = cls.fit((vectors.reshape(-1, components) @ basis).reshape(views, copies, -1), size)
+            return cls(vectors.mean(axis=(0, 1)), basis @ reduced.projection)
+        centres = vectors.mean(axis=1)
+        mean = centres.mean(axis=0)
+        nuisance = (vectors - (centres[:, None] if copies > 1 else mean)).reshape(-1, components)
+        scatter = nuisance.T @ nuisance / len(nuisance)
+        scatter.flat[:: components + 1] += _SHRINKAGE * scatter.trace() / components + 1e-12
+        root = linalg.cholesky(scatter, lower=True)
+        spread = linalg.solve_triangular(root, (centres - mean).T, lower=True).T
+        axes = principal_axes(spread, size)
+        variances = np.square(spread @ axes).sum(axis=0)
+        axes *= (variances + variances.mean() + 1e-12) ** -0.25
+        return cls(mean, linalg.solve_triangular(root, axes, lower=True, trans="T").astype(np.float32))
+
+
+def principal_axes(rows: Floats, count: int) -> Floats:
+    """Components x at most `count`: the directions in which `rows` vary most."""
+    sample = rows[np.random.default_rng(0).permutation(len(rows))[:_MOST_SAMPLES]].astype(np.float32)
+    sample -= sample.mean(axis=0)
+    few = len(sample) <= sample.shape[1]
+    vectors = np.linalg.eigh(sample @ sample.T if few else sample.T @ sample)[1][:, ::-1]
+    vectors = np.ascontiguousarray(vectors[:, : min(count, max(len(sample) - 1, 1))])
+    return np.ascontiguousarray(unit(vectors.T @ sample).T) if few else vectors
+
 
 _CELL_CHANNELS = 160
 
 
 @dataclass(frozen=True)
-class PlaceDescriber:
-    """Whitens each aspect of the features alone, and joins them with equal weight."""
+class PlaceWhitening:
+    """Whitens each pooling of the features alone, and joins them with equal weight."""
 
     channels: Floats
     """Shortens each cell of the grid."""
@@ -28,11 +79,11 @@ class PlaceDescriber:
     """None where the network ends with its middle stage."""
 
     def __call__(self, features: Features) -> Floats:
-        return self.describe(aspects(features, self.channels))
+        return self.describe(poolings(features, self.channels))
 
     def describe(self, raw: list[Floats]) -> Floats:
         whitenings = filter(None, (self.fine, self.coarse, self.average, self.layout, self.summary))
-        parts = [whiten(aspect) for whiten, aspect in zip(whitenings, raw, strict=True)]
+        parts = [whiten(pooling) for whiten, pooling in zip(whitenings, raw, strict=True)]
         return np.concatenate(parts, axis=-1) / math.sqrt(len(parts))
 
 
@@ -40,24 +91,24 @@ def cell_channels(features: Features) -> Floats:
     return principal_axes(features.grid.reshape(-1, features.grid.shape[-1]), _CELL_CHANNELS)
 
 
-def aspects(features: Features, channels: Floats) -> list[Floats]:
-    """What `PlaceDescriber` whitens, in the order of its fields."""
+def poolings(features: Features, channels: Floats) -> list[Floats]:
+    """What `PlaceWhitening` whitens, in the order of its fields."""
     grid = features.grid.astype(np.float32)
     *leading, rows, columns, depth = grid.shape
     layout = (grid.reshape(-1, depth) @ channels).reshape(*leading, rows * columns * channels.shape[1])
-    fine, coarse = softened(features.fine), softened(features.coarse)
+    fine, coarse = power_normalized(features.fine), power_normalized(features.coarse)
     if features.grid_is_projected:
-        return [fine, coarse, softened(features.summary), unit(layout)]
-    average = softened(grid.mean(axis=(-3, -2)))
+        return [fine, coarse, power_normalized(features.summary), unit(layout)]
+    average = power_normalized(grid.mean(axis=(-3, -2)))
     return [fine, coarse, average, unit(layout), unit(features.summary.astype(np.float32))]
 
 
 def kind(summary: Floats) -> Floats:
     """Not whitened: that would play down just what the rooms of one kind share."""
-    return softened(summary)
+    return power_normalized(summary)
 
 
-def softened(values: Floats) -> Floats:
+def power_normalized(values: Floats) -> Floats:
     """The root keeps a few strong channels from drowning the rest."""
     values = values.astype(np.float32)
     return unit(np.copysign(np.sqrt(np.abs(values)), values))

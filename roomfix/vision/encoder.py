@@ -1,4 +1,4 @@
-"""The network that turns a picture into features."""
+"""CNN feature extraction: the input transform, and the ONNX network that turns a picture into features."""
 
 from __future__ import annotations
 
@@ -25,8 +25,8 @@ def halved(image: Image, width: int, height: int) -> Image:
 
 
 @dataclass(frozen=True)
-class Lens:
-    """How a network wants its pictures."""
+class InputTransform:
+    """Crops, resizes and normalizes a picture for a network."""
 
     width: int
     height: int
@@ -65,7 +65,8 @@ class Network:
 
     model: bytes
     """ONNX. It answers with the activations of an early, a middle and perhaps a last stage."""
-    lens: Lens
+    lens: InputTransform
+    """The input transform. The field's name is a stored key."""
     backbone: str
     tuned: bool
     """It was trained on all folds of the views but the first."""
@@ -78,11 +79,11 @@ class Encoder:
     """Several threads may call one encoder at once."""
 
     def __init__(self, network: Network, threads: int = 1) -> None:
-        self.lens, self._trunk, self._pca = network.lens, network.trunk, network.pca
+        self.transform, self._trunk, self._pca = network.lens, network.trunk, network.pca
         self._session = open_model(network.model, threads)
 
     def __call__(self, image: Image) -> Features:
-        """`image` is fitted to `lens`."""
+        """`image` is fitted to `transform`."""
         early, middle, *last = self.activations(image)
         features = Features.of(early, middle, last[0] if last else middle, self._trunk)
         if self._pca is None:
@@ -92,4 +93,4 @@ class Encoder:
 
     def activations(self, image: Image) -> list[Floats]:
         """Of each stage: channels x height x width."""
-        return [stage[0] for stage in self._session.run(None, {"image": self.lens.as_input(image)})]
+        return [stage[0] for stage in self._session.run(None, {"image": self.transform.as_input(image)})]

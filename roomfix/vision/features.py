@@ -1,4 +1,4 @@
-"""Pooling of a network's activations into the features of a picture."""
+"""Global and regional pooling of a network's activations into the features of a picture."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ class Features:
     def of(cls, early: Floats, middle: Floats, last: Floats, trunk: bool = False) -> Features:
         """From three stages' activations, each channels x height x width."""
         grid, summary = pooled(middle, GRID), last.mean(axis=(1, 2))
-        return cls(_strength(early), _strength(middle), grid, summary, last if trunk else None)
+        return cls(_rms(early), _rms(middle), grid, summary, last if trunk else None)
 
     @classmethod
     def combine(cls, how: Callable[[list[Floats]], Floats], items: Sequence[Features]) -> Features:
@@ -79,7 +79,7 @@ def pooled(activations: Floats, shape: tuple[int, ...]) -> Floats:
     return cells.reshape(*shape, channels)
 
 
-def _strength(activations: Floats) -> Floats:
+def _rms(activations: Floats) -> Floats:
     strength: Floats = np.sqrt(np.einsum("chw,chw->c", activations, activations) / activations[0].size)
     return strength
 

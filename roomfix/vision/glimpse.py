@@ -1,4 +1,4 @@
-"""What the trunk hands to the tails: small enough to send to a server, and no picture."""
+"""Split inference: the features that a robot sends to a server, which are small and hold no picture."""
 
 from __future__ import annotations
 

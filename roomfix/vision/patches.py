@@ -14,8 +14,8 @@ import cv2
 import numpy as np
 
 from roomfix.core.arrays import Floats
+from roomfix.vision.descriptors import principal_axes
 from roomfix.vision.features import pooled, unit
-from roomfix.vision.whitening import principal_axes
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Finds the survey views that look most like a frame, and so where the robot may stand."""
+"""Visual place recognition by image retrieval: similar survey views tell where the robot may stand."""
 
 from __future__ import annotations
 
@@ -12,10 +12,9 @@ from roomfix.core.arrays import Bools, Floats, Ints
 from roomfix.core.geometry import Pose2D, turned, wrap
 from roomfix.core.readings import Camera
 from roomfix.core.results import Place
-from roomfix.vision.descriptors import aspects, cell_channels
+from roomfix.vision.descriptors import Whitening, cell_channels, poolings
 from roomfix.vision.features import Features, unit
 from roomfix.vision.views import Views
-from roomfix.vision.whitening import Whitening
 
 MOST_PLACES = 5
 SAME_PLACE_M, SAME_PLACE_TURN = 2.0, 0.7
@@ -54,8 +53,8 @@ class PlaceIndex:
     def fit(cls, views: Views) -> PlaceIndex:
         """Every one of `views` has a pose."""
         channels = cell_channels(views.features)
-        raw = _aspects(views.features, channels)
-        strength, average, layout = whitenings = [Whitening.fit(aspect) for aspect in raw]
+        raw = _poolings(views.features, channels)
+        strength, average, layout = whitenings = [Whitening.fit(pooling) for pooling in raw]
         copies = _joined(whitenings, raw)
         mounts, yaws = views.cameras[:, :3], views.poses[:, 2]
         poses = views.poses + turned(mounts, yaws)
@@ -65,7 +64,7 @@ class PlaceIndex:
 
     def match(self, features: Features, camera: Camera) -> tuple[Place, ...]:
         """The likeliest first. Each puts the asking robot's camera where the survey's was."""
-        descriptor = _joined([self.strength, self.average, self.layout], _aspects(features, self.channels))
+        descriptor = _joined([self.strength, self.average, self.layout], _poolings(features, self.channels))
         return self.places(self.descriptors @ descriptor, camera)
 
     def places(self, similarities: Floats, camera: Camera) -> tuple[Place, ...]:
@@ -119,12 +118,12 @@ class PlaceIndex:
         return replace(self, threshold=float(high) + softness, softness=softness)
 
 
-def _aspects(features: Features, channels: Floats) -> list[Floats]:
+def _poolings(features: Features, channels: Floats) -> list[Floats]:
     """Those of the middle stage: the earlier one changes with the camera, the later hardly with place."""
-    return aspects(features, channels)[1:4]
+    return poolings(features, channels)[1:4]
 
 
 def _joined(whitenings: list[Whitening], raw: list[Floats]) -> Floats:
     return unit(
-        np.concatenate([whiten(aspect) for whiten, aspect in zip(whitenings, raw, strict=True)], axis=-1)
+        np.concatenate([whiten(pooling) for whiten, pooling in zip(whitenings, raw, strict=True)], axis=-1)
     )

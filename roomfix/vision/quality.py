@@ -1,4 +1,4 @@
-"""Tells frames that show nothing: dark, blank or blurred."""
+"""No-reference image quality checks, which reject dark, blank and blurred frames."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 from roomfix.core.arrays import Image
 
 _SIDE = 80
-"""Pictures are judged at about this height, where a sensor's noise no longer passes for detail."""
+"""Pictures are assessed at about this height, where a sensor's noise no longer passes for detail."""
 _DARK = 12.0
 _BLANK = 3.0
 _BLURRED = 0.65

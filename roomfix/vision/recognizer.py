@@ -12,7 +12,7 @@ from roomfix.core.readings import Frame, Imu, MagneticField, Restart
 from roomfix.core.results import UNKNOWN, Sighting
 from roomfix.core.settings.recognizer import RecognizerSettings
 from roomfix.motion.compass import Compass
-from roomfix.vision.change import CodeCache
+from roomfix.vision.change import FeatureCache
 from roomfix.vision.encoder import Encoder, Network
 from roomfix.vision.glimpse import CodeReader, Glimpse, as_code
 from roomfix.vision.keypoints import SHORT_SIDE
@@ -20,7 +20,7 @@ from roomfix.vision.landmarks import LandmarkMap
 from roomfix.vision.places import PlaceIndex
 from roomfix.vision.quality import flaw
 from roomfix.vision.rooms import RoomModel
-from roomfix.vision.tails import TailJudge, Tails
+from roomfix.vision.tails import TailClassifier, Tails
 from roomfix.vision.verification import Verifier
 
 
@@ -35,22 +35,24 @@ class Recognizer:
         tails: Tails | None = None,
         landmarks: LandmarkMap | None = None,
     ) -> None:
-        self.lens = lens = network.lens
+        self.transform = transform = network.lens
         self.rooms = tuple(rooms)
-        self.short_side = max(lens.short_side, SHORT_SIDE if landmarks else 0)
+        self.short_side = max(transform.short_side, SHORT_SIDE if landmarks else 0)
         """A frame need not be decoded any larger."""
         self._settings = settings or RecognizerSettings()
         self._encoder = Encoder(network, self._settings.threads)
-        self._cached = CodeCache(self._encode)
+        self._cached = FeatureCache(self._encode)
         self._room_model = room_model
         self._places = places
         self._verifier = Verifier(landmarks) if landmarks else None
-        self._tails = TailJudge(tails, self._settings.threads) if tails else None
-        self._read_code = CodeReader(self._encoder(np.zeros((lens.height, lens.width, 3), np.uint8)))
+        self._tails = TailClassifier(tails, self._settings.threads) if tails else None
+        self._read_code = CodeReader(
+            self._encoder(np.zeros((transform.height, transform.width, 3), np.uint8))
+        )
         self.code_size = self._read_code.size
         self._compass = Compass()
-        judge = self._tails or room_model
-        self.uses_compass = self._settings.compass and judge is not None and judge.uses_compass
+        classifier = self._tails or room_model
+        self.uses_compass = self._settings.compass and classifier is not None and classifier.uses_compass
         """If not, there is no need to feed it."""
 
     def feed(self, reading: Imu | MagneticField | Restart) -> None:
@@ -69,7 +71,9 @@ class Recognizer:
     def glimpse(self, frame: Frame) -> Glimpse:
         """The first half of `see`, which needs the picture and the compass."""
         encode = self._cached if self._settings.skip_unchanged else self._encode
-        return Glimpse(frame.stamp, encode(self.lens.fit(frame.image)), self.heading(frame), frame.camera)
+        return Glimpse(
+            frame.stamp, encode(self.transform.fit(frame.image)), self.heading(frame), frame.camera
+        )
 
     def judge(self, glimpse: Glimpse) -> Sighting:
         """The second half. It keeps no state, so one server can do it for many robots."""
@@ -80,7 +84,7 @@ class Recognizer:
         places = self._places.match(features, glimpse.camera) if self._places else ()
         if self._room_model is None:
             return Sighting(stamp, UNKNOWN, 0.0, np.empty(0), places)
-        scores, surveyed = self._room_model.judge(features, glimpse.heading)
+        scores, surveyed = self._room_model.classify(features, glimpse.heading)
         if self._tails and features.cut is not None:
             scores = self._tails(features.cut, glimpse.heading)
         if not surveyed:

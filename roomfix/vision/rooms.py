@@ -13,11 +13,11 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from roomfix.core.arrays import Floats, Ints
-from roomfix.vision.descriptors import PlaceDescriber, aspects, kind
+from roomfix.vision.descriptors import PlaceWhitening, kind, poolings
 from roomfix.vision.features import Features, unit
 from roomfix.vision.patches import inlier_shares
 
-JUDGES = ("place SVM", "nearest views", "compass", "kind SVM")
+MEMBERS = ("place SVM", "nearest views", "compass", "kind SVM")
 """The ensemble members, in the order of their weights."""
 _SVMS = [0, 3]
 
@@ -54,7 +54,7 @@ class Svm:
         return vectors @ self.slopes + self.offsets
 
 
-class Evidence(NamedTuple):
+class EnsembleOutput(NamedTuple):
     """What the ensemble finds in some frames."""
 
     scores: Floats
@@ -68,17 +68,15 @@ class Evidence(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Judges:
-    """The ensemble."""
-
-    describer: PlaceDescriber
+class Ensemble:
+    describer: PlaceWhitening
     place_svm: Svm
     descriptors: Floats
     """One for each survey view, as are `rooms`, `headings`, `textures` and `patches`."""
     rooms: Ints
     headings: Floats
     reach: Floats
-    """For each room, a similarity that is added because its views lie far apart."""
+    """For each room, a density offset: the similarity that is added because its views lie far apart."""
     kind_mean: Floats
     kind_svm: Svm
     summary_axes: Floats
@@ -88,8 +86,8 @@ class Judges:
     """The mean of each view's copies, not whitened."""
     patches: Floats | None = None
 
-    def __call__(self, features: Features, headings: Floats) -> Evidence:
-        raw = aspects(features, self.describer.channels)
+    def __call__(self, features: Features, headings: Floats) -> EnsembleOutput:
+        raw = poolings(features, self.describer.channels)
         descriptors = self.describer.describe(raw)
         similarities = descriptors @ self.descriptors.T
         matches = self._verified(similarities, features.patches)
@@ -106,7 +104,7 @@ class Judges:
         likeness = [similarities, summaries @ self.summaries.T, raw[0] @ self.textures.T]
         seen = np.bincount(self.rooms, minlength=len(self.reach)) > 0
         offsets = np.where(seen, 0.0, -1e4)
-        return Evidence(
+        return EnsembleOutput(
             np.stack(scores, axis=-1),
             np.broadcast_to(offsets, nearest.shape),
             matches.max(axis=1),
@@ -150,7 +148,8 @@ class OpenSet:
 class RoomModel:
     PART: ClassVar[str] = "rooms"
 
-    judges: Judges
+    judges: Ensemble
+    """The ensemble. Like the other fields, it is named by its stored key."""
     weights: Floats
     """Of the ensemble members. They turn scores into calibrated log odds."""
     likeness_weights: Floats
@@ -167,15 +166,15 @@ class RoomModel:
 
     @property
     def uses_compass(self) -> bool:
-        return bool(self.weights[JUDGES.index("compass")] > 0 and np.isfinite(self.judges.headings).any())
+        return bool(self.weights[MEMBERS.index("compass")] > 0 and np.isfinite(self.judges.headings).any())
 
-    def judge(self, features: Features, heading: float | None) -> tuple[Floats, float]:
+    def classify(self, features: Features, heading: float | None) -> tuple[Floats, float]:
         """Each room's probability if the frame shows one of them, and the probability that it does.
 
         The second is zero where the answer is `unknown`.
         """
-        evidence = self.judges(features[None], np.array([np.nan if heading is None else heading]))
-        scores, offsets, match, likeness = (part[0] for part in evidence)
+        output = self.judges(features[None], np.array([np.nan if heading is None else heading]))
+        scores, offsets, match, likeness = (part[0] for part in output)
         log_odds = scores @ self.weights + offsets
         odds = np.exp(log_odds - log_odds.max())
         probabilities = odds / odds.sum()

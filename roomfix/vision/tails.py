@@ -30,7 +30,7 @@ def in_range(headings: Floats) -> Bools:
 
 
 @dataclass(frozen=True)
-class Fusion:
+class HeadingFusion:
     cosine: bool = False
     dead_band: float = 0.0
     """Degrees from a tail's bearing within which linear fusion hears it alone."""
@@ -53,7 +53,7 @@ class Tails:
 
     PART: ClassVar[str] = "tails"
 
-    fusion: Fusion
+    fusion: HeadingFusion
     sharpness: float
     """The power of the fused probabilities that calibrates them."""
     north: bytes
@@ -79,7 +79,7 @@ def sharpened(probabilities: Floats, power: float) -> Floats:
     return calibrated
 
 
-class TailJudge:
+class TailClassifier:
     def __init__(self, tails: Tails, threads: int = 1) -> None:
         self._fusion, self._sharpness = tails.fusion, tails.sharpness
         self._sessions = [open_model(model, threads) for model in tails.models]

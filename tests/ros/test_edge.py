@@ -150,7 +150,7 @@ def test_one_server_gives_each_of_three_robots_its_local_answer(ros, site, local
     ros.wait(lambda: all("with the edge" in said(reports, "recognizer", name).message for name in eyes))
 
     def as_sent(picture):
-        return wire.from_jpeg(wire.as_jpeg(local.lens.fit(picture)), local.lens)
+        return wire.from_jpeg(wire.as_jpeg(local.transform.fit(picture)), local.transform)
 
     rooms, alone = set(), {name: site.recognizer() for name in eyes}
     for turn in range(4):
@@ -315,8 +315,8 @@ def test_heading_and_camera_reach_the_tails_in_at_most_32_kb(judge, site, local,
 
 
 def test_what_no_robot_would_send_is_refused_with_its_cause(judge, local, asking, pictures):
-    jpeg, png = wire.as_jpeg(local.lens.fit(pictures[0])), io.BytesIO()
-    PIL.Image.fromarray(local.lens.fit(pictures[0])).save(png, "PNG")
+    jpeg, png = wire.as_jpeg(local.transform.fit(pictures[0])), io.BytesIO()
+    PIL.Image.fromarray(local.transform.fit(pictures[0])).save(png, "PNG")
     not_pictures = (jpeg[:-2000], png.getvalue(), wire.as_jpeg(np.zeros((2000, 2000, 3), np.uint8)))
     for changes, cause in (
         ({"code": b"\1\2\3"}, "features of 3 bytes"),

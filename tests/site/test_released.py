@@ -35,7 +35,7 @@ from roomfix.vision.encoder import Network
 from roomfix.vision.landmarks import LandmarkMap
 from roomfix.vision.places import PlaceIndex
 from roomfix.vision.rooms import RoomModel
-from roomfix.vision.tails import Fusion, Tails
+from roomfix.vision.tails import HeadingFusion, Tails
 from roomfix.vision.views import Views
 
 PARTS = {
@@ -79,7 +79,7 @@ def test_tails_of_format_1_open():
     np.savez(arrays, **{"fusion.cosine": False, "fusion.dead_band": 30.0, "sharpness": 1.5})
     files = {f"tails.{name}.onnx": name.encode for name in ("north", "east", "south", "west")}
     tails = unpack(Tails, {"tails.npz": arrays.getvalue, **files})
-    assert tails == Tails(Fusion(False, 30.0), 1.5, b"north", b"east", b"south", b"west")
+    assert tails == Tails(HeadingFusion(False, 30.0), 1.5, b"north", b"east", b"south", b"west")
 
 
 def test_it_localizes_a_run(released, tmp_path):

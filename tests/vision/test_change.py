@@ -3,12 +3,12 @@
 import numpy as np
 
 from roomfix.io.photos import read_photo
-from roomfix.vision.change import CodeCache
+from roomfix.vision.change import FeatureCache
 
 
 def test_noise_is_not_encoded_again_but_a_slow_turn_is(albums):
     scene, encoded = read_photo(next((albums / "survey").glob("*/001.jpg")), 240).image, []
-    cached = CodeCache(lambda image: encoded.append(image) or bytes([len(encoded)]))
+    cached = FeatureCache(lambda image: encoded.append(image) or bytes([len(encoded)]))
     random = np.random.default_rng(0)
 
     def seen(shift):
@@ -26,5 +26,5 @@ def test_noise_is_not_encoded_again_but_a_slow_turn_is(albums):
 
 def test_a_rejected_picture_does_not_stand_for_the_next():
     codes, picture = iter([b"", b"sharp"]), np.random.default_rng(0).integers(0, 255, (64, 64, 3), np.uint8)
-    cache = CodeCache(lambda _: next(codes))
+    cache = FeatureCache(lambda _: next(codes))
     assert [cache(picture) for _ in range(3)] == [b"", b"sharp", b"sharp"]

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from roomfix.core.progress import silently
-from roomfix.survey.vision.comparison import Comparison
+from roomfix.survey.vision.comparison import McNemarTest
 from roomfix.survey.vision.merge import merge
 from roomfix.survey.vision.validation import fit_rooms, room_splits, splits
+from roomfix.vision.descriptors import Whitening
 from roomfix.vision.features import Features, unit
 from roomfix.vision.patches import inlier_shares
 from roomfix.vision.views import Views
-from roomfix.vision.whitening import Whitening
 
 LOOKS = np.random.default_rng(0).normal(size=(5, 9, 24))
 
@@ -41,8 +41,8 @@ def views_of(rooms, noise=1.0, seed=1, drive=-1, x=np.nan):
     )
 
 
-def judged(model, views):
-    verdicts = [model.judge(views.features[at, 0], None) for at in range(len(views))]
+def classified(model, views):
+    verdicts = [model.classify(views.features[at, 0], None) for at in range(len(views))]
     scores, surveyed = map(np.array, zip(*verdicts, strict=True))
     return scores, surveyed > 0
 
@@ -50,7 +50,7 @@ def judged(model, views):
 def test_confidence_is_the_share_of_right_answers():
     model, _ = fit_rooms(views_of(np.arange(4).repeat(40), 4.0), 5, False, silently)
     later = views_of(np.arange(4).repeat(150), 4.0, seed=2)
-    scores, familiar = judged(model, later)
+    scores, familiar = classified(model, later)
     right = np.mean(scores.argmax(axis=1) == later.rooms)
     assert 0.5 < right < 0.95
     assert scores.max(axis=1).mean() == pytest.approx(right, abs=0.08)
@@ -61,7 +61,7 @@ def test_confidence_is_the_share_of_right_answers():
 @pytest.mark.parametrize("rooms", [1, 2, 4])
 def test_a_room_that_was_never_surveyed_is_unfamiliar(rooms):
     model, _ = fit_rooms(views_of(np.arange(rooms).repeat(40), 0.5), rooms, False, silently)
-    _, familiar = judged(model, views_of([4] * 50, 0.5, seed=2))
+    _, familiar = classified(model, views_of([4] * 50, 0.5, seed=2))
     assert familiar.mean() < 0.1
 
 
@@ -95,8 +95,8 @@ def test_whitening_sees_through_what_the_copies_change(components):
 def test_int8_is_refused_only_where_it_does_harm():
     rooms = np.arange(4).repeat(20)
     exact = views_of(rooms)
-    assert not Comparison.of(exact, views_of(rooms, 1.05)).costly
-    assert Comparison.of(exact, views_of(rooms, 6.0)).costly
+    assert not McNemarTest.of(exact, views_of(rooms, 1.05)).costly
+    assert McNemarTest.of(exact, views_of(rooms, 6.0)).costly
 
 
 def test_a_visit_redoes_its_room_and_only_adds_to_the_corridor():
@@ -117,7 +117,7 @@ def test_a_look_alike_room_is_named_with_a_low_confidence():
     """Where leaving a room out hardly shows, the doubt goes into the confidence, and not into `unknown`."""
     model, _ = fit_rooms(views_of(np.arange(4).repeat(40), 4.0), 4, False, silently)
     stranger = views_of([4] * 100, 4.0, seed=2)
-    verdicts = [model.judge(stranger.features[at, 0], None) for at in range(len(stranger))]
+    verdicts = [model.classify(stranger.features[at, 0], None) for at in range(len(stranger))]
     assert np.mean([surveyed * scores.max() > 0.8 for scores, surveyed in verdicts]) <= 0.05
     assert np.mean([surveyed > 0 for _, surveyed in verdicts]) > 0.8
 

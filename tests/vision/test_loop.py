@@ -9,7 +9,7 @@ from roomfix.core.errors import SettingsError
 from roomfix.training.loop import Examples, Group, Trainer, seeded
 from roomfix.training.pictures import Picture, Pictures
 from roomfix.training.scene_cnn import SceneCnn
-from roomfix.vision.encoder import Lens
+from roomfix.vision.encoder import InputTransform
 
 POINTS = torch.randn(33, 4, 1, 1, generator=torch.Generator().manual_seed(0))
 SIDES = (POINTS[:, 0, 0, 0] > 0).long()
@@ -36,9 +36,9 @@ def test_it_learns_with_the_weights_that_it_is_given_and_shows_progress():
 
 def test_it_stops_early_and_keeps_the_best_weights():
     """The held examples say the opposite, so learning only makes them worse."""
-    stopped, outcome = trained(examples(1 - SIDES))
+    stopped, result = trained(examples(1 - SIDES))
     finished, whole = trained(examples(SIDES[:0]))
-    assert outcome.best <= 2 and outcome.epochs == outcome.best + 9
+    assert result.best <= 2 and result.epochs == result.best + 9
     assert whole == (30, 30)
     assert stopped[2].weight.norm() < 0.6 * finished[2].weight.norm()
 
@@ -60,7 +60,9 @@ def test_mixed_pictures_share_their_rooms():
     dark_and_bright = [
         Picture(np.full((32, 32, 3), 40 + 170 * (at % 2), np.uint8), at % 2) for at in range(8)
     ]
-    pictures = Pictures(dark_and_bright, dark_and_bright[:2], Lens(32, 32, 128, 64.0), lambda image, _: image)
+    pictures = Pictures(
+        dark_and_bright, dark_and_bright[:2], InputTransform(32, 32, 128, 64.0), lambda image, _: image
+    )
     learned, held = pictures.examples(mixed=True)
     with seeded(0):
         targets = [learned.batch(list(range(8)))[1] for _ in range(12)]

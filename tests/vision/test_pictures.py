@@ -12,17 +12,17 @@ from scipy.spatial.transform import Rotation
 from roomfix.core.geometry import wrap
 from roomfix.core.readings import Imu, MagneticField
 from roomfix.motion.compass import Compass
-from roomfix.survey.vision.encoding import Copier
-from roomfix.training.styles import augment
-from roomfix.vision.encoder import Lens
+from roomfix.survey.vision.encoding import Augmenter
+from roomfix.training.augmentation import augment
+from roomfix.vision.encoder import InputTransform
 from roomfix.vision.quality import flaw
 
 TILES = np.random.default_rng(0).integers(30, 226, (12, 16, 3), np.uint8).repeat(10, 0).repeat(10, 1)
 
 
 @given(st.integers(1, 900), st.integers(1, 900))
-def test_any_picture_fits_the_lens(height, width):
-    fitted = Lens(96, 64, 115, 58.0).fit(np.full((height, width, 3), 77, np.uint8))
+def test_any_picture_fits_the_input_transform(height, width):
+    fitted = InputTransform(96, 64, 115, 58.0).fit(np.full((height, width, 3), 77, np.uint8))
     assert fitted.shape == (64, 96, 3) and (fitted == 77).all()
 
 
@@ -37,7 +37,7 @@ def test_flaws_are_told_apart():
 
 def test_copies_depend_on_the_seed_and_the_shot_alone():
     def copies(seed, number):
-        return np.array([image for image, _ in Copier("style", 3, 2, seed, [TILES[::-1]])(TILES, number)])
+        return np.array([image for image, _ in Augmenter("style", 3, 2, seed, [TILES[::-1]])(TILES, number)])
 
     first = copies(0, 5)
     assert len(first) == 6 and (first[0] == TILES).all() and (first[4] == TILES[:, ::-1]).all()

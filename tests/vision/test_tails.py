@@ -23,11 +23,11 @@ from roomfix.site.site import Site
 from roomfix.training.trunk import Trunk
 from roomfix.vision.features import Features
 from roomfix.vision.glimpse import CODE_BUDGET, CodeReader, as_code
-from roomfix.vision.tails import Fusion, TailJudge, Tails, fused, in_range
+from roomfix.vision.tails import HeadingFusion, TailClassifier, Tails, fused, in_range
 
 QUICK = ["--model", "heading", "--copies", "3", "--image-side", "96", "--precision", "int8"]
 headings = st.floats(-10, 10)
-fusions = st.builds(Fusion, st.booleans(), st.floats(0, 45))
+fusions = st.builds(HeadingFusion, st.booleans(), st.floats(0, 45))
 
 
 def heading_of(bearing):
@@ -37,15 +37,15 @@ def heading_of(bearing):
 @pytest.mark.parametrize(
     ("fusion", "bearing", "north_east_south_west"),
     [
-        (Fusion(), 0, [1, 0, 0, 0]),
-        (Fusion(), 30, [2 / 3, 1 / 3, 0, 0]),
-        (Fusion(), 180, [0, 0, 1, 0]),
-        (Fusion(), 337.5, [0.75, 0, 0, 0.25]),
-        (Fusion(dead_band=30), 115, [0, 1, 0, 0]),
-        (Fusion(dead_band=30), 130, [0, 2 / 3, 1 / 3, 0]),
-        (Fusion(dead_band=45), 45, [0.5, 0.5, 0, 0]),
-        (Fusion(dead_band=45), 46, [0, 1, 0, 0]),
-        (Fusion(cosine=True), 240, [0, 0, 0.5, 0.5]),
+        (HeadingFusion(), 0, [1, 0, 0, 0]),
+        (HeadingFusion(), 30, [2 / 3, 1 / 3, 0, 0]),
+        (HeadingFusion(), 180, [0, 0, 1, 0]),
+        (HeadingFusion(), 337.5, [0.75, 0, 0, 0.25]),
+        (HeadingFusion(dead_band=30), 115, [0, 1, 0, 0]),
+        (HeadingFusion(dead_band=30), 130, [0, 2 / 3, 1 / 3, 0]),
+        (HeadingFusion(dead_band=45), 45, [0.5, 0.5, 0, 0]),
+        (HeadingFusion(dead_band=45), 46, [0, 1, 0, 0]),
+        (HeadingFusion(cosine=True), 240, [0, 0, 0.5, 0.5]),
     ],
 )
 def test_shares_follow_the_papers_equations(fusion, bearing, north_east_south_west):
@@ -81,10 +81,12 @@ def test_other_cnns_are_cut_without_loss_and_their_code_fits_the_budget(tmp_path
     original = timm.create_model(name, num_classes=0).eval()
     torch.save(timm.create_model(name).state_dict() | original.state_dict(), tmp_path / "weights.pth")
     trunk = Trunk(name, tmp_path / "weights.pth", 4 / 3, 208)
-    pixels = np.random.default_rng(0).integers(0, 256, (trunk.lens.height, trunk.lens.width, 3), np.uint8)
+    pixels = np.random.default_rng(0).integers(
+        0, 256, (trunk.transform.height, trunk.transform.width, 3), np.uint8
+    )
     scaled = (pixels / 255 - original.pretrained_cfg["mean"]) / original.pretrained_cfg["std"]
     with torch.no_grad():
-        image = torch.from_numpy(trunk.lens.as_input(pixels))
+        image = torch.from_numpy(trunk.transform.as_input(pixels))
         ours = trunk.tail(trunk.body(image)[-1])
         wanted = original.forward_features(torch.tensor(scaled).permute(2, 0, 1)[None].float())
         features = Features.of(*(stage[0].numpy() for stage in trunk(image)), trunk=True)
@@ -153,7 +155,7 @@ def test_rooms_that_are_redone_without_headings_keep_no_old_tail(albums, tmp_pat
 def test_a_drive_teaches_the_tails_by_its_magnetometer(sample_bags, tmp_path):
     site, run = tmp_path / "site", sample_bags / "run"
     assert main(["survey", str(sample_bags / "survey"), "--out", str(site), *QUICK, "--epochs", "6"]) == 0
-    assert TailJudge(Site.open(site).part(Tails)).uses_compass
+    assert TailClassifier(Site.open(site).part(Tails)).uses_compass
     recognizer, room, right = Site.open(site).recognizer(), None, []
     for reading in read_readings(run, RobotSettings(), {Imu, MagneticField, PendingFrame, RoomLabel}):
         if isinstance(reading, RoomLabel):

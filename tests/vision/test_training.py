@@ -9,7 +9,7 @@ import torch
 from roomfix.core.errors import SettingsError
 from roomfix.io.photos import photos_by_room, read_photo
 from roomfix.training.backbone import Backbone
-from roomfix.training.condition import equalize
+from roomfix.training.equalization import equalize
 from roomfix.training.finetune import fine_tune
 from roomfix.training.loop import Trainer, seeded
 from roomfix.training.pictures import Picture, Pictures
@@ -26,11 +26,13 @@ def backbone():
 @pytest.fixture
 def examples(albums, backbone):
     rooms = enumerate(photos_by_room(albums / "survey").values())
-    return [(backbone.lens.fit(read_photo(path, 64).image), room) for room, paths in rooms for path in paths]
+    return [
+        (backbone.transform.fit(read_photo(path, 64).image), room) for room, paths in rooms for path in paths
+    ]
 
 
-def summaries(model, lens, examples):
-    encoder = Encoder(Network(model, lens, "", False))
+def summaries(model, transform, examples):
+    encoder = Encoder(Network(model, transform, "", False))
     return np.array([encoder(image).summary for image, _ in examples])
 
 
@@ -39,18 +41,18 @@ def test_the_export_computes_what_timm_does(backbone, examples):
     original = timm.create_model("resnet18", pretrained=True, num_classes=0).eval()
     scaled = (image / 255 - original.pretrained_cfg["mean"]) / original.pretrained_cfg["std"]
     wanted = original(torch.tensor(scaled).permute(2, 0, 1)[None].float())[0].detach().numpy()
-    assert unit(summaries(backbone.to_onnx(), backbone.lens, examples[:1])[0]) @ unit(wanted) > 0.99
+    assert unit(summaries(backbone.to_onnx(), backbone.transform, examples[:1])[0]) @ unit(wanted) > 0.99
 
 
 def test_equalizing_changes_nothing_and_int8_little(backbone, examples):
-    lens, model, pictures = backbone.lens, backbone.to_onnx(), [image for image, _ in examples[::4]]
-    exact, evened = summaries(model, lens, examples), onnx.load_from_string(model)
-    equalize(evened, list(map(lens.as_input, pictures)))
+    transform, model, pictures = backbone.transform, backbone.to_onnx(), [image for image, _ in examples[::4]]
+    exact, evened = summaries(model, transform, examples), onnx.load_from_string(model)
+    equalize(evened, list(map(transform.as_input, pictures)))
     assert evened.SerializeToString() != model
-    assert np.allclose(summaries(evened.SerializeToString(), lens, examples), exact, atol=1e-3)
-    small = quantized(model, lens, pictures)
+    assert np.allclose(summaries(evened.SerializeToString(), transform, examples), exact, atol=1e-3)
+    small = quantized(model, transform, pictures)
     assert len(small) < 0.3 * len(model)
-    assert (unit(summaries(small, lens, examples)) * unit(exact)).sum(axis=1).mean() > 0.97
+    assert (unit(summaries(small, transform, examples)) * unit(exact)).sum(axis=1).mean() > 0.97
 
 
 def test_weights_come_from_a_file(tmp_path):
@@ -68,7 +70,7 @@ def test_weights_come_from_a_file(tmp_path):
 
 @pytest.mark.parametrize("whole", [False, True])
 def test_fine_tuning_draws_each_room_together(backbone, examples, whole):
-    inputs = torch.from_numpy(np.concatenate([backbone.lens.as_input(image) for image, _ in examples]))
+    inputs = torch.from_numpy(np.concatenate([backbone.transform.as_input(image) for image, _ in examples]))
     rooms = np.array([room for _, room in examples])
 
     def contrast():
@@ -79,7 +81,9 @@ def test_fine_tuning_draws_each_room_together(backbone, examples, whole):
 
     before, trunk = contrast(), backbone.body.layer3[0].conv1.weight.clone()
     with seeded(0):
-        pictures = Pictures([Picture(*one) for one in examples], [], backbone.lens, lambda image, _: image)
+        pictures = Pictures(
+            [Picture(*one) for one in examples], [], backbone.transform, lambda image, _: image
+        )
         fine_tune(backbone, pictures, whole, Trainer(12))
     assert contrast() > before + 0.02
     assert torch.equal(trunk, backbone.body.layer3[0].conv1.weight) != whole

@@ -11,7 +11,7 @@ from roomfix.io.parameters import load_parameters
 from roomfix.training.loop import seeded
 from roomfix.training.vit.fusions import FUSIONS
 from roomfix.training.vit.network import DualVit, VitClassifier
-from roomfix.training.vit.start import source_name, start_from
+from roomfix.training.vit.recipe import source_name, start_from
 from roomfix.training.weights import pretrained
 
 

@@ -18,12 +18,12 @@ from roomfix.report.rooms import contact_sheet, room_sections
 from roomfix.site.parts import Part
 from roomfix.site.site import Site
 from roomfix.survey.drive import Drive
+from roomfix.survey.vision.dataset import Dataset, evenly
 from roomfix.survey.vision.merge import Outdated
-from roomfix.survey.vision.shots import Shots, evenly
 from roomfix.survey.vision.surveyor import Fit, Surveyor
 from roomfix.vision.encoder import Network
 from roomfix.vision.places import PlaceIndex
-from roomfix.vision.rooms import JUDGES
+from roomfix.vision.rooms import MEMBERS
 from roomfix.vision.views import Views
 
 log = logging.getLogger(__name__)
@@ -57,10 +57,10 @@ def survey_vision(
 
     `earlier_views` stand in for those of the site, where their rooms have changed.
     """
-    shots = Shots(drives, photo_folders, settings.most_views)
-    if not shots:
+    dataset = Dataset(drives, photo_folders, settings.most_views)
+    if not dataset:
         return None
-    names = {label.room for drive in drives for label in drive.log.labels} | {s.room for s in shots.listed}
+    names = {label.room for drive in drives for label in drive.log.labels} | {s.room for s in dataset.listed}
     rooms = tuple(sorted(room for room in names.union(earlier.rooms if earlier else ()) if room))
     if UNKNOWN in rooms:
         raise InputError(f'no room may be called "{UNKNOWN}": that is the answer for a view of none of them')
@@ -69,7 +69,7 @@ def survey_vision(
     )
     if earlier and network:
         settings = _as_before(earlier, settings)
-    surveyor = Surveyor(shots, shots.sample(_SAMPLE, settings.side), rooms, settings, progress)
+    surveyor = Surveyor(dataset, dataset.sample(_SAMPLE, settings.side), rooms, settings, progress)
     if earlier and network and known:
         fit = surveyor.adding_to(network, known, earlier.rooms, outdated)
     else:
@@ -110,7 +110,7 @@ def _summary(fit: Fit) -> list[str]:
     ]
     if fit.model and fit.validation and rooms > 1:
         weights = ", ".join(
-            f"{name} {value:.1f}" for name, value in zip(JUDGES, fit.model.weights, strict=True)
+            f"{name} {value:.1f}" for name, value in zip(MEMBERS, fit.model.weights, strict=True)
         )
         how = f"tails: {len(fit.tails.models)}" if fit.tails else f"weights: {weights}"
         lines.append(f"Rooms: {fit.validation.wrong[:, 0].mean():.1%} wrong on blocks left out; {how}")
@@ -123,8 +123,8 @@ def _sections(fit: Fit, surveyor: Surveyor) -> list[Section]:
         named, held = fit.views[fit.views.rooms >= 0], fit.validation
         descriptors = fit.model.judges.describer(named.features[:, 0])
         sections += room_sections(surveyor.rooms, named, descriptors, held.views, held.probabilities[:, 0])
-    if fit.copier.count:
+    if fit.augmenter.count:
         shown = {at: surveyor.sample[at][1].image for at in evenly(range(len(surveyor.sample)), 6)}
-        rows = [[copy for copy, _ in fit.copier(fit.network.lens.fit(shown[at]), at)] for at in shown]
+        rows = [[copy for copy, _ in fit.augmenter(fit.network.lens.fit(shown[at]), at)] for at in shown]
         sections.append(contact_sheet(rows))
     return sections

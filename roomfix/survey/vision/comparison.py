@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from roomfix.core.arrays import Bools, Floats
-from roomfix.survey.vision.judges import fit_svm
+from roomfix.survey.vision.ensemble import fit_svm
 from roomfix.survey.vision.validation import splits
-from roomfix.vision.descriptors import softened
+from roomfix.vision.descriptors import power_normalized
 from roomfix.vision.features import unit
 from roomfix.vision.views import Views
 
@@ -19,12 +19,12 @@ _NEGLIGIBLE = 0.02
 
 
 @dataclass(frozen=True)
-class Comparison:
+class McNemarTest:
     wrong_in_dearer: Bools
     wrong_in_cheaper: Bools
 
     @classmethod
-    def of(cls, dearer: Views, cheaper: Views) -> Comparison:
+    def of(cls, dearer: Views, cheaper: Views) -> McNemarTest:
         """The same views and copies, through both networks."""
         named = dearer.rooms >= 0
         folds = list(splits(dearer[named])) if len(set(dearer.rooms[named])) > 1 else []
@@ -48,16 +48,16 @@ class Comparison:
 
 def _vectors(views: Views) -> Floats:
     features = views.features
-    parts = [softened(part) for part in (features.coarse, features.summary)]
+    parts = [power_normalized(part) for part in (features.coarse, features.summary)]
     return unit(np.concatenate([unit(part - part.mean(axis=(0, 1))) for part in parts], axis=-1))
 
 
 def _wrong_rooms(views: Views, folds: list[tuple[Bools, Bools]]) -> Bools:
     vectors, wrong = _vectors(views), []
-    for learned, judged in folds:
+    for learned, tested in folds:
         names, rooms = np.unique(views.rooms[learned], return_inverse=True)
         svm = fit_svm(unit(vectors[learned].mean(axis=1)), rooms, len(names), 10.0)
-        wrong.append(names[svm(vectors[judged]).argmax(axis=-1)] != views.rooms[judged, None])
+        wrong.append(names[svm(vectors[tested]).argmax(axis=-1)] != views.rooms[tested, None])
     return np.concatenate(wrong).ravel()
 
 

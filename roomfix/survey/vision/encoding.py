@@ -1,4 +1,4 @@
-"""Runs every shot and its augmented copies through the network."""
+"""Feature extraction: runs every view and its augmentations through the network."""
 
 from __future__ import annotations
 
@@ -16,9 +16,9 @@ import numpy as np
 from roomfix.core.arrays import Image
 from roomfix.core.errors import InputError
 from roomfix.core.progress import Item
-from roomfix.survey.vision.shots import Load, Sample, Shot, usable
-from roomfix.training.styles import Augmentation, Warp, augment
-from roomfix.vision.encoder import Encoder, Lens, Network
+from roomfix.survey.vision.dataset import Load, Sample, ViewInfo, usable
+from roomfix.training.augmentation import Augmentation, Warp, augment
+from roomfix.vision.encoder import Encoder, InputTransform, Network
 from roomfix.vision.features import Features
 from roomfix.vision.views import Views, camera_row
 
@@ -28,21 +28,27 @@ Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
-class Copier:
-    """Makes the same copies of the same shot, whichever thread asks and when."""
+class Augmenter:
+    """Makes the same augmentations of the same view, whichever thread asks and when."""
 
     kind: Augmentation
     count: int
     mirrors: int
     seed: int
-    lenders: Sequence[Image]
-    """Pictures of the network's size, which lend their spectra."""
+    style_images: Sequence[Image]
+    """Pictures of the network's size, whose Fourier amplitudes serve as styles."""
 
     @classmethod
     def of(
-        cls, sample: Sample, lens: Lens, kind: Augmentation, count: int, mirrors: int, seed: int
-    ) -> Copier:
-        return cls(kind, count, mirrors, seed, [lens.fit(frame.image) for _, frame in sample])
+        cls,
+        sample: Sample,
+        transform: InputTransform,
+        kind: Augmentation,
+        count: int,
+        mirrors: int,
+        seed: int,
+    ) -> Augmenter:
+        return cls(kind, count, mirrors, seed, [transform.fit(frame.image) for _, frame in sample])
 
     def __call__(self, image: Image, number: int) -> list[tuple[Image, Warp]]:
         """The picture itself, its copies, and last the mirrored ones."""
@@ -50,50 +56,56 @@ class Copier:
             return [(image, Warp())]
         random = np.random.default_rng([self.seed, number])
 
-        def with_copies(source: Image, count: int) -> list[tuple[Image, Warp]]:
-            lenders = random.integers(len(self.lenders), size=count)
+        def with_augmentations(source: Image, count: int) -> list[tuple[Image, Warp]]:
+            style_images = random.integers(len(self.style_images), size=count)
             return [
                 (source, Warp()),
-                *(augment(source, self.lenders[at], self.kind, random) for at in lenders),
+                *(augment(source, self.style_images[at], self.kind, random) for at in style_images),
             ]
 
-        upright = with_copies(image, self.count)
-        return upright + with_copies(image[:, ::-1].copy(), self.mirrors - 1) if self.mirrors else upright
+        upright = with_augmentations(image, self.count)
+        return (
+            upright + with_augmentations(image[:, ::-1].copy(), self.mirrors - 1) if self.mirrors else upright
+        )
 
 
 def encode(
-    shots: Iterable[tuple[Shot, Load]], network: Network, copier: Copier, rooms: Sequence[str], side: int = 0
+    sources: Iterable[tuple[ViewInfo, Load]],
+    network: Network,
+    augmenter: Augmenter,
+    rooms: Sequence[str],
+    side: int = 0,
 ) -> Views:
-    """A shot that is unreadable or shows nothing is named and left out. Any `side` sets the size read."""
+    """A view that is unreadable or shows nothing is named and left out. Any `side` sets the size read."""
     encoder = Encoder(network)
 
-    def view(job: tuple[int, tuple[Shot, Load]]) -> Views | None:
-        number, (shot, load) = job
+    def encoded(job: tuple[int, tuple[ViewInfo, Load]]) -> Views | None:
+        number, (view, load) = job
         try:
-            frame = usable(shot, load, side or network.lens.short_side)
+            frame = usable(view, load, side or network.lens.short_side)
         except InputError as error:
             log.warning("skipped: %s", error)
             return None
-        images, warps = zip(*copier(network.lens.fit(frame.image), number), strict=True)
+        images, warps = zip(*augmenter(network.lens.fit(frame.image), number), strict=True)
         features = Features.combine(lambda rows: np.array([rows]), [encoder(one).compact() for one in images])
-        upright = len(images) - copier.mirrors
-        heading = shot.heading if frame.heading is None else frame.heading
+        upright = len(images) - augmenter.mirrors
+        heading = view.heading if frame.heading is None else frame.heading
         return Views(
             features=features[:, :upright],
             mirrors=replace(features[:, upright:], patches=None),
             warps=np.array([warps[:upright]], np.float32),
-            rooms=np.array([rooms.index(shot.room) if shot.room else -1]),
-            poses=np.array([shot.pose or [math.nan] * 3]),
-            floors=np.array([shot.floor]),
-            cameras=np.array([camera_row(shot.camera)]),
+            rooms=np.array([rooms.index(view.room) if view.room else -1]),
+            poses=np.array([view.pose or [math.nan] * 3]),
+            floors=np.array([view.floor]),
+            cameras=np.array([camera_row(view.camera)]),
             headings=np.array([math.nan if heading is None else heading]),
-            drives=np.array([shot.drive]),
-            stamps=np.array([shot.stamp]),
-            folds=np.array([shot.fold]),
-            names=np.array([shot.name]),
+            drives=np.array([view.drive]),
+            stamps=np.array([view.stamp]),
+            folds=np.array([view.fold]),
+            names=np.array([view.name]),
         )
 
-    views = [one for one in in_parallel(view, enumerate(shots)) if one is not None]
+    views = [one for one in in_parallel(encoded, enumerate(sources)) if one is not None]
     if not views:
         raise InputError("the survey has no usable pictures")
     return Views.join(views)

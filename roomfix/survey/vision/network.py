@@ -1,4 +1,4 @@
-"""Makes a site's network: the model asked for, trained if it needs that, and as cheap as validates well."""
+"""Model selection: builds the network asked for, trains it if need be, and keeps its cheapest good form."""
 
 from __future__ import annotations
 
@@ -14,22 +14,20 @@ from roomfix.core.arrays import Image
 from roomfix.core.errors import InputError
 from roomfix.core.progress import Progress
 from roomfix.core.settings.survey import NO_BACKBONE, SurveySettings
-from roomfix.survey.vision.comparison import Comparison
-from roomfix.survey.vision.encoding import Copier, encode
-from roomfix.survey.vision.shots import Sample, Shots, evenly
+from roomfix.survey.vision.comparison import McNemarTest
+from roomfix.survey.vision.dataset import Dataset, Sample, evenly
+from roomfix.survey.vision.encoding import Augmenter, encode
 from roomfix.training import finetune, scene_cnn
 from roomfix.training.backbone import Backbone, is_resnet
-from roomfix.training.export import resized
 from roomfix.training.loop import Trainer, check_device, seeded
 from roomfix.training.pictures import Picture, Pictures
 from roomfix.training.quantize import quantized
-from roomfix.training.stages import Stages
+from roomfix.training.stages import Stages, resized
 from roomfix.training.trunk import Trunk
 from roomfix.training.vit import recipe
 from roomfix.training.vit.network import DualVit
-from roomfix.training.vit.start import source_name, start_from
 from roomfix.training.weights import pretrained
-from roomfix.vision.encoder import Encoder, Lens, Network
+from roomfix.vision.encoder import Encoder, InputTransform, Network
 from roomfix.vision.patches import ChannelPca
 from roomfix.vision.views import Views
 
@@ -44,8 +42,8 @@ _MIRRORED_SHARE = 0.25
 
 
 @dataclass(frozen=True)
-class NetworkMaker:
-    shots: Shots
+class NetworkBuilder:
+    dataset: Dataset
     sample: Sample
     rooms: Sequence[str]
     settings: SurveySettings
@@ -59,12 +57,12 @@ class NetworkMaker:
         make = {"svm": self._frozen, "heading": self._trunk, "vit": self._vit, "scene-cnn": self._scene_cnn}
         with seeded(self.settings.survey_seed):
             stages, title = make[model](backbone)
-        lens, trained = stages.lens, self.settings.trains_encoder
-        exact = Network(stages.to_onnx(), lens, backbone, trained, trunk=model == "heading")
+        transform, trained = stages.transform, self.settings.trains_encoder
+        exact = Network(stages.to_onnx(), transform, backbone, trained, trunk=model == "heading")
         network, precision = self._in_best_precision(exact)
         size = ""
         if isinstance(stages, Backbone) and self._chooses_size(backbone):
-            network, size = self._in_best_size(network, stages.lens_of_side(self.settings.side))
+            network, size = self._in_best_size(network, stages.transform_of_side(self.settings.side))
         note = f"Network: {title}, at {network.lens.width} x {network.lens.height}{size}, in {precision}"
         return self._with_pca(network), note
 
@@ -85,7 +83,7 @@ class NetworkMaker:
         name += "" if backbone.has_last_stage else " without its last stage"
         if how == "none":
             return backbone, name
-        pictures, trainer = self._pictures(backbone.lens), self._trainer(finetune.EPOCHS)
+        pictures, trainer = self._pictures(backbone.transform), self._trainer(finetune.EPOCHS)
         return (
             backbone,
             f"{name}, fine-tuned ({finetune.fine_tune(backbone, pictures, how == 'whole', trainer)})",
@@ -101,15 +99,15 @@ class NetworkMaker:
         if backbone == NO_BACKBONE:
             source, started, epochs = "scratch", [], recipe.EPOCHS_FROM_SCRATCH
         else:
-            source, epochs = source_name(size, convolutions), recipe.EPOCHS
-            started = start_from(network, pretrained(source, settings.weights))
-        outcome = recipe.train_vit(network, started, self._pictures(network.lens), self._trainer(epochs))
-        return network, f"a dual ViT of size {size} with {settings.vit_fusion}, from {source} ({outcome})"
+            source, epochs = recipe.source_name(size, convolutions), recipe.EPOCHS
+            started = recipe.start_from(network, pretrained(source, settings.weights))
+        result = recipe.train_vit(network, started, self._pictures(network.transform), self._trainer(epochs))
+        return network, f"a dual ViT of size {size} with {settings.vit_fusion}, from {source} ({result})"
 
     def _scene_cnn(self, _: str) -> tuple[Stages, str]:
         log.warning("the scene CNN knows only this site's pictures, so it seldom tells another building")
         network = scene_cnn.SceneCnn(*self._shape)
-        pictures, trainer = self._pictures(network.lens), self._trainer(scene_cnn.EPOCHS)
+        pictures, trainer = self._pictures(network.transform), self._trainer(scene_cnn.EPOCHS)
         return (
             network,
             f"the scene CNN, from scratch ({scene_cnn.train_scene_cnn(network, pictures, trainer)})",
@@ -117,61 +115,67 @@ class NetworkMaker:
 
     @property
     def _shape(self) -> tuple[float, int]:
-        aspects = (frame.image.shape[1] / frame.image.shape[0] for _, frame in self.sample)
-        return statistics.median(aspects), self.settings.side
+        ratios = (frame.image.shape[1] / frame.image.shape[0] for _, frame in self.sample)
+        return statistics.median(ratios), self.settings.side
 
     def _trainer(self, usual_epochs: int) -> Trainer:
         return Trainer(self.settings.epochs or usual_epochs, self.settings.device, self.progress)
 
-    def _copier(self, lens: Lens) -> Copier:
-        return Copier.of(self.sample, lens, self.settings.augmentation, 1, 0, self.settings.survey_seed)
+    def _augmenter(self, transform: InputTransform) -> Augmenter:
+        return Augmenter.of(
+            self.sample, transform, self.settings.augmentation, 1, 0, self.settings.survey_seed
+        )
 
-    def _pictures(self, lens: Lens) -> Pictures:
+    def _pictures(self, transform: InputTransform) -> Pictures:
         """The first fold is held, so that confidence can be calibrated on views that were not learned."""
         count = max(_TRAINING_VIEWS, _TRAINING_VIEWS_A_ROOM * len(self.rooms))
         learned: list[Picture] = []
         held: list[Picture] = []
-        for shot, frame in self.shots.sample(count, lens.short_side, lambda shot: bool(shot.room)):
-            picture = Picture(lens.fit(frame.image), self.rooms.index(str(shot.room)))
-            (learned if shot.fold else held).append(picture)
+        for view, frame in self.dataset.sample(count, transform.short_side, lambda view: bool(view.room)):
+            picture = Picture(transform.fit(frame.image), self.rooms.index(str(view.room)))
+            (learned if view.fold else held).append(picture)
         if len({picture.room for picture in learned}) < 2:
             raise InputError("training a network needs two rooms or more, with several pictures of each")
-        copier, mirrors = self._copier(lens), self.settings.augmentation == "style"
+        augmenter, mirrors = self._augmenter(transform), self.settings.augmentation == "style"
 
         def copy(image: Image, seed: int) -> Image:
             mirrored = mirrors and np.random.default_rng(seed).random() < _MIRRORED_SHARE
-            return copier(image[:, ::-1].copy() if mirrored else image, seed)[-1][0]
+            return augmenter(image[:, ::-1].copy() if mirrored else image, seed)[-1][0]
 
-        return Pictures(learned, held, lens, copy)
+        return Pictures(learned, held, transform, copy)
 
     def _in_best_precision(self, exact: Network) -> tuple[Network, str]:
         if self.settings.precision == "float":
             return exact, "float"
-        lens, sample, copier = exact.lens, self.sample, self._copier(exact.lens)
+        transform, sample, augmenter = exact.lens, self.sample, self._augmenter(exact.lens)
         chosen = enumerate(evenly(range(len(sample)), _CALIBRATION_PICTURES))
-        pictures = [copier(lens.fit(sample[at][1].image), at)[-(turn % 2)][0] for turn, at in chosen]
-        small = dataclasses.replace(exact, model=quantized(exact.model, lens, pictures))
+        pictures = [augmenter(transform.fit(sample[at][1].image), at)[-(turn % 2)][0] for turn, at in chosen]
+        small = dataclasses.replace(exact, model=quantized(exact.model, transform, pictures))
         if self.settings.precision == "int8":
             return small, "int8"
         check = self._compare(exact, small, "Checking int8")
-        outcome = check.describe("in float", "in int8")
-        return (exact, f"float: {outcome}") if check.costly else (small, f"int8: {outcome}")
+        result = check.describe("in float", "in int8")
+        return (exact, f"float: {result}") if check.costly else (small, f"int8: {result}")
 
-    def _in_best_size(self, small: Network, lens: Lens) -> tuple[Network, str]:
-        large = dataclasses.replace(small, model=resized(small.model, lens.height, lens.width), lens=lens)
+    def _in_best_size(self, small: Network, transform: InputTransform) -> tuple[Network, str]:
+        large = dataclasses.replace(
+            small, model=resized(small.model, transform.height, transform.width), lens=transform
+        )
         check = self._compare(large, small, "Checking the size")
-        sizes = (f"at {one.width} x {one.height}" for one in (lens, small.lens))
+        sizes = (f"at {one.width} x {one.height}" for one in (transform, small.lens))
         return large if check.costly else small, f" ({check.describe(*sizes)})"
 
-    def _compare(self, dearer: Network, cheaper: Network, label: str) -> Comparison:
+    def _compare(self, dearer: Network, cheaper: Network, label: str) -> McNemarTest:
         """On the sample's pictures and one copy of each."""
-        loaded = [(shot, lambda _, frame=frame: frame) for shot, frame in self.sample]
+        loaded = [(view, lambda _, frame=frame: frame) for view, frame in self.sample]
         side = self.settings.side
         for network in (dearer, cheaper):
             if network not in self._tried:
-                copier = self._copier(network.lens)
-                self._tried[network] = encode(self.progress(loaded, label), network, copier, self.rooms, side)
-        return Comparison.of(self._tried[dearer], self._tried[cheaper])
+                augmenter = self._augmenter(network.lens)
+                self._tried[network] = encode(
+                    self.progress(loaded, label), network, augmenter, self.rooms, side
+                )
+        return McNemarTest.of(self._tried[dearer], self._tried[cheaper])
 
     def _with_pca(self, network: Network) -> Network:
         encoder = Encoder(network)

@@ -11,9 +11,9 @@ import numpy as np
 from roomfix.core.errors import SettingsError
 from roomfix.core.progress import Progress
 from roomfix.core.settings.survey import SurveySettings
-from roomfix.survey.vision.encoding import Copier, encode
+from roomfix.survey.vision.dataset import Dataset, Sample
+from roomfix.survey.vision.encoding import Augmenter, encode
 from roomfix.survey.vision.merge import Outdated, merge
-from roomfix.survey.vision.shots import Sample, Shots
 from roomfix.survey.vision.validation import Validation, fit_rooms
 from roomfix.vision.encoder import Network
 from roomfix.vision.rooms import RoomModel
@@ -36,7 +36,7 @@ _MOST_COPIES = {"svm": 7, "scene-cnn": 7, "heading": 15, "vit": 5}
 @dataclass(frozen=True)
 class Fit:
     network: Network
-    copier: Copier
+    augmenter: Augmenter
     views: Views
     note: str
     model: RoomModel | None
@@ -53,7 +53,7 @@ class Fit:
 
 @dataclass(frozen=True)
 class Surveyor:
-    shots: Shots
+    dataset: Dataset
     sample: Sample
     rooms: tuple[str, ...]
     settings: SurveySettings
@@ -97,39 +97,39 @@ class Surveyor:
     ) -> Fit:
         copies, mirrors = earlier.warps.shape[1] - 1, earlier.mirrors.summary.shape[1]
         settings = self.settings
-        copier = Copier.of(
+        augmenter = Augmenter.of(
             self.sample, network.lens, settings.augmentation, copies, mirrors, settings.survey_seed
         )
-        new = self._encode(network, copier)
-        return self._fit(network, copier, *merge(earlier, earlier_rooms, new, self.rooms, outdated))
+        new = self._encode(network, augmenter)
+        return self._fit(network, augmenter, *merge(earlier, earlier_rooms, new, self.rooms, outdated))
 
     def _with_backbone(self, name: str) -> Fit:
-        from roomfix.survey.vision.network import NetworkMaker
+        from roomfix.survey.vision.network import NetworkBuilder
 
         settings = self.settings
-        network, note = NetworkMaker(self.shots, self.sample, self.rooms, settings, self.progress)(name)
+        network, note = NetworkBuilder(self.dataset, self.sample, self.rooms, settings, self.progress)(name)
         most = _MOST_COPIES[settings.model]
-        copies = settings.copies or min(max(5000 // len(self.shots), _FEWEST_COPIES), most)
+        copies = settings.copies or min(max(5000 // len(self.dataset), _FEWEST_COPIES), most)
         # A mirrored view has no heading that a tail could learn it under.
         mirrors = (copies + 1) // 4 if settings.augmentation == "style" and not network.trunk else 0
-        copier = Copier.of(
+        augmenter = Augmenter.of(
             self.sample, network.lens, settings.augmentation, copies - mirrors, mirrors, settings.survey_seed
         )
-        return self._fit(network, copier, self._encode(network, copier), note)
+        return self._fit(network, augmenter, self._encode(network, augmenter), note)
 
-    def _encode(self, network: Network, copier: Copier) -> Views:
+    def _encode(self, network: Network, augmenter: Augmenter) -> Views:
         return encode(
-            self.progress(self.shots, "Encoding views", len(self.shots)), network, copier, self.rooms
+            self.progress(self.dataset, "Encoding views", len(self.dataset)), network, augmenter, self.rooms
         )
 
-    def _fit(self, network: Network, copier: Copier, views: Views, note: str) -> Fit:
+    def _fit(self, network: Network, augmenter: Augmenter, views: Views, note: str) -> Fit:
         named = views[views.rooms >= 0]
         if not len(named):
-            return Fit(network, copier, views, note, None, None)
+            return Fit(network, augmenter, views, note, None, None)
         model, validation = fit_rooms(named, len(self.rooms), network.tuned, self.progress)
         if not network.trunk:
-            return Fit(network, copier, views, note, model, validation)
+            return Fit(network, augmenter, views, note, model, validation)
         from roomfix.survey.vision.tails import fit_tails
 
         tails, validation = fit_tails(named, len(self.rooms), network.backbone, self.settings, self.progress)
-        return Fit(network, copier, views, note, model, validation, tails)
+        return Fit(network, augmenter, views, note, model, validation, tails)

@@ -16,13 +16,13 @@ from roomfix.survey.vision.validation import Validation, splits
 from roomfix.training.loop import Trainer, check_device, seeded
 from roomfix.training.tails import EPOCHS, Tail
 from roomfix.training.trunk import Trunk
-from roomfix.vision.tails import Fusion, TailJudge, Tails, in_range, sharpened
+from roomfix.vision.tails import HeadingFusion, TailClassifier, Tails, in_range, sharpened
 from roomfix.vision.views import Views
 
 log = logging.getLogger(__name__)
 
 _NAMES = ("north", "east", "south", "west")
-_JUDGED_COPIES = 2
+_TESTED_COPIES = 2
 """Of each view that is held out: the picture, and one as from another camera."""
 _SHARPNESS = (0.5, 2.5)
 
@@ -43,11 +43,11 @@ def fit_tails(
         ranges = {"only": everything}
     learned, held = next(splits(views, tuned=True), (everything, ~everything))
     trainer = Trainer(settings.epochs or EPOCHS, settings.device, progress)
-    fusion = Fusion(settings.heading_fusion == "cosine", settings.dead_band)
+    fusion = HeadingFusion(settings.heading_fusion == "cosine", settings.dead_band)
 
     def taught(name: str, within: Bools) -> Tail:
-        members, judged = _members(views.rooms, within, learned), np.flatnonzero(held & within)
-        return new_tail().learn(members, judged, trainer, f"Training the {name} tail")
+        members, tested = _members(views.rooms, within, learned), np.flatnonzero(held & within)
+        return new_tail().learn(members, tested, trainer, f"Training the {name} tail")
 
     def adapted(tails: Sequence[Tail], among: Bools) -> list[Tail]:
         return [
@@ -68,8 +68,8 @@ def fit_tails(
         final = adapted(starts, everything)
     validation, sharpness = None, 1.0
     if held.any():
-        judge = TailJudge(Tails(fusion, 1.0, *(tail.to_onnx() for tail in trial)))
-        validation, sharpness = _calibrated(judge, cuts, views, np.flatnonzero(held))
+        classifier = TailClassifier(Tails(fusion, 1.0, *(tail.to_onnx() for tail in trial)))
+        validation, sharpness = _calibrated(classifier, cuts, views, np.flatnonzero(held))
     return Tails(fusion, sharpness, *(tail.to_onnx() for tail in final)), validation
 
 
@@ -78,14 +78,16 @@ def _members(rooms: Ints, within: Bools, among: Bools) -> Ints:
     return np.flatnonzero(among & (within | ~np.isin(rooms, rooms[among & within])))
 
 
-def _calibrated(judge: TailJudge, cuts: Floats, views: Views, held: Ints) -> tuple[Validation, float]:
+def _calibrated(
+    classifier: TailClassifier, cuts: Floats, views: Views, held: Ints
+) -> tuple[Validation, float]:
     answers = np.array(
-        [[judge(cut, views.headings[view]) for cut in cuts[view, :_JUDGED_COPIES]] for view in held]
+        [[classifier(cut, views.headings[view]) for cut in cuts[view, :_TESTED_COPIES]] for view in held]
     )
     truth = views.rooms[held]
 
-    def surprise(power: float) -> float:
+    def loss(power: float) -> float:
         return float(-np.log(sharpened(answers, power)[np.arange(len(held)), :, truth]).mean())
 
-    power = float(minimize_scalar(surprise, bounds=_SHARPNESS).x)
+    power = float(minimize_scalar(loss, bounds=_SHARPNESS).x)
     return Validation(held, truth, sharpened(answers, power), by_kind=False), power

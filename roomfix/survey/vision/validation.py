@@ -12,10 +12,10 @@ from scipy.special import log_softmax
 
 from roomfix.core.arrays import Bools, Floats, Ints
 from roomfix.core.progress import Progress
-from roomfix.survey.vision.judges import JudgeFitter
+from roomfix.survey.vision.ensemble import EnsembleFitter
 from roomfix.survey.vision.open_set import fit_open_set
 from roomfix.vision.features import unit
-from roomfix.vision.rooms import JUDGES, Evidence, RoomModel
+from roomfix.vision.rooms import MEMBERS, EnsembleOutput, RoomModel
 from roomfix.vision.views import Views
 
 
@@ -65,7 +65,7 @@ class Validation:
 
     @property
     def loss(self) -> float:
-        """Of the pictures themselves: the mean surprise at the true room."""
+        """Of the pictures themselves: the mean negative log likelihood of the true room."""
         return float(-np.log(self.probabilities[np.arange(len(self.truth)), 0, self.truth] + 1e-3).mean())
 
 
@@ -77,7 +77,7 @@ class _Trials(NamedTuple):
     """Its room was among those learned."""
     counts: Floats
     """The survey's own camera counts as much as all others together."""
-    evidence: Evidence
+    output: EnsembleOutput
 
 
 def splits(views: Views, tuned: bool = False) -> Iterator[tuple[Bools, Bools]]:
@@ -87,9 +87,9 @@ def splits(views: Views, tuned: bool = False) -> Iterator[tuple[Bools, Bools]]:
     for fold in [0] if tuned else np.unique(views.folds):
         held = views.folds == fold
         learned = ~held & ~near[held].any(axis=0)
-        judged = held & np.isin(views.rooms, views.rooms[learned])
-        if judged.any():
-            yield learned, judged
+        tested = held & np.isin(views.rooms, views.rooms[learned])
+        if tested.any():
+            yield learned, tested
 
 
 def room_splits(views: Views, tuned: bool = False) -> Iterator[tuple[Bools, Bools]]:
@@ -103,9 +103,9 @@ def room_splits(views: Views, tuned: bool = False) -> Iterator[tuple[Bools, Bool
         absent = room_folds == fold
         held = views.folds == 0 if tuned else np.arange(len(views)) % folds == fold
         learned = ~absent & ~held & ~near[held].any(axis=0)
-        judged = held & (absent | np.isin(views.rooms, views.rooms[learned])) | absent & (not tuned)
-        if learned.any() and judged.any():
-            yield learned, judged
+        tested = held & (absent | np.isin(views.rooms, views.rooms[learned])) | absent & (not tuned)
+        if learned.any() and tested.any():
+            yield learned, tested
 
 
 def _neighbours(views: Views) -> Bools:
@@ -122,7 +122,7 @@ def fit_rooms(
     views: Views, room_count: int, tuned: bool, progress: Progress
 ) -> tuple[RoomModel, Validation | None]:
     """Every one of `views` has a room. There is no validation where they are too few to hold any out."""
-    fitter, likeness_weights = JudgeFitter(views, room_count), np.array(_PARAMETERS.likeness_weights)
+    fitter, likeness_weights = EnsembleFitter(views, room_count), np.array(_PARAMETERS.likeness_weights)
     judges = fitter.fit(np.ones(len(views), bool))
     if not (block_folds := list(splits(views, tuned))):
         return RoomModel(
@@ -131,9 +131,9 @@ def fit_rooms(
     blocks = singles = _run(fitter, views, block_folds, progress, "Validating rooms")
     if room_folds := list(room_splits(views, tuned)):
         singles = _run(fitter, views, room_folds, progress, "Calibrating unknown")
-    weights = _weigh(singles, views.rooms)
-    open_set = fit_open_set(singles.evidence.match, singles.surveyed, singles.counts)
-    likeness = blocks.evidence.likeness
+    weights = _fit_weights(singles, views.rooms)
+    open_set = fit_open_set(singles.output.match, singles.surveyed, singles.counts)
+    likeness = blocks.output.likeness
     likeness_weights /= likeness.std(axis=0) + 1e-3
     usual, least = np.quantile(likeness @ likeness_weights, [_PARAMETERS.outlier_share, 0], method="lower")
     model = RoomModel(judges, weights, likeness_weights, float(usual), float(least), open_set)
@@ -145,43 +145,43 @@ def _copies(views: Views) -> int:
 
 
 def _run(
-    fitter: JudgeFitter, views: Views, folds: Sequence[tuple[Bools, Bools]], progress: Progress, label: str
+    fitter: EnsembleFitter, views: Views, folds: Sequence[tuple[Bools, Bools]], progress: Progress, label: str
 ) -> _Trials:
     copies, rows = _copies(views), []
-    for learned, judged in progress(folds, label):
-        held = np.flatnonzero(judged).repeat(copies)
+    for learned, tested in progress(folds, label):
+        held = np.flatnonzero(tested).repeat(copies)
         copy = np.arange(len(held)) % copies
         counts = np.where(copy, 0.5 / max(copies - 1, 1), 0.5 if copies > 1 else 1.0)
-        evidence = fitter.fit(learned)(views.features[held, copy], views.headings[held])
-        rows.append((held, np.isin(views.rooms[held], views.rooms[learned]), counts, *evidence))
+        output = fitter.fit(learned)(views.features[held, copy], views.headings[held])
+        rows.append((held, np.isin(views.rooms[held], views.rooms[learned]), counts, *output))
     held, surveyed, counts, *found = map(np.concatenate, zip(*rows, strict=True))
-    return _Trials(held, surveyed, counts, Evidence(*found))
+    return _Trials(held, surveyed, counts, EnsembleOutput(*found))
 
 
-def _weigh(trials: _Trials, rooms: Ints) -> Floats:
+def _fit_weights(trials: _Trials, rooms: Ints) -> Floats:
     """The weights that make the true rooms likeliest, which also calibrates the probabilities."""
     scores, offsets, counts, truth = (
-        column[trials.surveyed] for column in (*trials.evidence[:2], trials.counts, rooms[trials.views])
+        column[trials.surveyed] for column in (*trials.output[:2], trials.counts, rooms[trials.views])
     )
     rows, usual = np.arange(len(truth)), np.array(_PARAMETERS.usual_weights)
 
-    def surprise(weights: Floats) -> float:
+    def loss(weights: Floats) -> float:
         likelihood = counts @ log_softmax(scores @ weights + offsets, axis=1)[rows, truth]
         return float(0.5 * np.square((weights - usual) / _PARAMETERS.weight_spreads).sum() - likelihood)
 
-    weights: Floats = minimize(surprise, usual, bounds=[(0, None)] * len(JUDGES)).x
+    weights: Floats = minimize(loss, usual, bounds=[(0, None)] * len(MEMBERS)).x
     return weights
 
 
 def _validation(blocks: _Trials, views: Views, weights: Floats, by_kind: bool) -> Validation:
-    copies, (scores, offsets, *_) = _copies(views), blocks.evidence
+    copies, (scores, offsets, *_) = _copies(views), blocks.output
     held = blocks.views[::copies]
     probabilities = np.exp(log_softmax(scores @ weights + offsets, axis=1)).reshape(len(held), copies, -1)
     return Validation(held, views.rooms[held], probabilities, by_kind)
 
 
 def _are_kinds(trials: _Trials) -> bool:
-    match, surveyed = trials.evidence.match, trials.surveyed
+    match, surveyed = trials.output.match, trials.surveyed
     if surveyed.all() or not surveyed.any():
         return False
     return bool(np.median(match[surveyed]) - np.median(match[~surveyed]) < _PARAMETERS.place_gap)

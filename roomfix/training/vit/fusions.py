@@ -24,7 +24,7 @@ class Shape(NamedTuple):
     grid: tuple[int, int]
 
 
-class Fusion(nn.Module):
+class TokenFusion(nn.Module):
     """Projects each branch's tokens to where they meet the other's, mixes them, and projects them back."""
 
     def __init__(self, shapes: Sequence[Shape], meeting_widths: Sequence[int]) -> None:
@@ -56,7 +56,7 @@ class Fusion(nn.Module):
         return [there(own[:, :count]) for there, own in zip(self.there, tokens, strict=True)]
 
 
-class CrossAttention(Fusion):
+class CrossAttention(TokenFusion):
     """Each class token attends to the other branch's patches."""
 
     def __init__(self, shapes: Sequence[Shape]) -> None:
@@ -71,7 +71,7 @@ class CrossAttention(Fusion):
         return [attend(torch.cat([own, other[:, 1:]], dim=1)) for attend, own, other in meetings]
 
 
-class ClassSum(Fusion):
+class ClassSum(TokenFusion):
     def __init__(self, shapes: Sequence[Shape]) -> None:
         super().__init__(shapes, [shapes[-1].width] * 2)
 

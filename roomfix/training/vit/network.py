@@ -10,7 +10,7 @@ from timm.models.crossvit import PatchEmbed
 from timm.models.vision_transformer import Block, init_weights_vit_timm
 from torch import Tensor, nn
 
-from roomfix.training.stages import Stages, colour_correction, lens_for
+from roomfix.training.stages import Stages, colour_correction, transform_for
 from roomfix.training.vit.fusions import FUSIONS, Norm, Shape, Tokens, as_map
 
 STAGES = 3
@@ -74,12 +74,14 @@ class DualVit(Stages):
     def __init__(self, size: str, convolutions: bool, fusion: str, aspect: float, side: int) -> None:
         super().__init__()
         large = SIZES[size]
-        self.lens = lens_for(aspect, side, _SMALL_PATCH, _LEVELS)
-        for name, values in zip(("gains", "offsets"), colour_correction(self.lens, _LEVELS), strict=True):
+        self.transform = transform_for(aspect, side, _SMALL_PATCH, _LEVELS)
+        for name, values in zip(
+            ("gains", "offsets"), colour_correction(self.transform, _LEVELS), strict=True
+        ):
             self.register_buffer(name, values[:, None, None])
 
         def grid(patch: float) -> tuple[int, int]:
-            return round(self.lens.height / patch), round(self.lens.width / patch)
+            return round(self.transform.height / patch), round(self.transform.width / patch)
 
         self.small = Branch(
             Size(large.width // 2, large.heads, 1, _SMALL_PATCH), grid(_SMALL_PATCH), convolutions

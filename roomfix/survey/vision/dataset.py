@@ -1,4 +1,4 @@
-"""The pictures that a survey learns from: every photo, and the key frames of each drive."""
+"""Key frame selection and blocked folds: the photos and frames that a survey learns from."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ _FOLDS = 4
 _LONGEST_BLOCK = 12
 
 
-class Shot(NamedTuple):
+class ViewInfo(NamedTuple):
     """What is known about a picture before it is decoded."""
 
     name: str
@@ -46,34 +46,34 @@ class Shot(NamedTuple):
 
 
 Load = Callable[[int], Frame]
-"""Decodes a shot, perhaps shrunk as far as the given short side."""
-Sample = list[tuple[Shot, Frame]]
+"""Decodes a view, perhaps shrunk as far as the given short side."""
+Sample = list[tuple[ViewInfo, Frame]]
 
 
-def usable(shot: Shot, load: Load, short_side: int) -> Frame:
-    """The shot's picture, under twice as large as asked, or an InputError that names the shot."""
+def usable(view: ViewInfo, load: Load, short_side: int) -> Frame:
+    """The view's picture, under twice as large as asked, or an InputError that names the view."""
     try:
         frame = load(short_side)
     except InputError as error:
-        raise error if shot.drive < 0 else InputError(f"{shot.name}: {error}") from None
+        raise error if view.drive < 0 else InputError(f"{view.name}: {error}") from None
     image = halved(frame.image, short_side, short_side)
     if cause := flaw(image):
-        raise InputError(f"{shot.name} is {cause}")
+        raise InputError(f"{view.name} is {cause}")
     return dataclasses.replace(frame, image=image)
 
 
-class Shots:
+class Dataset:
     """Each pass streams the recordings anew, so that no more than a few pictures are ever held."""
 
     def __init__(self, drives: Sequence[Drive], photo_folders: Sequence[Path], most: int) -> None:
         self._drives = [(index, drive) for index, drive in enumerate(drives) if drive.has_camera]
-        self._photos: list[tuple[Shot, Load]] = [
-            (Shot(as_name(path.relative_to(folder)), room), partial(read_photo, path))
+        self._photos: list[tuple[ViewInfo, Load]] = [
+            (ViewInfo(as_name(path.relative_to(folder)), room), partial(read_photo, path))
             for folder in photo_folders
             for room, paths in photos_by_room(folder).items()
             for path in paths
         ]
-        every = [shot for shot, _ in self._every(with_headings=True)]
+        every = [view for view, _ in self._every(with_headings=True)]
         self._kept = _thinned(every, most)
         self.listed = _folded([every[at] for at in sorted(self._kept)])
         if len(self.listed) < len(every):
@@ -82,34 +82,36 @@ class Shots:
     def __len__(self) -> int:
         return len(self.listed)
 
-    def __iter__(self) -> Iterator[tuple[Shot, Load]]:
+    def __iter__(self) -> Iterator[tuple[ViewInfo, Load]]:
         loads = (load for at, (_, load) in enumerate(self._every()) if at in self._kept)
         return zip(self.listed, loads, strict=False)
 
-    def sample(self, count: int, short_side: int, wanted: Callable[[Shot], bool] = lambda _: True) -> Sample:
+    def sample(
+        self, count: int, short_side: int, wanted: Callable[[ViewInfo], bool] = lambda _: True
+    ) -> Sample:
         """Up to `count` usable pictures from all over the survey, no larger than needed."""
-        chosen = set(evenly([at for at, shot in enumerate(self.listed) if wanted(shot)], count))
+        chosen = set(evenly([at for at, view in enumerate(self.listed) if wanted(view)], count))
         sample, trouble = [], ""
-        for shot, load in (item for at, item in enumerate(self) if at in chosen):
+        for view, load in (item for at, item in enumerate(self) if at in chosen):
             try:
-                sample.append((shot, usable(shot, load, short_side)))
+                sample.append((view, usable(view, load, short_side)))
             except InputError as error:
                 trouble = str(error)
         if chosen and not sample:
             raise InputError(f"the survey has no usable pictures: {trouble}")
         return sample
 
-    def _every(self, with_headings: bool = False) -> Iterator[tuple[Shot, Load]]:
+    def _every(self, with_headings: bool = False) -> Iterator[tuple[ViewInfo, Load]]:
         yield from self._photos
         for index, drive in self._drives:
             last = None
-            for shot, load in _frames(index, drive, with_headings):
-                if last is None or _differs(last, shot):
-                    last = shot
-                    yield shot, load
+            for view, load in _frames(index, drive, with_headings):
+                if last is None or _differs(last, view):
+                    last = view
+                    yield view, load
 
 
-def _frames(index: int, drive: Drive, with_headings: bool) -> Iterator[tuple[Shot, Load]]:
+def _frames(index: int, drive: Drive, with_headings: bool) -> Iterator[tuple[ViewInfo, Load]]:
     """The compass's many messages are read only if needed, and apart, so all passes have the same frames."""
     compass, felt = Compass(), drive.readings((Imu, MagneticField)) if with_headings else ()
     for reading in heapq.merge(felt, drive.readings((PendingFrame,)), key=attrgetter("stamp")):
@@ -122,42 +124,42 @@ def _frames(index: int, drive: Drive, with_headings: bool) -> Iterator[tuple[Sho
                 heading = compass.heading(stamp, camera.mount.yaw)
                 name = f"{drive.name} at {stamp:.2f} s"
                 yield (
-                    Shot(name, room, index, stamp, pose, drive.floor_at(stamp), camera, heading),
+                    ViewInfo(name, room, index, stamp, pose, drive.floor_at(stamp), camera, heading),
                     reading.decode,
                 )
 
 
-def _differs(last: Shot, shot: Shot) -> bool:
-    if shot.room != last.room:
+def _differs(last: ViewInfo, view: ViewInfo) -> bool:
+    if view.room != last.room:
         return True
-    if shot.pose is None or last.pose is None:
-        return abs(shot.stamp - last.stamp) >= KEY_INTERVAL_S
-    before, now = last.pose.compose(last.camera.mount), shot.pose.compose(shot.camera.mount)
+    if view.pose is None or last.pose is None:
+        return abs(view.stamp - last.stamp) >= KEY_INTERVAL_S
+    before, now = last.pose.compose(last.camera.mount), view.pose.compose(view.camera.mount)
     return before.distance_to(now) >= KEY_DISTANCE_M or abs(wrap(now.yaw - before.yaw)) >= KEY_TURN
 
 
-def _thinned(shots: Sequence[Shot], most: int) -> set[int]:
-    """About `most` indices, spread evenly over each room's shots. No room loses all of them."""
-    share = most / max(len(shots), most)
+def _thinned(views: Sequence[ViewInfo], most: int) -> set[int]:
+    """About `most` indices, spread evenly over each room's views. No room loses all of them."""
+    share = most / max(len(views), most)
     return {
-        index for indices in _by_room(shots) for index in evenly(indices, math.ceil(share * len(indices)))
+        index for indices in _by_room(views) for index in evenly(indices, math.ceil(share * len(indices)))
     }
 
 
-def _folded(shots: list[Shot]) -> list[Shot]:
-    """Cuts each room's shots into blocks of neighbours, and deals the blocks out to the folds."""
-    folded = list(shots)
-    for indices in _by_room(shots):
+def _folded(views: list[ViewInfo]) -> list[ViewInfo]:
+    """Cuts each room's views into blocks of neighbours, and deals the blocks out to the folds."""
+    folded = list(views)
+    for indices in _by_room(views):
         blocks = min(len(indices), max(2 * _FOLDS, len(indices) // _LONGEST_BLOCK))
         for rank, index in enumerate(indices):
-            folded[index] = shots[index]._replace(fold=rank * blocks // len(indices) % _FOLDS)
+            folded[index] = views[index]._replace(fold=rank * blocks // len(indices) % _FOLDS)
     return folded
 
 
-def _by_room(shots: Sequence[Shot]) -> Iterable[list[int]]:
+def _by_room(views: Sequence[ViewInfo]) -> Iterable[list[int]]:
     indices: dict[str | None, list[int]] = {}
-    for index, shot in enumerate(shots):
-        indices.setdefault(shot.room, []).append(index)
+    for index, view in enumerate(views):
+        indices.setdefault(view.room, []).append(index)
     return indices.values()
 
 

@@ -1,4 +1,4 @@
-"""Fits the SVMs and the nearest-neighbour index of a room model to a survey's views."""
+"""One-vs-all SVMs and a nearest-neighbour index: fits the ensemble members to a survey's views."""
 
 from __future__ import annotations
 
@@ -8,17 +8,23 @@ import numpy as np
 from sklearn.svm import SVC
 
 from roomfix.core.arrays import Bools, Floats, Ints
-from roomfix.vision.descriptors import PlaceDescriber, aspects, cell_channels, kind
+from roomfix.vision.descriptors import (
+    PlaceWhitening,
+    Whitening,
+    cell_channels,
+    kind,
+    poolings,
+    principal_axes,
+)
 from roomfix.vision.features import unit
-from roomfix.vision.rooms import Judges, Svm
+from roomfix.vision.rooms import Ensemble, Svm
 from roomfix.vision.views import Views
-from roomfix.vision.whitening import Whitening, principal_axes
 
 
 @dataclass(frozen=True)
 class EnsembleParameters:
     components: int = 128
-    """Of each aspect of the place descriptor. From a sweep, in which 256 did no better."""
+    """Of each pooling of the place descriptor. From a sweep, in which 256 did no better."""
     summary_axes: int = 96
     """The principal axes along which the kind of room is compared."""
     place_penalty: float = 10.0
@@ -31,19 +37,19 @@ class EnsembleParameters:
 _PARAMETERS = EnsembleParameters()
 
 
-class JudgeFitter:
+class EnsembleFitter:
     """Does once what every fold of the validation would repeat."""
 
     def __init__(self, views: Views, room_count: int) -> None:
         self._views, self._room_count = views, room_count
         self._channels = cell_channels(views.features[:, 0])
-        both = [aspects(features, self._channels) for features in (views.features, views.mirrors)]
-        self._aspects = [np.concatenate(pair, axis=1) for pair in zip(*both, strict=True)]
+        both = [poolings(features, self._channels) for features in (views.features, views.mirrors)]
+        self._poolings = [np.concatenate(pair, axis=1) for pair in zip(*both, strict=True)]
 
-    def fit(self, chosen: Bools) -> Judges:
+    def fit(self, chosen: Bools) -> Ensemble:
         rooms = self._views.rooms[chosen]
-        raw = [aspect[chosen] for aspect in self._aspects]
-        describer = PlaceDescriber(
+        raw = [pooling[chosen] for pooling in self._poolings]
+        describer = PlaceWhitening(
             self._channels, *(Whitening.fit(one, _PARAMETERS.components) for one in raw)
         )
         # A view is the mean of its copies, in which the styles cancel. The SVM then needs one row for each.
@@ -54,13 +60,13 @@ class JudgeFitter:
         summaries = unit(unit(self._views.features.summary[chosen].astype(np.float32)).mean(axis=1))
         axes = _with_mean(principal_axes(summaries, _PARAMETERS.summary_axes), summaries)
         patches = self._views.features.patches
-        return Judges(
+        return Ensemble(
             describer=describer,
             place_svm=fit_svm(descriptors, rooms, self._room_count, _PARAMETERS.place_penalty),
             descriptors=descriptors,
             rooms=rooms,
             headings=self._views.headings[chosen],
-            reach=_reach(descriptors, rooms, self._room_count),
+            reach=_density_offsets(descriptors, rooms, self._room_count),
             kind_mean=kind_mean,
             kind_svm=fit_svm(unit(kinds - kind_mean), rooms, self._room_count, _PARAMETERS.kind_penalty),
             summary_axes=axes,
@@ -81,7 +87,7 @@ def fit_svm(vectors: Floats, rooms: Ints, room_count: int, penalty: float) -> Sv
     return Svm(slopes, offsets)
 
 
-def _reach(descriptors: Floats, rooms: Ints, room_count: int) -> Floats:
+def _density_offsets(descriptors: Floats, rooms: Ints, room_count: int) -> Floats:
     """A large room is surveyed more thinly than a small one, and a robot spends more time in it."""
     likeness = np.full(room_count, np.nan)
     for room in np.flatnonzero(np.bincount(rooms) > 2):

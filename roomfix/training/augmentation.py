@@ -1,4 +1,4 @@
-"""Shows a picture as another camera might: aimed otherwise, and in a random style."""
+"""Style augmentation: shows a picture as another camera might, warped and in a random style."""
 
 from __future__ import annotations
 
@@ -35,26 +35,26 @@ def augment(
     if kind == "standard":
         right, down, roll = random.uniform(-10, 10, 3)
         warp = Warp(1.0, right / width, down / height, math.radians(roll))
-        return _aim(image, warp), warp
+        return _warp(image, warp), warp
     zoom = math.exp(random.uniform(math.log(0.9), math.log(1.6)))
     right, down = random.uniform(-1, 1, 2) * (0.06 + max(0.0, 1 - 1 / zoom) / 2)
     warp = Warp(zoom, right, down, math.radians(random.normal(0, 3)))
-    styled = _restyle(_aim(image, warp).astype(np.float32) / 255, other, random)
+    styled = _restyle(_warp(image, warp).astype(np.float32) / 255, other, random)
     return _expose(styled, random), warp
 
 
-def _aim(image: Image, warp: Warp) -> Image:
+def _warp(image: Image, warp: Warp) -> Image:
     """Turns and zooms a pinhole camera that sees about 70°."""
     height, width = image.shape[:2]
     focal = 0.7 * width
 
-    def lens(zoom: float) -> Floats:
+    def transform(zoom: float) -> Floats:
         return np.array([[focal * zoom, 0, (width - 1) / 2], [0, focal * zoom, (height - 1) / 2], [0, 0, 1]])
 
     turn = np.array(
         [-math.atan(warp.down * height / focal), math.atan(warp.right * width / focal), warp.roll]
     )
-    to_original = lens(1.0) @ cv2.Rodrigues(turn)[0] @ np.linalg.inv(lens(warp.zoom))
+    to_original = transform(1.0) @ cv2.Rodrigues(turn)[0] @ np.linalg.inv(transform(warp.zoom))
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     aimed = cv2.warpPerspective(
         image, to_original, (width, height), flags=flags, borderMode=cv2.BORDER_REFLECT

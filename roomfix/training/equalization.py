@@ -1,4 +1,4 @@
-"""Prepares a float network's weights so that int8 loses less.
+"""Cross-layer equalization and bias correction, which prepare a float network so that int8 loses less.
 
 The two steps are those of "Data-Free Quantization Through Weight Equalization and Bias Correction",
 here measured on the survey's own pictures.
@@ -53,16 +53,16 @@ def equalize(model: onnx.ModelProto, inputs: Sequence[Floats]) -> None:
             continue
         peak = np.max([peaks[name] for name in group], axis=0)
         use = np.max([_shares(weights[name]).max(axis=(0, 2, 3)) for name in readers], axis=0)
-        loudness = np.sqrt(np.maximum(peak / (peak.max() + 1e-12), 1e-3) / np.maximum(use, 1e-3))
+        scales = np.sqrt(np.maximum(peak / (peak.max() + 1e-12), 1e-3) / np.maximum(use, 1e-3))
         for name in readers:
-            weights[name] *= loudness[:, None, None]
+            weights[name] *= scales[:, None, None]
         for node in weights.convolutions:
             if node.output[0] in group:
-                weights[node.input[1]] /= loudness[:, None, None, None]
-                weights[node.input[2]] /= loudness
+                weights[node.input[1]] /= scales[:, None, None, None]
+                weights[node.input[2]] /= scales
         for output in model.graph.output:
             if output.name in group:
-                _multiply_output(model.graph, output, loudness)
+                _multiply_output(model.graph, output, scales)
 
 
 def round_weights(model: onnx.ModelProto, inputs: Sequence[Floats]) -> None:
@@ -105,7 +105,7 @@ def _shares(kernel: Floats) -> Floats:
 
 
 def _multiply_output(graph: onnx.GraphProto, output: onnx.ValueInfoProto, factors: Floats) -> None:
-    stored = numpy_helper.from_array(factors[:, None, None].astype(np.float32), f"{output.name}.loudness")
+    stored = numpy_helper.from_array(factors[:, None, None].astype(np.float32), f"{output.name}.scales")
     graph.initializer.append(stored)
     graph.node.append(onnx.helper.make_node("Mul", [output.name, stored.name], [f"{output.name}.restored"]))
     output.name = f"{output.name}.restored"
