@@ -56,7 +56,7 @@ def check_output_folder(folder: Path) -> None:
 
 def protected_as(folder: Path) -> str | None:
     """What the folder is, if results must stay out of it."""
-    from roomfix.site.manifest import read_manifest
+    from roomfix.site.folder import read_manifest
 
     if (folder / METADATA).is_file() and is_bag(folder):
         return "a bag"

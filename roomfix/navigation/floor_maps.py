@@ -13,9 +13,8 @@ from roomfix.core.arrays import Floats
 from roomfix.core.errors import SiteError
 from roomfix.core.geometry import Pose2D, turned
 from roomfix.maps.ground import SPACING_M, Ground
-from roomfix.site.map_files import FREE, UNMAPPED, FloorMap, read_map
+from roomfix.site.map_files import FREE, UNMAPPED, FloorMap, read_map, wall_files
 from roomfix.site.site import Site
-from roomfix.site.walls import wall_files
 
 _FINEST_CELL = 0.05
 _MOST_CELLS = 16e6

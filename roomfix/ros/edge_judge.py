@@ -12,8 +12,8 @@ from roomfix.core.settings.recognizer import RecognizerSettings
 from roomfix.io.fields import Message
 from roomfix.ros.edge_messages import from_jpeg, unpacked, view_from
 from roomfix.ros.messages import sighting_message
-from roomfix.site.fingerprint import differences, fingerprint
 from roomfix.site.site import Site
+from roomfix.site.vision import differences, fingerprint
 from roomfix.vision.glimpse import Glimpse
 
 _ENVELOPE = 4096

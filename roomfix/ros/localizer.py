@@ -24,7 +24,7 @@ from roomfix.ros.outputs import Outputs
 from roomfix.ros.start import Start
 from roomfix.ros.topics import Topic
 from roomfix.ros.views import Views
-from roomfix.site.fingerprint import differences, fingerprint
+from roomfix.site.vision import differences, fingerprint
 
 
 class LocalizerNode(SensorNode):

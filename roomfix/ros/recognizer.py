@@ -15,7 +15,7 @@ from roomfix.ros.diagnostics import Health
 from roomfix.ros.edge_link import EdgeLink
 from roomfix.ros.frame_node import FrameNode
 from roomfix.ros.messages import sighting_message
-from roomfix.site.fingerprint import fingerprint
+from roomfix.site.vision import fingerprint
 
 _JITTER = 0.25
 """The share of a period by which a frame may come early."""

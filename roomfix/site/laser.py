@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from roomfix.core.errors import OverwriteError, SettingsError, SiteError
 from roomfix.core.settings.laser import HEADS, LaserSettings, RangerSettings
 from roomfix.laser.calibration import LaserCalibration
-from roomfix.site.lock import locked
-from roomfix.site.manifest import MANIFEST_FILE
+from roomfix.site.atomic import locked
+from roomfix.site.folder import MANIFEST_FILE
 from roomfix.site.site import Site
 from roomfix.site.writer import site_to_replace, write_site
 

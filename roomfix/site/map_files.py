@@ -1,8 +1,9 @@
-"""Occupancy maps in map_server's format: a YAML file beside a picture."""
+"""Occupancy maps in map_server's format: a YAML file beside a picture. The `walls` setting names them."""
 
 from __future__ import annotations
 
 import io
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -12,8 +13,10 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from roomfix.core.arrays import Floats, Ints
-from roomfix.core.errors import InputError
+from roomfix.core.errors import InputError, SettingsError
 from roomfix.core.geometry import Pose2D, turned
+from roomfix.maps.walls import WallMap
+from roomfix.site.folder import SiteFolder
 
 FREE, OCCUPIED, UNMAPPED = 0, 100, -1
 MOST_CELLS = 64_000_000
@@ -107,3 +110,18 @@ def _describe(path: Path) -> _Description:
         first = error.errors()[0]
         where = "".join(f"{part}: " for part in first["loc"][:1])
         raise InputError(f"{path} is no map_server map: {where}{first['msg']}") from None
+
+
+def wall_files(site: SiteFolder, walls: Sequence[str]) -> list[Path]:
+    """One for each floor, or none."""
+    if walls and len(walls) != len(site.floors):
+        raise SettingsError(f"walls names {len(walls)} maps, and {site.path} has {len(site.floors)} floors")
+    return [Path(path).expanduser() for path in walls]
+
+
+def read_wall_map(path: Path) -> WallMap:
+    floor = read_map(path)
+    occupied = floor.cells == OCCUPIED
+    if not occupied.any():
+        raise InputError(f"{path} shows no walls: check its negate and occupied_thresh")
+    return WallMap(occupied, floor.resolution, floor.origin)

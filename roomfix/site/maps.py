@@ -11,12 +11,11 @@ from roomfix.maps.maps import Maps
 from roomfix.maps.places import ViewModel
 from roomfix.maps.ways import Ways
 from roomfix.motion.noise import MotionModel
-from roomfix.site.manifest import MANIFEST_FILE
-from roomfix.site.site import Site
-from roomfix.site.walls import read_wall_map, wall_files
+from roomfix.site.folder import MANIFEST_FILE, SiteFolder
+from roomfix.site.map_files import read_wall_map, wall_files
 
 
-def load_maps(site: Site, walls: Sequence[str] = ()) -> Maps:
+def load_maps(site: SiteFolder, walls: Sequence[str] = ()) -> Maps:
     """`walls` are map_server files."""
     ground = site.part(Ground)
     if ground and (ground.rooms.max() >= len(site.rooms) or ground.floors.max() >= len(site.floors)):

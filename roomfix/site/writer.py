@@ -9,13 +9,10 @@ from typing import Any
 import yaml
 
 from roomfix.core.errors import OverwriteError, SiteError
-from roomfix.site.draft import check_replaceable, replace_folder
-from roomfix.site.folder import checksum
-from roomfix.site.lock import locked
-from roomfix.site.manifest import MANIFEST_FILE, Manifest
+from roomfix.site.atomic import check_replaceable, locked, previous_version, replace_folder
+from roomfix.site.folder import MANIFEST_FILE, Manifest, checksum
 from roomfix.site.parts import Part, is_file_of, pack
 from roomfix.site.site import Site
-from roomfix.site.versions import previous_version
 
 
 def site_to_replace(path: Path) -> Site | None:

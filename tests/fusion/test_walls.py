@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from roomfix.core.errors import InputError
 from roomfix.core.geometry import Pose2D
 from roomfix.maps.walls import WallMap
-from roomfix.site.walls import read_wall_map
+from roomfix.site.map_files import read_wall_map
 
 MOUNT = Pose2D(0.15, -0.05, 0.1)
 

@@ -32,9 +32,8 @@ from roomfix.ros.edge_judge import EdgeJudge
 from roomfix.ros.messages import header, sighting_from
 from roomfix.ros.recognizer import RecognizerNode
 from roomfix.ros.run import start_nodes
-from roomfix.site.fingerprint import differences, fingerprint
 from roomfix.site.site import Site
-from roomfix.site.vision import recognizer_files
+from roomfix.site.vision import differences, fingerprint, recognizer_files
 
 LONG = 10.0
 """A timeout that no busy computer reaches."""

@@ -15,7 +15,7 @@ from roomfix.sim.bag import write_bag
 from roomfix.sim.photos import write_photos
 from roomfix.sim.recording import Recording
 from roomfix.sim.robot import WHEELED
-from roomfix.site.lock import locked
+from roomfix.site.atomic import locked
 from roomfix.site.site import Site
 from roomfix.site.writer import write_site
 from roomfix.survey.provenance import missing_sources, provenance, sources_of
@@ -149,7 +149,7 @@ def test_two_updates_at_once_take_turns_and_both_count(site, tmp_path):
 def test_a_shell_inside_the_site_stays_inside_it(tmp_path, monkeypatch, can_exchange):
     if not can_exchange:
         # The kernel rejects this flag, as NFS rejects the real one.
-        monkeypatch.setattr("roomfix.site.draft._EXCHANGE", 2**20)
+        monkeypatch.setattr("roomfix.site.atomic._EXCHANGE", 2**20)
     (tmp_path / "site").mkdir()
     monkeypatch.chdir(tmp_path / "site")
     assert survey(BAGS / "survey", out=".") == 0

@@ -28,9 +28,8 @@ def command(
     """Write each floor's map for map_server, as the localizer publishes it."""
     from roomfix.io.output import Result, replacing
     from roomfix.navigation.floor_maps import FloorMaps
-    from roomfix.site.map_files import map_files, picture_of
+    from roomfix.site.map_files import map_files, picture_of, wall_files
     from roomfix.site.site import Site
-    from roomfix.site.walls import wall_files
 
     opened = Site.open(site)
     own = parameters.settings(LocalizerSettings).walls if walls is None else walls.split(",")

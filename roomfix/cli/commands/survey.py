@@ -76,8 +76,8 @@ def command(
     """Build a site from bags, videos or photos, and a report beside it. Exits 1 on an untrusted map."""
     from roomfix.io.drive_tables import read_known_points
     from roomfix.io.output import Result
+    from roomfix.site.atomic import locked
     from roomfix.site.laser import check_target_kind, is_calibration
-    from roomfix.site.lock import locked
     from roomfix.site.site import Site
     from roomfix.site.writer import site_to_replace
     from roomfix.survey.build import survey

@@ -1,21 +1,33 @@
-"""Replaces a folder whole or not at all, whenever the process is killed or the disk fills."""
+"""Replaces a site's folder atomically: whole or not at all, whenever the process is killed or the disk fills.
+
+Writers take turns by a file lock. What a change overwrites is kept in `.SITE-versions/N/` beside the site,
+laid out as it was. A version is added before the change and older ones are removed after it, so a killed
+writer loses none.
+"""
 
 from __future__ import annotations
 
 import ctypes
+import fcntl
 import glob
+import logging
 import os
 import shutil
 import tempfile
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from roomfix.core.errors import SiteError
-from roomfix.site.versions import add_version, outdated_versions
+from roomfix.site.folder import MANIFEST_FILE
 
 _CURRENT_FOLDER = -100  # AT_FDCWD
 _EXCHANGE = 2  # RENAME_EXCHANGE
+
+logger = logging.getLogger(__name__)
+
+_held: ContextVar[frozenset[Path]] = ContextVar("held_site_locks", default=frozenset())
 
 
 def check_replaceable(target: Path, manifest: str) -> None:
@@ -158,3 +170,82 @@ def _exchange(draft: Path, target: Path) -> None:
         aside.rename(target)
         raise
     aside.rename(draft)
+
+
+def previous_version(target: Path) -> Path | None:
+    """The newest kept version that differs from the site, or the newest of all if none does."""
+    versions, current = _versions(target), _manifest_text(target)
+    differing = [version for version in versions if _manifest_text(version / target.name) != current]
+    return next(reversed(differing or versions), None)
+
+
+def add_version(target: Path, version: Path) -> None:
+    """Moves the complete folder `version` among the kept ones, as the newest."""
+    number = 1 + max((int(kept.name) for kept in _versions(target)), default=0)
+    _versions_folder(target).mkdir(exist_ok=True)
+    version.rename(_versions_folder(target) / str(number))
+
+
+def outdated_versions(target: Path) -> list[Path]:
+    previous = previous_version(target)
+    return [version for version in _versions(target) if version != previous]
+
+
+def _versions_folder(target: Path) -> Path:
+    return target.with_name(f".{target.name}-versions")
+
+
+def _versions(target: Path) -> list[Path]:
+    """Oldest first."""
+    numbered = [path for path in _versions_folder(target).glob("*") if path.name.isdecimal()]
+    return sorted(numbered, key=lambda path: int(path.name))
+
+
+def _manifest_text(site: Path) -> bytes | None:
+    """It holds every other file's checksum, so it stands for the whole site."""
+    return (site / MANIFEST_FILE).read_bytes() if (site / MANIFEST_FILE).is_file() else None
+
+
+@contextmanager
+def locked(site: Path) -> Iterator[None]:
+    """Waits for any other writer. Whoever changes a site holds this from before reading it. It may nest."""
+    target = site.resolve()
+    if target in _held.get():
+        yield
+        return
+    check_replaceable(site, MANIFEST_FILE)
+    # The lock lies beside the site, because the site's folder is exchanged and may not exist yet.
+    lock = target.with_name(f".{target.name}-lock")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        descriptor = _acquire(lock, site)
+    except OSError as error:
+        raise SiteError(f"{site} cannot be written: {lock} cannot be locked: {error.strerror}") from error
+    token = _held.set(_held.get() | {target})
+    try:
+        yield
+    finally:
+        _held.reset(token)
+        with suppress(OSError):
+            lock.unlink()
+        os.close(descriptor)
+
+
+def _acquire(lock: Path, site: Path) -> int:
+    """The kernel releases an flock when its process dies, so a file left by a killed writer blocks nobody."""
+    while True:
+        # NFS locks only files that are open for writing, but another user's lock file may be read-only.
+        read_only = lock.exists() and not os.access(lock, os.W_OK)
+        descriptor = os.open(lock, os.O_CREAT | (os.O_RDONLY if read_only else os.O_RDWR), 0o666)
+        try:
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                logger.info("waiting for another command to finish with %s", site)
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+            # The last holder deletes the file, and a lock on a deleted file excludes nobody.
+            with suppress(FileNotFoundError):
+                if os.path.samestat(os.fstat(descriptor), lock.stat()):
+                    return os.dup(descriptor)
+        finally:
+            os.close(descriptor)
