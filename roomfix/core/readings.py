@@ -40,6 +40,8 @@ class Odometry:
     """The pose was reset: the way from the previous reading to this one is no motion."""
     stamp_sigma: float = 0.0
     """As a `MagneticField`'s."""
+    scale: float = 1.0
+    """True metres for each one of `pose`, which stays as the robot sent it so that it agrees with TF."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import statistics
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from roomfix.io.findings import Ledger
@@ -57,8 +58,9 @@ class _Track:
 
 
 class Clock:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, ledger: Ledger, delays: Mapping[Role, float] | None = None) -> None:
+        """`delays` are known and are made up for later, so they are not named."""
+        self._ledger, self._delays = ledger, delays or {}
         self._tracks = {role: _Track() for role in LEADERS}
         self._leader: Role | None = None
         self._lag = 0.0
@@ -180,7 +182,8 @@ class Clock:
         ahead = stamp - self.now(received_at)
         if abs(ahead) <= (JUMP / 2 if track.foreign else JUMP):
             # A camera's frames are often this late, and a magnetometer that is off by it matches no map.
-            track.late = track.late + 1 if abs(ahead) > _JITTER and role in (Role.IMU, Role.MAG) else 0
+            unexplained = min(abs(ahead), abs(ahead - self._delays.get(role, 0.0)))
+            track.late = track.late + 1 if unexplained > _JITTER and role in (Role.IMU, Role.MAG) else 0
             self._name_delay(role, track, ahead)
             return self._accept(role, track, stamp, received_at)
         # SLAM publishes its poses late, steadily, and with the right stamps.

@@ -64,7 +64,12 @@ class Intake:
         self._upright = upright
         self._settings = settings = settings or RobotSettings()
         self.ledger = ledger = Ledger()
-        self.clock = Clock(ledger)
+        self._delays = {
+            Role.IMU: settings.imu_delay,
+            Role.MAG: settings.mag_delay,
+            Role.IMAGE: settings.camera_delay,
+        }
+        self.clock = Clock(ledger, self._delays)
         self.supply = Supply(ledger)
         self.transforms = Transforms()
         self._mounts = Mounts(settings, self.transforms, ledger, TF_WAIT * awaits_tf)
@@ -140,6 +145,11 @@ class Intake:
         """The frame that this sensor's readings are turned into."""
         return self._mounts.base(sensor_frame)
 
+    @property
+    def magnetometer_mount(self) -> Floats:
+        """The rotation from the magnetometer's frame into the base frame, as last used."""
+        return np.array(self._check_field.turn.rows or np.eye(3))
+
     def findings(self) -> list[Finding]:
         """What was wrong with the messages."""
         return list(self.ledger.findings.values())
@@ -174,6 +184,8 @@ class Intake:
         readings = []
         if isinstance(reading, Odometry | MagneticField) and (sigma := self.clock.stamp_sigma(role)):
             reading = replace(reading, stamp_sigma=sigma)
+        if isinstance(reading, Odometry) and self._settings.odom_scale != 1:
+            reading = replace(reading, scale=self._settings.odom_scale)
         if reading is not None:
             readings.append(reading)
             self.supply.add(role, reading)
@@ -193,6 +205,7 @@ class Intake:
                 self._mounts.imu_frame = frame
             stamp, reading = self.clock.align(role, sent_at, window.received_at), None
             if stamp is not None and (turn := self._mounts.turn(role, frame, sent_at or stamp)):
+                stamp -= self._delays[role]
                 reading = (self._imu if role is Role.IMU else self._field)(window, stamp, turn)
             if reading:
                 self._averagers[role].accept(window)
@@ -275,8 +288,10 @@ class Intake:
         self._sensor_frames[role] = frame
         if (stamp := self.clock.align(role, sent_at, received_at)) is None:
             return None
+        delay = self._delays.get(role, 0.0)
+        stamp -= delay
         # Whichever clock TF is on, a frame that is timed by its arrival belongs to the newest transform.
-        posed_at = sent_at if sent_at and not self.clock.is_foreign(role) else math.inf
+        posed_at = sent_at - delay if sent_at and not self.clock.is_foreign(role) else math.inf
         mounted = self._mounts.camera(role, frame, posed_at, self._lenses.get(role))
         if mounted is None or (
             role is Role.IMAGE and self._frozen.repeats(message, stamp, self._base_pose())

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from roomfix.core.axes import parse_axes
 from roomfix.core.readings import Imu, MagneticField
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.averaging import Window
@@ -15,11 +16,14 @@ from roomfix.io.findings import Ledger
 from roomfix.io.mounts import Turn
 from roomfix.io.posture import SETTLED, Posture
 from roomfix.io.roles import Role
+from roomfix.io.stuck import StuckAxes
 
 GRAVITY = 9.80665
 EARTH_FIELD = 50e-6
 TESLA_PER = {"tesla": 1.0, "gauss": 1e-4, "milligauss": 1e-7, "microtesla": 1e-6, "nanotesla": 1e-9}
 
+PLAUSIBLE_FIELD = (15e-6, 90e-6)
+"""Tesla. The Earth's is 22 to 67 µT, and a building's steel changes its median by up to a third."""
 _FIELD_RANGE = (1e-6, 3e-3)
 """Tesla. Wide, since the hard iron of an uncalibrated sensor can be many times the Earth's field."""
 _LOWEST_RAIL = 80e-6
@@ -33,6 +37,9 @@ _DISTRUST_SECONDS = 60.0
 class FieldCheck:
     def __init__(self, settings: RobotSettings, ledger: Ledger) -> None:
         self._scale, self._ledger = TESLA_PER[settings.mag_unit], ledger
+        self._axes = Turn.of(parse_axes(settings.mag_axes))
+        self.turn = Turn()
+        """The last mounting, which turns the axes of `mag_axes` into the base frame."""
         self._hard_iron = np.array(settings.mag_hard_iron) * TESLA_PER["microtesla"]
         self._soft_iron = np.reshape(settings.mag_soft_iron, (3, 3))
         self._last: Vector = (0.0, 0.0, 0.0)
@@ -42,7 +49,7 @@ class FieldCheck:
     def __call__(self, window: Window, stamp: float, turn: Turn) -> MagneticField | None:
         """Samples are checked and not their mean, which would hide exact repeats and exact lengths."""
         field, scale = self._in_tesla(window.samples[-1].values), self._scale
-        strength = math.hypot(*field)
+        self.turn, strength = turn, math.hypot(*field)
         if not 0 < strength < math.inf:
             if strength:
                 self._ledger.drop(Role.MAG, "nan", "the field is NaN or infinite")
@@ -73,12 +80,14 @@ class FieldCheck:
         return MagneticField(stamp - window.age, self._soft_iron @ (mean - self._hard_iron))
 
     def _in_tesla(self, sent: Sequence[float]) -> Vector:
-        return sent[0] * self._scale, sent[1] * self._scale, sent[2] * self._scale
+        return self._axes(sent[0] * self._scale, sent[1] * self._scale, sent[2] * self._scale)
 
     def _name_unit(self, strength: float) -> None:
         sent = math.log(strength) - math.log(self._scale)
         unit = min(TESLA_PER, key=lambda name: abs(sent + math.log(TESLA_PER[name] / EARTH_FIELD)))
-        remedy = "check the driver" if TESLA_PER[unit] == self._scale else f"set mag_unit to {unit}"
+        mended = math.exp(sent) * TESLA_PER[unit]
+        fits = PLAUSIBLE_FIELD[0] < mended < PLAUSIBLE_FIELD[1]
+        remedy = f"set mag_unit to {unit}" if fits else "no unit fits it, so check the driver's scale"
         self._ledger.drop(
             Role.MAG, "unit", f"the field is {strength:.3g} T, and the Earth's is 5e-05", remedy
         )
@@ -116,6 +125,7 @@ class ImuCheck:
         self._has_z = False
         self._force = 0.0
         self._distrusted_until = -math.inf
+        self._stuck = StuckAxes()
 
     def __call__(self, window: Window, stamp: float, turn: Turn, odometry_spin: float) -> Imu | None:
         """A mean keeps the stamp of its last sample, since a rate is integrated over the time before it."""
@@ -127,6 +137,10 @@ class ImuCheck:
         strength, speed = math.hypot(*force), math.hypot(*spin)
         if not (0 < strength < _HARDEST_KNOCK and speed < math.inf):
             self._ledger.drop(Role.IMU, "nan", "values are NaN, all zeros or beyond any sensor's range")
+            return None
+        if axis := self._stuck.feed(stamp, window.samples[-1].values[:3], scale):
+            cause = f"the gyro's {axis} axis is stuck at one value while the others move"
+            self._ledger.drop(Role.IMU, "stuck", cause, "restart the driver, or replace the IMU")
             return None
         if not (self._feels_gravity(strength) and self._spins_plausibly(spin, speed, odometry_spin, stamp)):
             return None
@@ -146,13 +160,21 @@ class ImuCheck:
         weight = 1 / self._count if self._count < 100 else 0.01
         self._force += weight * (strength - self._force)
         if not GRAVITY / 3 < self._force < GRAVITY * 3:
-            units = "set acceleration_unit to " + ("g" if self._force < GRAVITY else "m/s2")
-            remedy = units if self._force > 0.7 else "set imu_topic to data that still holds gravity"
+            remedy = self._acceleration_remedy()
             cause = f"gravity measures {self._force:.2g} m/s2"
             # A first message may have caught a jolt.
             self._ledger.drop(Role.IMU, "unit", cause, remedy, serious=self._count >= SETTLED)
             return False
         return True
+
+    def _acceleration_remedy(self) -> str:
+        sent = self._force / abs(self._force_scale)
+        for unit, gravity in (("g", 1.0), ("m/s2", GRAVITY)):
+            if 0.7 < sent / gravity < 1.3:
+                return f"set acceleration_unit to {unit}"
+        if self._force < 0.7:
+            return "set imu_topic to data that still holds gravity"
+        return "no unit fits it, so check the driver's scale"
 
     def _spins_plausibly(self, spin: Vector, speed: float, odometry_spin: float, stamp: float) -> bool:
         in_degrees = abs(odometry_spin) > 0.05 and 30 < abs(spin[2] / odometry_spin) < 100

@@ -63,7 +63,8 @@ class Odometer:
         previous, self.odometry = self.odometry, reading
         if previous and not reading.jumped:
             # After a gap the odometry knows the whole way better than the steps that stood in for it.
-            self.pose = self._pose_at_odometry.compose(previous.pose.step_to(reading.pose))
+            x, y, turn = previous.pose.step_to(reading.pose)
+            self.pose = self._pose_at_odometry.compose(Pose2D(x * reading.scale, y * reading.scale, turn))
         if previous and reading.stamp - previous.stamp > STALE_S and not self.walks:
             self._history.clear()  # It holds a standstill that never was, and would make the return a leap.
         self._pose_at_odometry = self.pose

@@ -2,6 +2,9 @@
 
 from typing import Literal
 
+from pydantic import field_validator
+
+from roomfix.core.axes import parse_axes
 from roomfix.core.settings.base import Settings, setting
 
 NO_TOPIC = "none"
@@ -15,6 +18,11 @@ def _topic(carrying: str) -> str:
 def _rotation(sensor: str) -> tuple[float, float, float]:
     description = f"Roll, pitch and yaw of the {sensor} on the base. Unless all are zero, they overrule TF."
     return setting((0.0, 0.0, 0.0), description, "deg")
+
+
+def _delay(sensor: str) -> float:
+    description = f"How much later the {sensor} stamps an instant than the odometry does."
+    return setting(0.0, description, "s", ge=-1, le=1)
 
 
 class RobotSettings(Settings):
@@ -50,12 +58,19 @@ class RobotSettings(Settings):
     )
     imu_rotation: tuple[float, float, float] = _rotation("IMU")
     mag_rotation: tuple[float, float, float] = _rotation("magnetometer")
+    mag_axes: str = setting(
+        "x,y,z", "The driver's axes that are the x, y and z of the magnetometer's frame, such as 'y,x,-z'."
+    )
     mag_hard_iron: tuple[float, float, float] = setting(
         (0.0, 0.0, 0.0), "Taken off the field in the base frame; from `roomfix calibrate magnetometer`.", "µT"
     )
     mag_soft_iron: tuple[float, float, float, float, float, float, float, float, float] = setting(
         (1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0), "The matrix that then multiplies it, row by row."
     )
+    odom_scale: float = setting(1.0, "True metres for each metre of the odometry.", ge=0.1, le=10)
+    imu_delay: float = _delay("IMU")
+    mag_delay: float = _delay("magnetometer")
+    camera_delay: float = _delay("room camera")
 
     camera_height: float = setting(
         0.0, "The room camera's height above the floor. 0: from TF, if it says.", "m", ge=0, le=10
@@ -69,3 +84,9 @@ class RobotSettings(Settings):
     camera_field_of_view: float = setting(
         0.0, "The room camera's horizontal field of view. 0: from CameraInfo, if any.", "deg", ge=0, lt=180
     )
+
+    @field_validator("mag_axes")
+    @classmethod
+    def _check_axes(cls, text: str) -> str:
+        parse_axes(text)
+        return text
