@@ -44,6 +44,8 @@ class Drivers:
     """The most seconds by which a stamp is late, where messages are stamped on arrival."""
     computer_clock: float = 0.0
     """Seconds by which the clock of the camera and of the recorder is ahead of the base's."""
+    stamped_cmd_vel: bool = False
+    """Since Jazzy, it takes TwistStamped and not Twist."""
     namespace: str = ""
     frame_prefix: str = ""
 
@@ -81,6 +83,7 @@ _NAO_DRIVERS = Drivers(
 )
 _TURTLEBOT3 = Robot(
     speed=0.22,
+    radius=0.15,
     camera=CameraModel(10, Lens(640, 480, math.radians(62)), 0.1, 0.07),
     imu=ImuModel(20, gyro_bias=(0.001, -0.001, 0.0005)),
     magnetometer=MagnetometerModel(20, height=0.08),
@@ -93,9 +96,11 @@ _TURTLEBOT3_DRIVERS = Drivers(
     imu_topic="imu",
     mag_topic="magnetic_field",
     base_frame="base_footprint",
+    stamped_cmd_vel=True,
 )
 _TURTLEBOT4 = Robot(
     speed=0.3,
+    radius=0.17,
     camera=CameraModel(30, Lens(250, 250, math.radians(42)), 0.24, -0.06),
     imu=ImuModel(100),
     magnetometer=None,
@@ -108,6 +113,7 @@ _TURTLEBOT4_DRIVERS = Drivers(
     head_frame="oakd_link",
     imu_topic="imu",
     computer_clock=90 * 24 * 3600.0,
+    stamped_cmd_vel=True,
 )
 _SILENT_MAGNETOMETER = MagnetometerModel(20, gains=(0.0, 0.0, 0.0), noise=0.0)
 

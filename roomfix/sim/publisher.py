@@ -5,6 +5,7 @@ from __future__ import annotations
 import heapq
 import math
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,8 +41,12 @@ class Publisher:
         self._delays = np.random.default_rng(0)
 
     def everything(self, reference: bool) -> Iterator[Sent]:
+        return chain(self.mounts(), self.readings(reference))
+
+    def readings(self, reference: bool) -> Iterator[Sent]:
+        """All but the static transforms."""
         kinds = [Imu, MagneticField, PendingFrame, *([RoomLabel, ReferencePose] if reference else [])]
-        streams = [self._mounts(), self._head(), self._odometry(), *map(self._readings, kinds)]
+        streams = [self._head(), self._odometry(), *map(self._readings, kinds)]
         return heapq.merge(*streams, *map(self._laser_frames, self._lasers), key=lambda sent: sent.time)
 
     def _header(self, stamp: float, frame: str) -> Any:
@@ -56,7 +61,7 @@ class Publisher:
     def _late(self, stamp: float) -> float:
         return stamp + self._drivers.latency * self._delays.random()
 
-    def _mounts(self) -> Iterator[Sent]:
+    def mounts(self) -> Iterator[Sent]:
         robot, drivers, links = self._robot, self._drivers, []
         shared_chip = robot.magnetometer and drivers.mag_frame == drivers.imu_frame
         if robot.imu and drivers.imu_frame != drivers.base_frame and not shared_chip:
@@ -97,13 +102,15 @@ class Publisher:
             return iter(())
         truth, times, form = self._recording.truth, self._recording.times(model.rate), self._drivers.odometry
         poses = truth.sample(self._recording.dead_reckoning, times)
+        before = truth.sample(self._recording.dead_reckoning, np.maximum(times - 1 / model.rate, 0))
+        velocities = turned(poses - before, -poses[:, 5]) * model.rate
         on_tf = poses
         if form == "filtered":
             on_tf = turned(truth.sample(truth.felt, times), _FILTER_START[5]) + _FILTER_START
         stamps = [self._late(START + time) for time in times]
         return heapq.merge(
             () if form == "twist" else map(self._odometry_transform, stamps, on_tf),
-            () if form == "tf" else self._odometry_messages(stamps, poses, model.rate),
+            () if form == "tf" else self._odometry_messages(stamps, poses, velocities),
             key=lambda sent: sent.time,
         )
 
@@ -113,8 +120,9 @@ class Publisher:
             links.append(self._on_base(stamp, "base_footprint", _footprint(pose)))
         return Sent(stamp + self._drivers.tf_delay, "tf", messages.transforms(*links))
 
-    def _odometry_messages(self, stamps: Sequence[float], poses: Floats, rate: float) -> Iterator[Sent]:
-        velocities = turned(np.diff(poses, axis=0, prepend=poses[:1]), -poses[:, 5]) * rate
+    def _odometry_messages(
+        self, stamps: Sequence[float], poses: Floats, velocities: Floats
+    ) -> Iterator[Sent]:
         reported = np.zeros_like(poses) if self._drivers.odometry == "twist" else poses
         for stamp, pose, velocity in zip(stamps, reported.tolist(), velocities.round(2), strict=True):
             link = self._link(stamp, "odom", self._drivers.base_frame, pose)

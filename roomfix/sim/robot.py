@@ -87,6 +87,8 @@ class OdometryModel:
 class Robot:
     speed: float = 0.5
     walks: bool = False
+    radius: float = 0.2
+    """Metres, of the disc with which a live robot bumps into things."""
     base_height: float = 0.0
     """Metres from the floor to the base frame, where the IMU is."""
     camera: CameraModel | None = CameraModel()

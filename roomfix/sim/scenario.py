@@ -1,4 +1,4 @@
-"""From the settings of `roomfix simulate` to folders on disk."""
+"""From the settings of `roomfix simulate` to folders on disk, or to a live robot."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ from roomfix.sim.floor_plan import write_map
 from roomfix.sim.laser_head import SimulatedHead
 from roomfix.sim.laser_robot import MountedHead, write_calibration_photos
 from roomfix.sim.layouts import LAYOUTS
+from roomfix.sim.live import LiveRobot
 from roomfix.sim.output import check_own, own_folder
 from roomfix.sim.photos import write_photos
 from roomfix.sim.recording import Recording
@@ -34,13 +35,7 @@ def simulate(
     out: Path, settings: SimulationSettings, progress: Progress = silently, replace_edited: bool = False
 ) -> list[str]:
     """Writes a folder in `out` for each output, and returns a line about each."""
-    building = LAYOUTS[settings.layout](settings.room_count, settings.floor_count, settings.building_seed)
-    if settings.refurnished_room:
-        building = building.refurnished(settings.refurnished_room)
-    if settings.run_start:
-        building.room(settings.run_start)
-    if set(settings.leave_out) >= {"camera", "imu", "magnetometer", "odometry"}:
-        raise SettingsError("leave_out names every sensor: keep at least one")
+    building = _building(settings)
     for output in settings.outputs:
         check_own(out / output, replace_edited)
     lines, changed_settings = [], settings.model_dump(mode="json", exclude_defaults=True)
@@ -48,6 +43,30 @@ def simulate(
         with own_folder(out / output, changed_settings, replace_edited) as folder:
             lines.append(f"{out / output}: {_write(output, folder, building, settings, progress)}")
     return lines
+
+
+def live_robot(settings: SimulationSettings) -> tuple[LiveRobot, Drivers]:
+    """It stands where the run would begin."""
+    robot, drivers = IMITATIONS[settings.imitate]
+    start, seed = settings.run_start or None, settings.run_seed
+    # Nav2 needs all of a robot's clocks to agree.
+    drivers = replace(_named(drivers, settings), computer_clock=0.0)
+    return LiveRobot(_building(settings), _equipped(robot, settings), seed, start), drivers
+
+
+def _building(settings: SimulationSettings) -> Building:
+    building = LAYOUTS[settings.layout](settings.room_count, settings.floor_count, settings.building_seed)
+    if settings.refurnished_room:
+        building = building.refurnished(settings.refurnished_room)
+    if settings.run_start:
+        building.room(settings.run_start)
+    if set(settings.leave_out) >= {"camera", "imu", "magnetometer", "odometry"}:
+        raise SettingsError("leave_out names every sensor: keep at least one")
+    return building
+
+
+def _named(drivers: Drivers, settings: SimulationSettings) -> Drivers:
+    return replace(drivers, namespace=settings.topic_namespace, frame_prefix=settings.frame_prefix)
 
 
 def _write(
@@ -64,7 +83,7 @@ def _write(
         return "a map_server map of each floor"
     record = _survey if output == "survey" else _run
     recording = record(building, _equipped(robot, settings), settings)
-    drivers = replace(drivers, namespace=settings.topic_namespace, frame_prefix=settings.frame_prefix)
+    drivers = _named(drivers, settings)
     _check_space(folder, recording, drivers)
     reference, seconds = "reference" not in settings.leave_out, recording.truth.seconds
     if output == "laser":

@@ -85,22 +85,29 @@ def magnetic(
 
 
 def dead_reckoned(
-    truth: Truth, model: OdometryModel, slips: tuple[Slip, ...], random: np.random.Generator
+    truth: Truth,
+    model: OdometryModel,
+    slips: tuple[Slip, ...],
+    random: np.random.Generator,
+    first: Floats | None = None,
 ) -> Floats:
-    """The odometry's pose at every tick, in six axes like the truth's."""
+    """The odometry's pose at every tick, in six axes like the truth's, from zero or from `first`."""
     steps = np.diff(truth.felt, axis=0, prepend=truth.felt[:1])
     for each in slips:
-        first, last = truth.ticks(np.array([each.begin, each.end]))
-        forward = np.array([each.metres / max(last - first, 1), 0.0])
-        steps[first:last, :2] += turned(forward, truth.felt[first:last, 5])
+        begin, end = truth.ticks(np.array([each.begin, each.end]))
+        forward = np.array([each.metres / max(end - begin, 1), 0.0])
+        steps[begin:end, :2] += turned(forward, truth.felt[begin:end, 5])
     distance = np.hypot(steps[:, 0], steps[:, 1])
     slip = random.normal(0, model.yaw_noise * np.sqrt(distance + abs(steps[:, 5])))
     yaw_error = np.cumsum(model.drift * distance + model.drift_in_time * TICK + slip)
     moves = random.normal(model.scale * steps[:, :2], model.position_noise * np.sqrt(distance)[:, None])
     poses = truth.felt.copy()
-    poses[:, :2] = np.cumsum(turned(moves, yaw_error), axis=0)
+    if first is not None:
+        yaw_error += first[5] - poses[0, 5] - yaw_error[0]
+    poses[:, :2] = np.cumsum(turned(moves, yaw_error), axis=0) + (0 if first is None else first[:2])
     poses[:, 5] += yaw_error
-    return _digitized(poses, 14)
+    # Rounding would add up in a pose that is continued many times.
+    return _digitized(poses, 14) if first is None else poses
 
 
 def head_yaw(model: CameraModel, times: Floats) -> Floats:

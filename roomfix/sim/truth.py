@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -22,8 +23,8 @@ CADENCE = 1.8
 """A walker's steps a second, at full speed."""
 
 _LOOK_AHEAD = 0.35
-_FASTEST_TURN = 1.2
-_RESPONSE_TIME = 0.2
+FASTEST_TURN = 1.2
+RESPONSE_TIME = 0.2
 _PATH_STEP = 0.02
 _REST = 1.0  # Seconds at both ends of a leg, so that the IMU feels no jolt between two.
 
@@ -39,10 +40,12 @@ class Truth:
     """n x 6: x, y, height above the floor, then roll, pitch and an unwrapped yaw."""
     felt: Floats
     """The same motion from a start at zero, without the jumps of being carried."""
+    first_tick: int = 0
+    """The number of the first row's tick. A live robot keeps only its latest."""
 
     @property
     def seconds(self) -> float:
-        return (len(self.poses) - 1) * TICK
+        return (self.first_tick + len(self.poses) - 1) * TICK
 
     def pose_at(self, stamp: float) -> Pose2D:
         x, y, _, _, _, yaw = self.poses_at(np.array([stamp - START]))[0].tolist()
@@ -57,15 +60,17 @@ class Truth:
         return room.name if room else None
 
     def ticks(self, times: Floats) -> Ints:
-        """The last tick at or before each time, which counts seconds since the start."""
-        ticks: Ints = np.clip(np.floor(times / TICK + 1e-4).astype(int), 0, len(self.poses) - 1)
+        """The row of the last tick at or before each time, which counts seconds since the start."""
+        rows = np.floor(times / TICK + 1e-4).astype(int) - self.first_tick
+        ticks: Ints = np.clip(rows, 0, len(self.poses) - 1)
         return ticks
 
     def sample(self, values: Floats, times: Floats) -> Floats:
         """A table with a row for each tick, interpolated."""
         before = self.ticks(times)
         after = np.minimum(before + 1, len(values) - 1)
-        return values[before] + (values[after] - values[before]) * (times / TICK - before)[:, None]
+        share = times / TICK - self.first_tick - before
+        return values[before] + (values[after] - values[before]) * share[:, None]
 
     def poses_at(self, times: Floats) -> Floats:
         # Interpolating the poses themselves would pass through walls where the robot is carried.
@@ -85,16 +90,25 @@ def move(building: Building, route: Route, robot: Robot) -> Truth:
         felt.append(end + turned(track[:, :3] - track[0, :3], end[2] - track[0, 2]))
         end = felt[-1][-1]
     tracks = np.concatenate(legs)
-    sway = _sway(tracks[:, 3] / robot.speed) if robot.walks else np.zeros((len(tracks), 6))
-    sway[:, 2] += robot.base_height
-
-    def swaying(planar: Floats) -> Floats:
-        poses = turned(sway, planar[:, 2])
-        poses[:, [0, 1, 5]] += planar[:, :3]
-        return poses
-
+    # Rounded off, since the IMU differentiates the sway twice.
+    pace = gaussian_filter1d(tracks[:, 3] / robot.speed, 0.15 / TICK, mode="nearest")
+    swaying = partial(base_poses, robot, pace, gait_phase(pace))
     floors = np.repeat([leg.floor for leg in route], [len(track) for track in legs])
     return Truth(building, robot.base_height, floors, swaying(tracks), swaying(np.concatenate(felt)))
+
+
+def base_poses(robot: Robot, pace: Floats, phase: Floats, planar: Floats) -> Floats:
+    """The base in six axes, above each x, y and yaw. `pace` is the share of the robot's top speed."""
+    offsets = _sway(pace, phase) if robot.walks else np.zeros((len(planar), 6))
+    offsets[:, 2] += robot.base_height
+    poses = turned(offsets, planar[:, 2])
+    poses[:, [0, 1, 5]] += planar[:, :3]
+    return poses
+
+
+def gait_phase(pace: Floats) -> Floats:
+    """A walker's steps so far at each tick, at 2π a step."""
+    return math.tau * CADENCE * TICK * np.cumsum(pace**0.75)
 
 
 def _follow(leg: Leg, top_speed: float) -> Floats:
@@ -118,24 +132,21 @@ def _follow(leg: Leg, top_speed: float) -> Floats:
         if _REST <= time < seconds - _REST and ahead < len(path) and not leg.is_paused(time):
             error = wrap(math.atan2(path[ahead][1] - y, path[ahead][0] - x) - yaw)
             wanted_speed = top_speed * max(math.cos(error), 0.0) ** 2
-            wanted_turn = max(-_FASTEST_TURN, min(_FASTEST_TURN, 2.5 * error))
-        speed += (wanted_speed - speed) * TICK / _RESPONSE_TIME
-        turn += (wanted_turn - turn) * TICK / _RESPONSE_TIME
+            wanted_turn = max(-FASTEST_TURN, min(FASTEST_TURN, 2.5 * error))
+        speed += (wanted_speed - speed) * TICK / RESPONSE_TIME
+        turn += (wanted_turn - turn) * TICK / RESPONSE_TIME
         x += speed * TICK * math.cos(yaw + turn * TICK / 2)
         y += speed * TICK * math.sin(yaw + turn * TICK / 2)
         yaw += turn * TICK
     return np.array(track)
 
 
-def _sway(pace: Floats) -> Floats:
+def _sway(pace: Floats, phase: Floats) -> Floats:
     """A walker's offsets in six axes. It bounces at every step and rocks at every second one.
 
     Cadence and bounce change with the pace so that a step's length follows Weinberg's model,
     the fourth root of the range of vertical acceleration.
     """
-    # Rounded off, since the IMU differentiates all this twice.
-    pace = gaussian_filter1d(pace, 0.15 / TICK, mode="nearest")
-    phase = math.tau * CADENCE * TICK * np.cumsum(pace**0.75)
     stride = np.tanh(4 * pace) ** 2
     rock, bounce = stride * np.sin(phase / 2), stride * np.cos(phase)
     rise = 0.016 * bounce / np.sqrt(np.maximum(pace, 0.01))

@@ -1,17 +1,15 @@
 """`roomfix run`."""
 
-import os
 import time
 from collections import deque
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from roomfix.cli.console import progress, say
-from roomfix.cli.live import RosArguments, as_parameters, check_ros_arguments
+from roomfix.cli.live import RosArguments, as_parameters, check_playback, check_ros_arguments, own_domain
 from roomfix.cli.options import with_settings
 from roomfix.cli.overwriting import Replace, check_outputs
 from roomfix.core.errors import SettingsError
@@ -22,7 +20,6 @@ from roomfix.core.settings.navigation import MapSettings, StartSettings
 from roomfix.core.settings.node import NodeSettings, OutputSettings, PaceSettings
 from roomfix.core.settings.recognizer import RecognizerSettings
 from roomfix.core.settings.robot import RobotSettings
-from roomfix.ros.isolation import free_domain, isolated, usual_domain
 from roomfix.ros.programs import require_ros
 
 
@@ -84,7 +81,7 @@ def command(
     with ExitStack() as stack:
         if recording:
             values |= {"use_sim_time": True, "autostart": True}
-            stack.enter_context(_apart(domain))
+            stack.enter_context(own_domain(domain, "Playing"))
         session = stack.enter_context(ros_session(ros_arguments or []))
         listener = session.add(Listener(say, recording=out is not None))
         if heads:
@@ -105,23 +102,7 @@ def command(
 
 
 def _check(bag: Path | None, speed: float, domain: int | None, ros_arguments: list[str]) -> None:
-    if not 0.01 <= speed <= 100:
-        raise SettingsError(f"--speed cannot be {speed:g}: it must be from 0.01 to 100")
     if not bag and (speed != 1 or domain is not None):
         raise SettingsError("--speed and --domain need --bag; live nodes are on ROS_DOMAIN_ID")
-    if domain == usual_domain():
-        raise SettingsError(
-            f"a robot may be listening on this shell's domain, {domain}: name another --domain"
-        )
+    check_playback(speed, domain)
     check_ros_arguments(ros_arguments, "a bag is given with --bag")
-
-
-@contextmanager
-def _apart(domain: int | None) -> Iterator[None]:
-    with ExitStack() as claim:
-        domain = claim.enter_context(free_domain()) if domain is None else domain
-        environment = isolated(os.environ, domain)
-        os.environ.clear()
-        os.environ.update(environment)
-        say(f"Playing on this computer only, with ROS_DOMAIN_ID={domain}")
-        yield
