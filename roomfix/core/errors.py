@@ -19,3 +19,7 @@ class OverwriteError(RoomfixError):
 
 class SettingsError(RoomfixError):
     """A setting is unknown or out of range."""
+
+
+class ConflictError(SiteError):
+    """A site has changed since an editor opened it."""

@@ -7,7 +7,7 @@ import difflib
 import io
 import logging
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,13 +50,18 @@ class Goal:
 
 def site_goals(site: Site) -> list[Goal]:
     """One for each room on each floor where it was driven. A row that does not fit the site is refused."""
+    if twice := [room for number, room in enumerate(site.rooms) if room in site.rooms[:number]]:
+        raise InputError(
+            f"two rooms of {site.path} are named {twice[0]}, so its goal is in doubt: "
+            "give them different names, or make them one with `roomfix rooms merge`"
+        )
     ground = ground_of(site)
     goals = {(goal.room, goal.floor): goal for goal in surveyed_goals(ground, site.rooms)}
     if (path := site.path / GOALS_FILE).exists():
         for row in read_table(path, _COLUMNS, ("room", "x", "y")):
             if any(map(row.text, ("x", "y", "yaw"))):
                 goal = _edited(row, site, list(goals.values()))
-                _check_in_room(goal, ground, site.rooms, row.where)
+                check_in_room(goal, ground, site.rooms, row.where)
                 goals[goal.room, goal.floor] = goal
     return list(goals.values())
 
@@ -87,10 +92,19 @@ def goals_template(ground: Ground | None, rooms: Sequence[str]) -> dict[str, byt
     """The file, by its name, with a row to fill in for each room. Nothing for a site without goals."""
     if not (ground and rooms):
         return {}
-    rows = [(as_text(goal.room), "", "", "", goal.floor) for goal in surveyed_goals(ground, rooms)]
+    return {GOALS_FILE: goals_table(surveyed_goals(ground, rooms))}
+
+
+def goals_table(goals: Iterable[Goal]) -> bytes:
+    """The content of the file. A goal that was not edited has no pose there, so that it follows its room."""
+    rows = []
+    for goal in goals:
+        x, y, yaw = goal.pose
+        pose = (f"{x:.3f}", f"{y:.3f}", f"{math.degrees(yaw):.1f}") if goal.edited else ("", "", "")
+        rows.append((as_text(goal.room), *pose, goal.floor))
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows([("room", "x (m)", "y (m)", "yaw (deg)", "floor"), *rows])
-    return {GOALS_FILE: text.getvalue().encode()}
+    return text.getvalue().encode()
 
 
 def review_goals(site: Site) -> None:
@@ -140,7 +154,7 @@ def _edited(row: Row, site: Site, goals: Sequence[Goal]) -> Goal:
     return Goal(room, floor, Pose2D(x, y, yaw), edited=True)
 
 
-def _check_in_room(goal: Goal, ground: Ground, rooms: Sequence[str], where: str) -> None:
+def check_in_room(goal: Goal, ground: Ground, rooms: Sequence[str], where: str) -> None:
     """A new survey may have another frame, in which an old goal lies anywhere."""
     distances = np.hypot(*(ground.positions - goal.pose[:2]).T)
     here = ground.floors == goal.floor

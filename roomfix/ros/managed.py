@@ -60,6 +60,7 @@ class ManagedNode(LifecycleNode):
         if not (path := self.get_parameter(SITE).value):
             raise SettingsError(f"name a site: --ros-args -p {SITE}:=FOLDER")
         site = Site.read(path)
+        site.check_manifest()
         self.site_warning = site.warning
         if site.warning:
             self.get_logger().warning(site.warning)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import io
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -10,12 +11,14 @@ from pathlib import Path
 from typing import Annotated, Any
 from zipfile import BadZipFile
 
+import numpy as np
 import yaml
 from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, ValidationError
 
 from roomfix.core.errors import SiteError
 from roomfix.core.names import room_name
 from roomfix.site.parts import SomePart, arrays_file, unpack
+from roomfix.site.provenance import Provenance
 from roomfix.site.review import Review
 
 MANIFEST_FILE = "site.yaml"
@@ -112,3 +115,41 @@ class SiteFolder:
         except (TypeError, ValueError, BadZipFile) as error:
             where = self.path / arrays_file(kind)
             raise SiteError(f"{where} is not as roomfix writes it ({error}): survey again") from error
+
+    def columns(self, kind: type[SomePart], *names: str) -> list[np.ndarray]:
+        """Some arrays of a part that the site has. The others, such as features, are not unpacked."""
+        return self._arrays(arrays_file(kind), *names)
+
+    @property
+    def edits(self) -> list[str]:
+        """A sentence for each edit that was saved since the survey."""
+        return list(self.manifest.made.get("edits", ()))
+
+    def check_manifest(self) -> None:
+        """Other files refer to rooms and floors by position, so a hand edit may only rename a room."""
+        path, written = self.path / MANIFEST_FILE, (self.part(Provenance) or Provenance()).rooms
+        advice = "undo that, and use `roomfix rooms` to rename, merge or remove rooms"
+        if written is None:
+            lacking = max(map(self._count, ("ground.npz", "views.npz"))) - len(self.rooms)
+            if lacking > 0:
+                raise SiteError(f"{path} lacks {lacking} of the rooms that were surveyed: {advice}")
+        elif len(written) != len(self.rooms):
+            differing = ", ".join(sorted(set(written) ^ set(self.rooms)))
+            raise SiteError(
+                f"{path} lists {len(self.rooms)} rooms, but {len(written)} were surveyed "
+                f"(it differs in {differing or 'a repeated name'}): {advice}"
+            )
+        else:
+            for old, new in zip(written, self.rooms, strict=True):
+                if new != old and new in written and self.rooms[written.index(new)] != new:
+                    raise SiteError(f"{path} lists {new} in the position of {old}: {advice}")
+        if self._count("ground.npz", "floors") > len(self.floors):
+            raise SiteError(f"{path} lacks a floor that was surveyed: put its height back")
+
+    def _count(self, name: str, column: str = "rooms") -> int:
+        """How many rooms or floors a file refers to."""
+        return int(self._arrays(name, column)[0].max(initial=-1)) + 1 if name in self.manifest.files else 0
+
+    def _arrays(self, name: str, *columns: str) -> list[np.ndarray]:
+        with np.load(io.BytesIO(self.files[name]()), allow_pickle=False) as archive:
+            return [archive[column] for column in columns]

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 
-from roomfix.core.errors import SiteError
 from roomfix.magnetic.field_map import FieldMap
 from roomfix.magnetic.samples import FieldSamples
 from roomfix.maps.ground import Ground
@@ -11,22 +10,16 @@ from roomfix.maps.maps import Maps
 from roomfix.maps.places import ViewModel
 from roomfix.maps.ways import Ways
 from roomfix.motion.noise import MotionModel
-from roomfix.site.folder import MANIFEST_FILE, SiteFolder
+from roomfix.site.folder import SiteFolder
 from roomfix.site.map_files import read_wall_map, wall_files
 
 
 def load_maps(site: SiteFolder, walls: Sequence[str] = ()) -> Maps:
     """`walls` are map_server files."""
-    ground = site.part(Ground)
-    if ground and (ground.rooms.max() >= len(site.rooms) or ground.floors.max() >= len(site.floors)):
-        raise SiteError(
-            f"{site.path / MANIFEST_FILE} lacks a room or a floor that was surveyed: "
-            "rooms may be renamed there, but none removed"
-        )
     return Maps(
         rooms=site.rooms,
         floors=site.floors,
-        ground=ground,
+        ground=site.part(Ground),
         ways=site.part(Ways),
         motion=site.part(MotionModel) or MotionModel(),
         field=site.part(FieldMap),

@@ -1,4 +1,4 @@
-"""What a survey says of itself, for the report and for RViz."""
+"""What a survey measured of its own quality, from which the site's verdict follows."""
 
 from dataclasses import dataclass
 from enum import IntEnum
@@ -43,3 +43,54 @@ class Review:
     """A `Want` for each."""
     doubts: tuple[str, ...]
     """Why the map cannot be trusted. Empty if it can."""
+    unplaced: tuple[str, ...] = ()
+    """The recordings that could not be joined to the map."""
+    field_gaps: tuple[str, ...] = ()
+    """A sentence for each floor on which much was driven without a field reading, and without a camera."""
+    path_error: float = 0.0
+    """Metres by which a path that was solved without a reference may be off."""
+
+
+@dataclass(frozen=True)
+class FieldTest:
+    """How a simulated robot with no start pose fared on stretches of the survey, by the field alone."""
+
+    PART: ClassVar[str] = "field_test"
+
+    tried: int
+    found: int
+    held_out: bool
+    """The stretches were left out of the map. If not, the figures are optimistic."""
+    distance: float
+    """The median metres until it had a pose."""
+    error: float
+    """The median error from then on, in metres."""
+    flawless: bool
+    """There were enough stretches, and it found itself on all, held out or not."""
+
+    @property
+    def is_poor(self) -> bool:
+        return 2 * self.found < self.tried
+
+    def __str__(self) -> str:
+        if not self.tried:
+            return "Field: mapped, but no pass is long enough to test whether a robot will find itself"
+        if not self.found:
+            return f"Field: poor. A robot found itself on none of {self.tried} test stretches"
+        grade = "poor, so give robots a start pose" if self.is_poor else "good" if self.flawless else "usable"
+        basis = "left out of the map" if self.held_out else "of the map itself, so expect worse"
+        return (
+            f"Field: {grade}. A robot finds itself after about {self.distance:.1f} m, "
+            f"to about {max(self.error, 0.01):.2f} m "
+            f"(it did on {self.found} of {self.tried} stretches {basis})"
+        )
+
+
+@dataclass(frozen=True)
+class RoomTest:
+    """The cross-validation of the room model."""
+
+    PART: ClassVar[str] = "room_test"
+
+    confusion: Ints
+    """Held-out views, by their true room and the room that was named. All zero if none could be held out."""

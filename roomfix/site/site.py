@@ -24,13 +24,14 @@ class Site(SiteFolder):
     def open(cls, path: str | Path) -> Site:
         """Opens a site for use, and logs a warning if its map cannot be trusted."""
         site = cls.read(path)
+        site.check_manifest()
         if site.warning:
             logger.warning("%s", site.warning)
         return site
 
     @classmethod
     def read(cls, path: str | Path) -> Site:
-        """Reads only the manifest. A caller that uses the map must pass `warning` on."""
+        """Reads only the manifest. To use the map, call `check_manifest` and pass `warning` on."""
         return cls(Path(path), read_manifest(Path(path)))
 
     # Each imports on use: a site without a camera never loads ONNX Runtime.

@@ -1,7 +1,7 @@
 """Writes a site, or brings its previous version back. An interruption leaves the site whole."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -37,11 +37,12 @@ def write_site(
     extra_files: Mapping[str, bytes] | None = None,
     templates: Mapping[str, bytes] | None = None,
     beside: Mapping[str, bytes] | None = None,
+    user_files: Mapping[str, bytes] | None = None,
 ) -> None:
     """Files that the user has put into an earlier site at `path` stay, and take the place of `templates`.
 
     The files `beside` it, such as a report, are replaced only if the site is. What is replaced is kept
-    as the previous version.
+    as the previous version. `user_files` overwrite files of the user's, and get no checksum.
     """
     files = dict(extra_files or {})
     for part in parts:
@@ -59,12 +60,16 @@ def write_site(
         files |= {
             name: blank for name, blank in (templates or {}).items() if not os.path.lexists(path / name)
         }
+        files |= user_files or {}
         outdated = existing.manifest.files if existing else ()
         replace_folder(path, {**files, MANIFEST_FILE: text.encode()}, outdated, beside or {})
 
 
-def restore_site(path: Path, allow_untrusted: bool = False) -> None:
-    """Exchanges a site and its reports with their previous version. The user's files stay as they are now."""
+def restore_site(path: Path, allow_untrusted: bool = False, editable: Collection[str] = ()) -> None:
+    """Exchanges a site and its reports with their previous version.
+
+    The user's files stay as they are now, but for the `editable` ones if the change was an edit.
+    """
     target = path.resolve()
     with locked(path):
         if not (version := previous_version(target)):
@@ -81,4 +86,10 @@ def restore_site(path: Path, allow_untrusted: bool = False) -> None:
         files = {name: read() for name, read in previous.files.items()}
         files[MANIFEST_FILE] = (previous.path / MANIFEST_FILE).read_bytes()
         reports = {report.name: report.read_bytes() for report in version.iterdir() if report.is_file()}
-        replace_folder(path, files, current.manifest.files if current else (), reports)
+        outdated = [*current.manifest.files] if current else []
+        for name in editable:
+            if (previous.path / name).is_file():
+                files[name] = (previous.path / name).read_bytes()
+            elif current and len(current.edits) > len(previous.edits):
+                outdated.append(name)
+        replace_folder(path, files, outdated, reports)

@@ -25,7 +25,7 @@ from roomfix.survey.drive import Drive
 from roomfix.survey.field.collect import collect_samples
 from roomfix.survey.field.fit import fit_field
 from roomfix.survey.field.self_test import SelfTest, self_test
-from roomfix.survey.ground import collect_ground, path_as_tum, time_marks
+from roomfix.survey.ground import collect_ground, collect_timeline, path_as_tum, time_marks
 from roomfix.survey.handedness import is_mirrored, mirrored
 from roomfix.survey.motion import check_headings, fit_motion, waypoint_error
 from roomfix.survey.review import describe_featureless, describe_unmapped, describe_wants, review
@@ -109,6 +109,8 @@ def survey(
         result.summary.append(str(landmarks))
     if ground := collect_ground(drives, result.rooms):
         _add_path(result, ground, solution, field_test)
+    if drives:
+        result.parts.append(collect_timeline(drives))
     return result
 
 
@@ -136,6 +138,9 @@ def _add_path(result: Survey, ground: Ground, solution: Solution, field_test: Se
         result.sections.insert(0, solution.section())
     if field_test:
         motion = replace(motion, reference_error=max(motion.reference_error, field_test.reference_error))
+    samples = next((part for part in result.parts if isinstance(part, FieldSamples)), None)
+    if samples and not any(drive.has_camera for drive in solution.drives):
+        found = replace(found, field_gaps=tuple(describe_unmapped(samples, ground, result.floors)))
     result.parts += [ground, motion, found]
     if ways := fit_ways(ground):
         result.parts.append(ways)
@@ -146,12 +151,8 @@ def _add_path(result: Survey, ground: Ground, solution: Solution, field_test: Se
     result.sections[:0] = plan_sections(
         ground, found, result.rooms, result.floors, time_marks(solution.drives)
     )
-    for warning in solution.warnings:
+    for warning in (*solution.warnings, *found.field_gaps):
         logger.warning("%s", warning)
-    samples = next((part for part in result.parts if isinstance(part, FieldSamples)), None)
-    if samples and not any(drive.has_camera for drive in solution.drives):
-        for warning in describe_unmapped(samples, ground, result.floors):
-            logger.warning("%s", warning)
     if featureless:
         logger.warning("%s", describe_featureless(featureless, ground, result.rooms, result.floors))
 
@@ -165,7 +166,8 @@ def _add_field(
     field_map, aligned = fit_field(samples, waypoint_error(drives), progress)
     test = self_test(field_map, aligned, progress)
     result.parts += [samples, replace(field_map, mirrored=wrong_way, chance_level=test.chance_level)]
-    result.summary.append(test.describe())
+    result.parts.append(test.result())
+    result.summary.append(str(test.result()))
     result.sections.append(field_section(field_map, result.floors))
     return test
 

@@ -11,6 +11,7 @@ from roomfix.core.track import travelled
 from roomfix.io.tum import tum_line
 from roomfix.maps.ground import SPACING_M, Ground
 from roomfix.report.site import Mark
+from roomfix.site.timeline import Timeline
 from roomfix.survey.drive import Drive
 from roomfix.survey.path import SurveyPath
 
@@ -34,6 +35,15 @@ def collect_ground(drives: Sequence[Drive], rooms: Sequence[str]) -> Ground | No
         return None
     _check_extent(np.ptp(positions, axis=0).max())
     return Ground(np.array(positions), np.array(floors), np.array(named))
+
+
+def collect_timeline(drives: Sequence[Drive]) -> Timeline:
+    """For the points that `collect_ground` makes of the same drives."""
+    stamps = [stamps_along(drive.path, SPACING_M) if drive.path else np.zeros(0) for drive in drives]
+    starts, ends = np.array([drive.span for drive in drives]).reshape(-1, 2).T
+    recordings = np.repeat(np.arange(len(drives)), np.array([len(some) for some in stamps], int))
+    names = tuple(drive.name for drive in drives)
+    return Timeline(names, starts, ends, recordings, np.concatenate([np.zeros(0), *stamps]))
 
 
 def stamps_along(path: SurveyPath, spacing: float) -> Floats:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
@@ -44,16 +45,12 @@ def sources_of(
 
 def provenance(sources: Sequence[Source], rooms: Sequence[str], earlier: Site | None) -> Provenance:
     """For a site with these `rooms`, made from `sources` alone or by adding them to an `earlier` site."""
-    labels = {room: room for room in rooms}
-    if earlier:
-        sources = [*_stored_sources(earlier), *sources]
-        labels = (earlier.part(Provenance) or Provenance()).rooms_by_label(earlier.rooms) | labels
-    sources = list(dict.fromkeys(sources))
-    return Provenance(
+    before = (earlier and earlier.part(Provenance)) or Provenance()
+    sources = list(dict.fromkeys([*(_stored_sources(earlier) if earlier else ()), *sources]))
+    return replace(
+        before.with_rooms(rooms, before.rooms_by_label(earlier.rooms) if earlier else {}),
         names=tuple(source.name for source in sources),
         checksums=tuple(source.checksum for source in sources),
-        labels=tuple(labels),
-        label_rooms=tuple(map(rooms.index, labels.values())),
     )
 
 

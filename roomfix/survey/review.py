@@ -69,6 +69,8 @@ def review(
         wanted_floors=_floors(points[wants > 0, 2], heights),
         wants=wants[wants > 0],
         doubts=tuple(solution.doubts),
+        unplaced=tuple(solution.unplaced),
+        path_error=solution.error,
     )
 
 

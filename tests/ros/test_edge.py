@@ -213,8 +213,8 @@ def test_a_robot_goes_on_alone_while_its_server_hangs_says_so_and_returns(ros, s
 def test_a_server_with_renamed_rooms_is_refused_by_name_and_gets_no_features(ros, site, pictures, tmp_path):
     reports, eye, requests = ros.collect(DiagnosticArray, "/diagnostics"), Eye(ros), []
     ros.node.create_subscription(EdgeRequest, "/edge/request", lambda r: requests.append(r), wire.NEWEST_ONLY)
-    swapped = variant(site, tmp_path / "annex", rooms=list(site.rooms[::-1]))
-    ros.session.add(EdgeNode({"site": swapped.path}))
+    renamed = variant(site, tmp_path / "annex", rooms=[f"annex {room}" for room in site.rooms])
+    ros.session.add(EdgeNode({"site": renamed.path}))
     ros.session.add(RecognizerNode({"site": site.path, "placement": "split"}))
     eye.keep_showing(pictures[0])
     for node in ("recognizer", "edge"):

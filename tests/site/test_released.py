@@ -27,9 +27,11 @@ from roomfix.sim.laser_trials import unseen_trial
 from roomfix.sim.photos import write_photos
 from roomfix.site.laser import read_calibration
 from roomfix.site.parts import pack, unpack
+from roomfix.site.plans import StoredPlans
 from roomfix.site.provenance import Provenance
-from roomfix.site.review import PATH_FILE, Review
+from roomfix.site.review import PATH_FILE, FieldTest, Review, RoomTest
 from roomfix.site.site import Site
+from roomfix.site.timeline import Timeline
 from roomfix.survey.inputs import read_drives
 from roomfix.vision.encoder import Network
 from roomfix.vision.landmarks import LandmarkMap
@@ -42,6 +44,7 @@ PARTS = {
     "site": (
         *(Network, RoomModel, Tails, PlaceIndex, Views, ViewModel, LandmarkMap),
         *(FieldMap, FieldSamples, Ground, Ways, MotionModel, Review, Provenance),
+        *(Timeline, StoredPlans, FieldTest, RoomTest),
     ),
     "laser": (LaserCalibration,),
 }

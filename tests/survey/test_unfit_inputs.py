@@ -77,7 +77,7 @@ def test_a_room_or_floor_deleted_from_the_manifest_is_named(folder, tmp_path, ro
     site = Site.open(folder / "site")
     files = {name: read() for name, read in site.files.items()}
     write_site(tmp_path / "edited", site.rooms[rooms], site.floors[floors], [], {}, files)
-    with pytest.raises(SiteError, match="lacks a room or a floor"):
+    with pytest.raises(SiteError, match=r"lacks (1 of the rooms|a floor) that w"):
         Site.open(tmp_path / "edited").localizer()
 
 

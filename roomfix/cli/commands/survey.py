@@ -102,6 +102,8 @@ def command(
         site = Site.read(out) if add or update else None
         if site and is_calibration(site):
             raise InputError(f"{out} holds a laser calibration: --add and --update need a site")
+        if site:
+            site.check_manifest()
         check_target_kind(out, calibration=False, replace=replace)
         replaced = None if site else site_to_replace(out)
         report = _report(out, "update" if site else "survey")
@@ -115,7 +117,7 @@ def command(
         if site and update:
             result = revision.update(site, drives, settings, progress, replace_names=replace)
         elif site:
-            result = revision.add_rooms(site, drives, photo_folders, settings, progress)
+            result = revision.add_rooms(site, drives, photo_folders, settings, progress, replace)
         else:
             points = read_known_points(known_points, spans(drives)) if known_points else ()
             result = survey(drives, photo_folders, settings, progress, Hints(heights, points))

@@ -23,6 +23,7 @@ from roomfix.magnetic.field_map import MIRROR, FieldMap
 from roomfix.magnetic.samples import FieldSamples
 from roomfix.maps.ground import Ground
 from roomfix.maps.maps import Maps
+from roomfix.site.review import FieldTest
 from roomfix.survey.field.fit import predict_grid, searchable_places
 
 _STRETCH, _SHORTEST_STRETCH = 12.0, 6.0
@@ -71,24 +72,13 @@ class SelfTest:
         excesses = [trial.excess for trial in self.left_out if math.isfinite(trial.found_after)]
         return math.sqrt(max(float(np.mean(excesses)), 0.0) / 2) if len(excesses) >= _FEWEST_LEFT_OUT else 0.0
 
-    def describe(self) -> str:
-        honest = len(self.left_out) >= _FEWEST_LEFT_OUT
-        trials = self.left_out if honest else self.own
-        found = [trial for trial in trials if math.isfinite(trial.found_after)]
-        if not trials:
-            return "Field: mapped, but no pass is long enough to test whether a robot will find itself"
-        if not found:
-            return f"Field: poor. A robot found itself on none of {len(trials)} test stretches"
-        after, error = np.median([(trial.found_after, trial.error) for trial in found], axis=0)
-        verdict = "good" if len(found) == len(trials) >= _FEWEST_LEFT_OUT and not self.failed else "usable"
-        if 2 * len(found) < len(trials):
-            verdict = "poor, so give robots a start pose"
-        basis = "stretches left out of the map" if honest else "stretches of the map itself, so expect worse"
-        return (
-            f"Field: {verdict}. A robot finds itself after about {after:.1f} m, "
-            f"to about {max(error, 0.01):.2f} m "
-            f"(it did on {len(found)} of {len(trials)} {basis})"
-        )
+    def result(self) -> FieldTest:
+        held_out = len(self.left_out) >= _FEWEST_LEFT_OUT
+        trials = self.left_out if held_out else self.own
+        found = [(trial.found_after, trial.error) for trial in trials if math.isfinite(trial.found_after)]
+        after, error = np.median(found or [(math.inf, math.inf)], axis=0).tolist()
+        flawless = len(found) == len(trials) >= _FEWEST_LEFT_OUT and not self.failed
+        return FieldTest(len(trials), len(found), held_out, after, error, flawless)
 
 
 def self_test(field: FieldMap, samples: FieldSamples, progress: Progress = silently) -> SelfTest:

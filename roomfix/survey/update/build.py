@@ -21,16 +21,17 @@ from roomfix.maps.ground import Ground
 from roomfix.report.site import field_section, plan_sections
 from roomfix.site.review import PATH_FILE, Review
 from roomfix.site.site import Site
+from roomfix.site.timeline import timeline_of
 from roomfix.site.vision import has_recognizer
 from roomfix.survey.build import Survey, add_camera
 from roomfix.survey.drive import Drive
 from roomfix.survey.field.collect import collect_samples
-from roomfix.survey.ground import collect_ground, path_as_tum, time_marks
+from roomfix.survey.ground import collect_ground, collect_timeline, path_as_tum, time_marks
 from roomfix.survey.handedness import mirrored
 from roomfix.survey.review import describe_wants, passed_again
 from roomfix.survey.update.field import updated_field
 from roomfix.survey.update.locate import locate
-from roomfix.survey.update.names import NEW_GROUND_M, Naming
+from roomfix.survey.update.names import NEW_GROUND_M, Naming, with_present_names
 from roomfix.survey.ways import fit_ways
 from roomfix.vision.landmarks import LandmarkMap
 from roomfix.vision.views import Views
@@ -47,14 +48,22 @@ def add_rooms(
     photo_folders: Sequence[Path],
     settings: SurveySettings,
     progress: Progress = silently,
+    replace_names: bool = False,
 ) -> Survey:
-    """Teaches rooms by their pictures. No position changes."""
+    """Teaches rooms by their pictures. No position changes.
+
+    A room's former name means that room, or with `replace_names` a new one.
+    """
+    if not replace_names:
+        drives = with_present_names(drives, site, revive=True)
     result = _carried_over(site, drives)
     unplaced = [replace(drive, path=None) for drive in drives]
     if not add_camera(result, unplaced, photo_folders, settings, progress, site):
         raise InputError("nothing to add: no picture has a room's name")
     if ground := site.part(Ground):
         result.parts.append(_renumbered(ground, site.rooms, result.rooms))
+    if drives:
+        result.parts.append(timeline_of(site).extended(collect_timeline(unplaced)))
     return result
 
 
@@ -108,7 +117,7 @@ def update(
     )
     if apart.max() > NEW_GROUND_M and (ways := fit_ways(ground)):
         result.parts.append(ways)
-    result.parts += [ground, found]
+    result.parts += [ground, found, timeline_of(site).extended(collect_timeline(drives), fresh)]
     result.files[PATH_FILE] += path_as_tum(drives)
     result.summary += describe_wants(found)
     result.sections[:0] = plan_sections(ground, found, result.rooms, site.floors, time_marks(drives))

@@ -39,7 +39,7 @@ class Naming:
     """A site and the located drives of its update, after they have been made to agree on the rooms."""
 
     def __init__(self, site: Site, ground: Ground, drives: Sequence[Drive], replace_names: bool) -> None:
-        drives = _with_present_names(drives, site)
+        drives = with_present_names(drives, site)
         labels = {label.room for drive in drives for label in drive.log.labels if label.room}
         candidates = (*site.rooms, *sorted(labels - set(site.rooms)))
         went = collect_ground(drives, candidates) or Ground(
@@ -56,6 +56,9 @@ class Naming:
         self._merged = np.array([*map(numbers.get, site.rooms), -1])
         ground = replace(ground, rooms=self._merged[ground.rooms])
         known = _rooms_near(ground, went.positions, went.floors, NEW_GROUND_M)
+        # The recordings' labels do not know of a room that was split or relabelled since.
+        for label, room in () if replace_names else _provenance(site).relabelled(site.rooms):
+            went.rooms[(went.rooms == numbers[label]) & (known == numbers[room])] = numbers[room]
         contradicting = _contradicting(went, known, ground)
         if contradicting.any() and not replace_names:
             raise _contradiction(site, rooms, went.rooms[contradicting], known[contradicting])
@@ -104,14 +107,24 @@ class Naming:
         return _with_labels(drive, labels)
 
 
-def _with_present_names(drives: Sequence[Drive], site: Site) -> list[Drive]:
-    """A label that differs from a room's name only in case, or is a former name of it, means that room."""
-    exact = (site.part(Provenance) or Provenance()).rooms_by_label(site.rooms)
+def _provenance(site: Site) -> Provenance:
+    return site.part(Provenance) or Provenance()
+
+
+def with_present_names(drives: Sequence[Drive], site: Site, revive: bool = False) -> list[Drive]:
+    """A label that differs from a room's name only in case, or is a former name of it, means that room.
+
+    The label of a removed room names nothing, unless it may `revive` the room.
+    """
+    former = _provenance(site).rooms_by_label(site.rooms)
+    exact = {label: room for label, room in former.items() if room or not revive}
     folded = {label.casefold(): room for label, room in exact.items()}
     given = {label.room for drive in drives for label in drive.log.labels}
-    present = {name: exact.get(name) or folded.get(name.casefold(), name) for name in given}
+    present = {name: exact.get(name, folded.get(name.casefold(), name)) for name in given}
     for name in sorted(given):
-        if present[name] != name:
+        if name and not present[name]:
+            logger.info("the label %s is not used, since that room was removed from the site", name)
+        elif present[name] != name:
             logger.info("the label %s stands for the site's room %s", name, present[name])
     return [
         _with_labels(drive, [replace(label, room=present[label.room]) for label in drive.log.labels])

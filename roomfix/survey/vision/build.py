@@ -20,7 +20,7 @@ from roomfix.site.site import Site
 from roomfix.survey.drive import Drive
 from roomfix.survey.vision.dataset import Dataset, evenly
 from roomfix.survey.vision.merge import Outdated
-from roomfix.survey.vision.surveyor import Fit, Surveyor
+from roomfix.survey.vision.surveyor import Fit, Surveyor, room_test
 from roomfix.vision.encoder import Network
 from roomfix.vision.places import PlaceIndex
 from roomfix.vision.rooms import MEMBERS
@@ -75,6 +75,7 @@ def survey_vision(
     else:
         fit = surveyor.anew()
     parts: list[Part] = [fit.network, fit.views, *filter(None, [fit.model, fit.tails])]
+    parts.append(room_test(fit.validation, len(rooms)))
     if fit.views.placed.any():
         parts.append(PlaceIndex.fit(fit.views[fit.views.placed]))
     for index in set(range(len(rooms))) - set(fit.views.rooms.tolist()):

@@ -141,25 +141,29 @@ def _differs(last: ViewInfo, view: ViewInfo) -> bool:
 def _thinned(views: Sequence[ViewInfo], most: int) -> set[int]:
     """About `most` indices, spread evenly over each room's views. No room loses all of them."""
     share = most / max(len(views), most)
-    return {
-        index for indices in _by_room(views) for index in evenly(indices, math.ceil(share * len(indices)))
-    }
+    by_room = _by_room(view.room for view in views)
+    return {index for indices in by_room for index in evenly(indices, math.ceil(share * len(indices)))}
 
 
 def _folded(views: list[ViewInfo]) -> list[ViewInfo]:
+    folds = folds_of([view.room for view in views])
+    return [view._replace(fold=fold) for view, fold in zip(views, folds, strict=True)]
+
+
+def folds_of(rooms: Sequence[object]) -> list[int]:
     """Cuts each room's views into blocks of neighbours, and deals the blocks out to the folds."""
-    folded = list(views)
-    for indices in _by_room(views):
+    folds = [0] * len(rooms)
+    for indices in _by_room(rooms):
         blocks = min(len(indices), max(2 * _FOLDS, len(indices) // _LONGEST_BLOCK))
         for rank, index in enumerate(indices):
-            folded[index] = views[index]._replace(fold=rank * blocks // len(indices) % _FOLDS)
-    return folded
+            folds[index] = rank * blocks // len(indices) % _FOLDS
+    return folds
 
 
-def _by_room(views: Sequence[ViewInfo]) -> Iterable[list[int]]:
-    indices: dict[str | None, list[int]] = {}
-    for index, view in enumerate(views):
-        indices.setdefault(view.room, []).append(index)
+def _by_room(rooms: Iterable[object]) -> Iterable[list[int]]:
+    indices: dict[object, list[int]] = {}
+    for index, room in enumerate(rooms):
+        indices.setdefault(room, []).append(index)
     return indices.values()
 
 

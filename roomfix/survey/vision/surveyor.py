@@ -11,6 +11,7 @@ import numpy as np
 from roomfix.core.errors import SettingsError
 from roomfix.core.progress import Progress
 from roomfix.core.settings.survey import SurveySettings
+from roomfix.site.review import RoomTest
 from roomfix.survey.vision.dataset import Dataset, Sample
 from roomfix.survey.vision.encoding import Augmenter, encode
 from roomfix.survey.vision.merge import Outdated, merge
@@ -123,13 +124,28 @@ class Surveyor:
         )
 
     def _fit(self, network: Network, augmenter: Augmenter, views: Views, note: str) -> Fit:
-        named = views[views.rooms >= 0]
-        if not len(named):
-            return Fit(network, augmenter, views, note, None, None)
-        model, validation = fit_rooms(named, len(self.rooms), network.tuned, self.progress)
-        if not network.trunk:
-            return Fit(network, augmenter, views, note, model, validation)
-        from roomfix.survey.vision.tails import fit_tails
+        parts = fit_room_parts(network, views, len(self.rooms), self.settings, self.progress)
+        return Fit(network, augmenter, views, note, *parts)
 
-        tails, validation = fit_tails(named, len(self.rooms), network.backbone, self.settings, self.progress)
-        return Fit(network, augmenter, views, note, model, validation, tails)
+
+def fit_room_parts(
+    network: Network, views: Views, room_count: int, settings: SurveySettings, progress: Progress
+) -> tuple[RoomModel | None, Validation | None, Tails | None]:
+    """All that depends on the labels. An edit of a site refits it from the stored views, without pictures."""
+    named = views[views.rooms >= 0]
+    if not len(named):
+        return None, None, None
+    model, validation = fit_rooms(named, room_count, network.tuned, progress)
+    if not network.trunk:
+        return model, validation, None
+    from roomfix.survey.vision.tails import fit_tails
+
+    tails, validation = fit_tails(named, room_count, network.backbone, settings, progress)
+    return model, validation, tails
+
+
+def room_test(validation: Validation | None, room_count: int) -> RoomTest:
+    confusion = np.zeros((room_count, room_count), int)
+    if validation:
+        np.add.at(confusion, (validation.truth, validation.probabilities[:, 0].argmax(axis=-1)), 1)
+    return RoomTest(confusion)
