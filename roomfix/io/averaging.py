@@ -23,6 +23,10 @@ _PACE_WEIGHT = 0.1
 _SIMILAR = {Role.IMU: 0.9, Role.MAG: 0.5}
 """How far a sample may be from the accepted one, over that one's length. All zeros are at 1, so both are
 less. The IMU's is as wide as that allows, since footfalls and vibration belong in the mean."""
+NO_GRAVITY = 0.6
+"""An acceleration below this has gravity removed: with it, it would be 1 even in units of g."""
+_SHAKING = 3.0
+"""m/s². How far a sample may be from an accepted one that has no gravity to compare with."""
 _STALE = 0.25
 """Seconds. After a longer gap or step the clock may have moved on, so an unfinished window is discarded."""
 
@@ -80,6 +84,8 @@ class Averager:
             self._pace += (_PACE_WEIGHT if self._pace else 1.0) * (min(interval, WINDOW) - self._pace)
         if 0 < self._pace < _FAST and last is self._newest:
             self._accepted, self._tolerance = last, self._similar * math.hypot(*last.values)
+            if (force := last.values[3:]) and math.hypot(*force) < NO_GRAVITY:
+                self._tolerance = _SHAKING
             self._closes_at = last.stamp + WINDOW - self._pace / 2
 
     def _close(self) -> Window:

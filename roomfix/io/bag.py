@@ -6,7 +6,7 @@ import logging
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -23,6 +23,8 @@ from roomfix.io.storage import open_file
 __all__ = ["Bag", "Topic", "bag_name", "deserialize", "is_bag"]
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_SMALLEST_PICTURE = 100
+"""Bytes. A message's header and that of a JPEG or PNG take more."""
 _RENAMED = {"tf/msg/tfMessage": "tf2_msgs/msg/TFMessage"}
 
 _Counts: TypeAlias = dict[tuple[str, str], int]
@@ -35,6 +37,8 @@ class Topic:
     name: str
     type: str
     count: int
+    empty: bool = False
+    """It is the compressed twin of a raw topic, and its first picture has no data."""
 
 
 class Bag:
@@ -155,7 +159,18 @@ def _index(
     for loss in losses.values():
         logger.warning(loss)
     topics = {name: Topic(name, _RENAMED.get(kind, kind), n) for (name, kind), n in sorted(counts.items())}
+    for name, topic in topics.items():
+        if name.endswith("/compressed") and name.removesuffix("/compressed") in topics:
+            topics[name] = replace(topic, empty=_begins_empty(found, topic))
     return found, topics, losses
+
+
+def _begins_empty(files: dict[Path, _Counts], topic: Topic) -> bool:
+    for path in (path for path, counts in files.items() if counts.get((topic.name, topic.type))):
+        with _naming_damage(path), open_file(path) as file:
+            for *_, data in file.storage.records([topic.name]):
+                return len(data) < _SMALLEST_PICTURE
+    return False
 
 
 def _count(path: Path) -> tuple[_Counts, bool]:

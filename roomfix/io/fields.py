@@ -27,11 +27,17 @@ def frame_name(frame_id: str) -> str:
 
 def rigid(position: Message, orientation: Message) -> tuple[Vector, Quaternion] | None:
     """A position and a unit quaternion, or None if they are not finite or the quaternion is all zeros."""
-    x, y, z, w = orientation.x, orientation.y, orientation.z, orientation.w
-    length = math.hypot(x, y, z, w)
-    if not (0.5 < length < 2 and math.hypot(position.x, position.y, position.z) < _FARTHEST):
+    p, q = position, orientation
+    return rigid_of(p.x, p.y, p.z, q.x, q.y, q.z, q.w)
+
+
+def rigid_of(
+    x: float, y: float, z: float, qx: float, qy: float, qz: float, qw: float
+) -> tuple[Vector, Quaternion] | None:
+    length = math.hypot(qx, qy, qz, qw)
+    if not (0.5 < length < 2 and math.hypot(x, y, z) < _FARTHEST):
         return None
-    return (position.x, position.y, position.z), Quaternion(x / length, y / length, z / length, w / length)
+    return (x, y, z), Quaternion(qx / length, qy / length, qz / length, qw / length)
 
 
 def planar(message: Message) -> tuple[Pose2D, float] | None:

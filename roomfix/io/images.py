@@ -17,6 +17,15 @@ MAX_PIXELS = 40_000_000
 _DEPTH = ("16uc1", "16sc1", "32fc1", "64fc1")
 _UNNAMED = {"8uc1": "mono8", "8uc3": "bgr8", "8uc4": "bgra8"}
 _PLANAR = ("nv12", "nv21")
+EMPTY_PICTURES = (
+    "the compressed pictures are empty, as camera_ros sends them when its format is NV21",
+    "start the camera with format:=RGB888, or use its raw topic",
+)
+"""The cause and the remedy."""
+
+
+def is_empty(message: Message) -> bool:
+    return hasattr(message, "format") and not len(message.data)
 
 
 def encoding_of(message: Message) -> str:

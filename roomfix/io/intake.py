@@ -30,7 +30,7 @@ from roomfix.io.clock import OTHER_CLOCK, Clock
 from roomfix.io.fields import INVALID_POSE, Message, frame_name, planar, stamp_of
 from roomfix.io.findings import Finding, Ledger
 from roomfix.io.frozen import FrozenCheck
-from roomfix.io.images import check_not_depth, decode_image
+from roomfix.io.images import EMPTY_PICTURES, check_not_depth, decode_image, is_empty
 from roomfix.io.lenses import CameraLens, Rectifier
 from roomfix.io.mounts import TF_WAIT, Mounts, Turn
 from roomfix.io.odometry import OdometryCheck
@@ -38,6 +38,7 @@ from roomfix.io.roles import TF_ROLES, Role
 from roomfix.io.samples import Sample, sample_of
 from roomfix.io.sensors import FieldCheck, ImuCheck
 from roomfix.io.supply import Supply
+from roomfix.io.tf_messages import TfMessage
 from roomfix.io.tf_odometry import Chain, TfOdometry
 from roomfix.io.transforms import Transforms
 
@@ -72,7 +73,7 @@ class Intake:
         self.clock = Clock(ledger, self._delays)
         self.supply = Supply(ledger)
         self.transforms = Transforms()
-        self._mounts = Mounts(settings, self.transforms, ledger, TF_WAIT * awaits_tf)
+        self._mounts = Mounts(settings, self.transforms, ledger, TF_WAIT * awaits_tf, namespace)
         self._check_imu = ImuCheck(settings, ledger)
         self._check_field = FieldCheck(settings, ledger)
         self._check_odometry = OdometryCheck(ledger)
@@ -99,7 +100,8 @@ class Intake:
     def take(self, role: Role, message: Message, received_at: float) -> list[Reading]:
         """The readings in a message, after a Restart if time began anew. `received_at` is in seconds.
 
-        A fast IMU or magnetometer gives one reading for several messages. Its `Sample` serves as a message.
+        A fast IMU or magnetometer gives one reading for several messages.
+        Its `Sample` serves as a message, as does a `TfMessage`.
         """
         self.ledger.hear(role, received_at)
         if averager := self._averagers.get(role):
@@ -167,7 +169,9 @@ class Intake:
         return self.ledger.dropped
 
     def _take_tf(self, role: Role, message: Message, received_at: float) -> list[Reading]:
-        added = self._add_transforms(role, message)
+        added = message if isinstance(message, TfMessage) else TfMessage.of(message)
+        for frame in self.transforms.add(added, static=role is Role.TF_STATIC):
+            self.ledger.drop(role, "invalid", f"the transform of {frame} is invalid")
         moved = self.tf_odometry.follow(added, self._sensor_frames.values(), received_at)
         readings = []
         if self._odometry_from_tf and self.tf_odometry.settled(received_at):
@@ -279,13 +283,16 @@ class Intake:
         return RoomLabel(self.clock.now(received_at), room_name(message.data))
 
     def _frame(self, role: Role, message: Message, received_at: float) -> Reading | None:
+        if is_empty(message):
+            self.ledger.drop(role, "empty", *EMPTY_PICTURES)
+            return None
         try:
             check_not_depth(message)
         except InputError as error:
             self.ledger.drop(role, "depth", str(error), f"set {role.setting} to a colour or mono camera")
             return None
         sent_at, frame = stamp_of(message), frame_name(message.header.frame_id)
-        self._sensor_frames[role] = frame
+        self._sensor_frames[role] = frame = self._mounts.camera_frame(role, frame)
         if (stamp := self.clock.align(role, sent_at, received_at)) is None:
             return None
         delay = self._delays.get(role, 0.0)
@@ -327,20 +334,10 @@ class Intake:
                 remedy = "calibrate the camera; until then its lens is estimated from the drive"
                 self.ledger.drop(Role.CAMERA_INFO, "calibration", str(error), remedy)
 
-    def _add_transforms(self, role: Role, message: Message) -> list[Message]:
-        """Returns those that were valid."""
-        added, static = [], role is Role.TF_STATIC
-        for transform in message.transforms:
-            if self.transforms.add(transform, static):
-                added.append(transform)
-            else:
-                self.ledger.drop(role, "invalid", f"the transform of {transform.child_frame_id} is invalid")
-        return added
-
     def _prime_tf(self, role: Role, message: Message, received_at: float) -> bool:
         """Looks for the odometry in a tree of its own, so that no sensor is turned by a later transform."""
-        robot, static = self._opening_odometry, role is Role.TF_STATIC
-        added = [one for one in message.transforms if self._opening_tree.add(one, static)]
+        robot, added = self._opening_odometry, TfMessage.of(message)
+        self._opening_tree.add(added, static=role is Role.TF_STATIC)
         moved = robot.follow(added, self._sensor_frames.values(), received_at)
         if not (moved and robot.chain and robot.settled(received_at)):
             return False

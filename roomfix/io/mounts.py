@@ -23,6 +23,8 @@ _REFRESH, _REFRESH_FIXED = 0.1, 1.0
 BASES = ("base_link", "base_footprint")
 _STEEP = math.sin(math.radians(80))
 """A camera that looks up or down more steeply has its heading from the top of its picture, and no roll."""
+_DEFAULT_CAMERA_FRAMES = ("camera", "default_cam")
+"""What camera_ros, v4l2_camera and usb_cam stamp pictures with until they are told a frame of the URDF."""
 _REMEDIES = {
     Role.IMU: "set imu_rotation",
     Role.MAG: "set mag_rotation",
@@ -64,8 +66,10 @@ class _Known:
 
 
 class Mounts:
-    def __init__(self, settings: RobotSettings, transforms: Transforms, ledger: Ledger, wait: float) -> None:
-        self._wait = wait
+    def __init__(
+        self, settings: RobotSettings, transforms: Transforms, ledger: Ledger, wait: float, namespace: str
+    ) -> None:
+        self._wait, self._namespace = wait, namespace.strip("/")
         self._settings, self._transforms, self._ledger = settings, transforms, ledger
         given = {Role.IMU: settings.imu_rotation, Role.MAG: settings.mag_rotation}
         self._given = {role: Turn.from_degrees(angles) for role, angles in given.items() if any(angles)}
@@ -107,13 +111,36 @@ class Mounts:
         known = self._known.get(Role.MAG)
         return frame == self.imu_frame or known is None or known.turn is None
 
+    def camera_frame(self, role: Role, stamped: str) -> str:
+        """A driver's default frame that TF lacks stands for this robot's camera in TF, if it has just one."""
+        frames = self._transforms.frames
+        if role is not Role.IMAGE or stamped not in _DEFAULT_CAMERA_FRAMES or stamped in frames:
+            return stamped
+        base = self._settings.base_frame or self.odometry_base
+        prefixes = {base.rpartition("/")[0]} if base else {self._namespace, ""}
+        cameras = [
+            prefix + slash + name
+            for prefix, slash, name in (frame.rpartition("/") for frame in frames)
+            if prefix in prefixes and name.startswith("camera") and "optical" in name
+        ]
+        if len(cameras) != 1 or self._described:
+            return stamped
+        cause = f"TF lacks its frame {stamped}, so {cameras[0]} is taken for it"
+        self._ledger.note(role, "frame", cause, serious=False)
+        return cameras[0]
+
+    @property
+    def _described(self) -> bool:
+        """Whether the settings say how the room camera is mounted."""
+        return bool(self._settings.camera_yaw or self._settings.camera_pitch or self._settings.camera_height)
+
     def camera(
         self, role: Role, frame: str, stamp: float, lens: CameraLens | None
     ) -> tuple[Camera, Rectifier] | None:
         """The camera as its rectified pictures show it, and what rectifies them. None if too early."""
         settings = self._settings if role is Role.IMAGE else RobotSettings()
         pose = self._pose(role, frame, stamp)
-        described = settings.camera_yaw or settings.camera_pitch or settings.camera_height
+        described = role is Role.IMAGE and self._described
         # Once part of the tree has come, the rest is likely on its way: a head may be turned far aside.
         if pose is None and self._transforms.version and not described and self._holds_back(role, frame):
             return None
@@ -182,8 +209,8 @@ class Mounts:
         cause = (
             f"no transform from {self.base(frame)} to {frame}, so it is taken as upright and facing forward"
         )
-        # Where there is no TF at all, nothing was lost on the way.
-        serious = self._transforms.version > 0
+        # Nothing was lost on the way where there is no TF at all, or the driver was never told a frame.
+        serious = self._transforms.version > 0 and frame not in _DEFAULT_CAMERA_FRAMES
         self._ledger.note(
             role, "transform", cause, f"publish or record /tf_static, or {_REMEDIES[role]}", serious
         )

@@ -19,6 +19,7 @@ from roomfix.io.fields import frame_name
 from roomfix.io.intake import Intake
 from roomfix.io.roles import TF_ROLES, Role, alternatives, candidates, find_topics
 from roomfix.io.samples import sample_from_cdr
+from roomfix.io.tf_messages import TF_TYPE, TfParser
 
 HORIZON = 2.0
 """Seconds: how late a message may be recorded and still be put in its place."""
@@ -147,8 +148,10 @@ def replay(
         roles_of.setdefault(topic.name, []).append(role)
     stream = bag.raw(roles_of)
     opening = _prime(intake, stream, topics)
+    parse_tf = TfParser()
     for topic, time, data in itertools.chain(opening, stream):
-        message = sample_from_cdr(data, topic.type) or deserialize(data, topic.type)
+        quickly = parse_tf(data) if topic.type == TF_TYPE else sample_from_cdr(data, topic.type)
+        message = quickly or deserialize(data, topic.type)
         for role in roles_of[topic.name]:
             if message is None:
                 intake.ledger.hear(role, time)

@@ -157,7 +157,7 @@ def _called(topics: list[Topic], names: Iterable[str], anywhere: bool = True) ->
 
 def _one_per_camera(topics: list[Topic]) -> list[Topic]:
     """Of a raw topic and its compressed twin, the fuller one, or else the raw one."""
-    ranked = sorted(topics, key=lambda topic: (topic.count, -len(topic.name)))
+    ranked = sorted(topics, key=lambda topic: (topic.count * (not topic.empty), -len(topic.name)))
     return sorted({_plain(topic): topic for topic in ranked}.values(), key=lambda topic: topic.name)
 
 

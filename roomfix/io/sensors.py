@@ -10,7 +10,7 @@ import numpy as np
 from roomfix.core.axes import parse_axes
 from roomfix.core.readings import Imu, MagneticField
 from roomfix.core.settings.robot import RobotSettings
-from roomfix.io.averaging import Window
+from roomfix.io.averaging import NO_GRAVITY, Window
 from roomfix.io.fields import Vector
 from roomfix.io.findings import Ledger
 from roomfix.io.mounts import Turn
@@ -32,6 +32,8 @@ FASTEST_SPIN = 12.0
 _WIDEST_GYRO = 35.0
 _HARDEST_KNOCK = 20 * GRAVITY
 _DISTRUST_SECONDS = 60.0
+_AVERAGED = 100
+"""Readings in the running means of the acceleration."""
 
 
 class FieldCheck:
@@ -123,7 +125,8 @@ class ImuCheck:
         self._spin_scale = math.radians(1) if settings.gyro_unit == "deg/s" else 1.0
         self._count = self._too_fast = 0
         self._has_z = False
-        self._force = 0.0
+        self._strength = 0.0
+        self._force: Vector = (0.0, 0.0, 0.0)
         self._distrusted_until = -math.inf
         self._stuck = StuckAxes()
 
@@ -135,14 +138,21 @@ class ImuCheck:
         scale = self._spin_scale
         spin = turn(roll * scale, pitch * scale, yaw * scale)
         strength, speed = math.hypot(*force), math.hypot(*spin)
-        if not (0 < strength < _HARDEST_KNOCK and speed < math.inf):
+        # An acceleration of zero is a fault, unless this IMU leaves gravity out and its gyro is alive.
+        alive = strength > 0 or (speed > 0 and self._lacks_gravity)
+        if not (alive and strength < _HARDEST_KNOCK and speed < math.inf):
             self._ledger.drop(Role.IMU, "nan", "values are NaN, all zeros or beyond any sensor's range")
             return None
         if axis := self._stuck.feed(stamp, window.samples[-1].values[:3], scale):
             cause = f"the gyro's {axis} axis is stuck at one value while the others move"
             self._ledger.drop(Role.IMU, "stuck", cause, "restart the driver, or replace the IMU")
             return None
-        if not (self._feels_gravity(strength) and self._spins_plausibly(spin, speed, odometry_spin, stamp)):
+        self._average(force, strength)
+        if self._lacks_gravity:
+            force = self._with_gravity(force)
+        elif not self._has_right_unit():
+            return None
+        if not self._spins_plausibly(spin, speed, odometry_spin, stamp):
             return None
         if not (upright := self.posture.imu(stamp, force, spin, odometry_spin)):
             return None
@@ -155,25 +165,37 @@ class ImuCheck:
             spin = spin[0], spin[1], odometry_spin
         return Imu(stamp, np.array(force), np.array(spin))
 
-    def _feels_gravity(self, strength: float) -> bool:
+    def _average(self, force: Vector, strength: float) -> None:
         self._count += 1
-        weight = 1 / self._count if self._count < 100 else 0.01
-        self._force += weight * (strength - self._force)
-        if not GRAVITY / 3 < self._force < GRAVITY * 3:
-            remedy = self._acceleration_remedy()
-            cause = f"gravity measures {self._force:.2g} m/s2"
-            # A first message may have caught a jolt.
-            self._ledger.drop(Role.IMU, "unit", cause, remedy, serious=self._count >= SETTLED)
-            return False
-        return True
+        weight, (x, y, z) = 1 / min(self._count, _AVERAGED), self._force
+        self._force = x + weight * (force[0] - x), y + weight * (force[1] - y), z + weight * (force[2] - z)
+        self._strength += weight * (strength - self._strength)
+
+    @property
+    def _lacks_gravity(self) -> bool:
+        """The mean vector tells it from an acceleration in g. Its mean length tells it from tumbling."""
+        return math.hypot(*self._force) < NO_GRAVITY and self._strength < GRAVITY / 3
+
+    def _with_gravity(self, force: Vector) -> Vector:
+        cause = "its acceleration has gravity removed, so its gyro is used and the robot is taken as level"
+        if self._count >= SETTLED:
+            self._ledger.note(Role.IMU, "no gravity", cause, serious=False)
+        return force[0], force[1], force[2] + GRAVITY
+
+    def _has_right_unit(self) -> bool:
+        if GRAVITY / 3 < self._strength < GRAVITY * 3:
+            return True
+        remedy = self._acceleration_remedy()
+        cause = f"gravity measures {self._strength:.2g} m/s2"
+        # A first message may have caught a jolt.
+        self._ledger.drop(Role.IMU, "unit", cause, remedy, serious=self._count >= SETTLED)
+        return False
 
     def _acceleration_remedy(self) -> str:
-        sent = self._force / abs(self._force_scale)
+        sent = self._strength / abs(self._force_scale)
         for unit, gravity in (("g", 1.0), ("m/s2", GRAVITY)):
             if 0.7 < sent / gravity < 1.3:
                 return f"set acceleration_unit to {unit}"
-        if self._force < 0.7:
-            return "set imu_topic to data that still holds gravity"
         return "no unit fits it, so check the driver's scale"
 
     def _spins_plausibly(self, spin: Vector, speed: float, odometry_spin: float, stamp: float) -> bool:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import NamedTuple
 
 from roomfix.core.geometry import Pose2D
 from roomfix.core.settings.robot import RobotSettings
-from roomfix.io.fields import Message, frame_name, stamp_of
+from roomfix.io.fields import frame_name
 from roomfix.io.mounts import BASES
+from roomfix.io.tf_messages import TfMessage
 from roomfix.io.transforms import Transforms
 
 DISCOVERY = 1.0
@@ -51,14 +52,15 @@ class TfOdometry:
         waited = self._heard_since is not None and abs(now - self._heard_since) >= DISCOVERY
         return waited or bool(self.used_base)
 
-    def follow(self, added: Iterable[Message], sensor_frames: Collection[str], received_at: float) -> bool:
-        """Takes the transforms that were just added to the tree. True if the base has a new pose."""
+    def follow(self, added: TfMessage, sensor_frames: Collection[str], received_at: float) -> bool:
+        """Takes the message that was just added to the tree. True if the base has a new pose."""
         self.search(sensor_frames)
         if self.candidates and self._heard_since is None:
             self._heard_since = received_at
         if not (chain := self.chain) or self._transforms.is_static(chain.moving):
             return False
-        stamps = [stamp_of(one) for one in added if frame_name(one.child_frame_id) == chain.moving]
+        sent = [added.decode(index) for index, (_, child) in enumerate(added.frames) if child == chain.moving]
+        stamps = [stamp for stamp, pose in sent if pose]
         # robot_localization repeats its last transform until a new measurement comes.
         if not stamps or (stamps[-1] and stamps[-1] == self.sent_at):
             return False

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+from collections import deque
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
@@ -11,10 +12,13 @@ import numpy as np
 from roomfix.core.arrays import Floats
 from roomfix.core.geometry import Quaternion
 from roomfix.io.clock import JUMP
-from roomfix.io.fields import Message, Vector, frame_name, rigid, stamp_of
+from roomfix.io.fields import Vector
+from roomfix.io.tf_messages import TfMessage
 
 MAX_FRAMES = 1000
 _HISTORY = 500
+_UNDECODED = 100
+"""Messages that are kept for a link that has never been looked up: 2 s at 50 Hz."""
 
 
 @dataclass(slots=True)
@@ -23,6 +27,17 @@ class _Link:
     static: bool
     stamps: list[float] = field(default_factory=list)
     poses: list[tuple[Vector, Quaternion]] = field(default_factory=list)
+    undecoded: deque[tuple[TfMessage, int]] | None = field(default_factory=lambda: deque(maxlen=_UNDECODED))
+    """None once the link has been looked up. From then on its transforms are decoded as they come."""
+
+    def decoded(self) -> _Link:
+        if self.undecoded is not None:
+            waiting, self.undecoded = self.undecoded, None
+            for message, index in waiting:
+                stamp, pose = message.decode(index)
+                if pose:
+                    self.add(stamp, pose)
+        return self
 
     def add(self, stamp: float, pose: tuple[Vector, Quaternion]) -> None:
         if self.static or (self.stamps and stamp < self.stamps[-1] - JUMP):
@@ -58,20 +73,28 @@ class Transforms:
         self.version = 0
         """It rises when the tree or a static link changes."""
 
-    def add(self, transform: Message, static: bool) -> bool:
-        """Takes a TransformStamped. False if it is invalid."""
-        parent, child = frame_name(transform.header.frame_id), frame_name(transform.child_frame_id)
-        pose = rigid(transform.transform.translation, transform.transform.rotation)
-        link = self._links.get(child)
-        if pose is None:
-            return False
-        if link is None or link.parent != parent or static or link.static:
-            if child in self.ancestry(parent) or (link is None and len(self._links) >= MAX_FRAMES):
-                return False
-            link = self._links[child] = _Link(parent, static)
-            self.version += 1
-        link.add(stamp_of(transform), pose)
-        return True
+    def add(self, message: TfMessage, static: bool) -> list[str]:
+        """Returns the child frames of the transforms that were found invalid."""
+        invalid = []
+        for index, (parent, child) in enumerate(message.frames):
+            link = self._links.get(child)
+            continues = link and link.parent == parent and not (static or link.static)
+            if link and continues and link.undecoded is not None:
+                link.undecoded.append((message, index))
+                continue
+            stamp, pose = message.decode(index)
+            if pose and (link := link if continues else self._link_anew(parent, child, static)):
+                link.add(stamp, pose)
+            else:
+                invalid.append(child)
+        return invalid
+
+    def _link_anew(self, parent: str, child: str, static: bool) -> _Link | None:
+        if child in self.ancestry(parent) or (child not in self._links and len(self._links) >= MAX_FRAMES):
+            return None
+        link = self._links[child] = _Link(parent, static)
+        self.version += 1
+        return link
 
     @property
     def frames(self) -> Collection[str]:
@@ -97,7 +120,7 @@ class Transforms:
     def newest_motion(self, frame: str) -> float | None:
         """The last stamp of the moving link that is nearest above a frame."""
         links = (self._links[name] for name in self.ancestry(frame)[:-1])
-        return next((link.stamps[-1] for link in links if not link.static), None)
+        return next((link.decoded().stamps[-1] for link in links if not link.static), None)
 
     def lookup(self, target: str, source: str, stamp: float) -> Floats | None:
         """The 4 x 4 pose of `source` in `target`, or None if nothing joins them."""
@@ -113,5 +136,5 @@ class Transforms:
     def _climb(self, frames: list[str], stamp: float) -> Floats:
         pose: Floats = np.eye(4)
         for frame in frames:
-            pose = self._links[frame].at(stamp) @ pose
+            pose = self._links[frame].decoded().at(stamp) @ pose
         return pose

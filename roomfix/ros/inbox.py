@@ -43,6 +43,8 @@ class Source:
     """From a message to what it says: things with a `stamp`."""
     depth: int = _DEPTH
     latched: bool = False
+    raw: bool = False
+    """`convert` takes the message's bytes."""
     expected: Any = ReliabilityPolicy.RELIABLE
     """The reliability to subscribe with until a publisher is found."""
     topic: Topic | None = None
@@ -138,6 +140,7 @@ class Inbox:
             lambda message: self.read(source, message),
             quality,
             callback_group=source.pace,
+            raw=source.raw,
             # The others follow their publishers, so there is no mismatch for ROS to warn of.
             event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=source.latched),
         )

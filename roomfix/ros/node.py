@@ -10,6 +10,7 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.clock import Clock, ClockType
 from rclpy.qos import ReliabilityPolicy
+from rclpy.subscription import SubscriptionEventCallbacks
 
 from roomfix.core.readings import Reading, Restart
 from roomfix.core.settings.robot import RobotSettings
@@ -17,14 +18,17 @@ from roomfix.io.clock import LEADERS
 from roomfix.io.fields import Message
 from roomfix.io.intake import Intake
 from roomfix.io.roles import TF_ROLES, Role
+from roomfix.io.tf_messages import TfParser
 from roomfix.ros.diagnostics import Diagnostics, Health
 from roomfix.ros.inbox import Inbox, Source
-from roomfix.ros.managed import ManagedNode
+from roomfix.ros.managed import LATCHED, ManagedNode
 from roomfix.ros.tf_tree import TfTree
-from roomfix.ros.topics import CAMERA_OF, Topic, topics_of
+from roomfix.ros.topics import CAMERA_OF, Topic, raw_twin, topics_of
 
 _TICK = 0.5
 _REPORT_PERIOD = 1.0
+_DEMAND_AFTER = 1.5
+"""Seconds without a compressed frame from a camera that is there."""
 
 
 class SensorNode(ManagedNode):
@@ -62,6 +66,8 @@ class SensorNode(ManagedNode):
 
     def start(self) -> None:
         self._robot = self.robot()
+        self._demand: Any = None
+        self._silent_ticks = 0
         self.intake = Intake(
             self._robot, odometry_from_tf=Role.ODOM in self.roles, namespace=self.get_namespace()
         )
@@ -73,6 +79,8 @@ class SensorNode(ManagedNode):
 
     def stop(self) -> None:
         self._inbox.close()
+        if self._demand:
+            self.destroy_subscription(self._demand)
         self.tf.close()
 
     def catch_up(self) -> None:
@@ -93,7 +101,10 @@ class SensorNode(ManagedNode):
         return restart if stamp is None else [*restart, dataclasses.replace(result, stamp=stamp)]
 
     def _source(self, role: Role) -> Source:
-        source = Source(partial(self._topics, role), partial(self.take, role), latched=role is Role.TF_STATIC)
+        if role in TF_ROLES:
+            take = partial(self._take_tf, role, TfParser())
+            return Source(partial(self._topics, role), take, latched=role is Role.TF_STATIC, raw=True)
+        source = Source(partial(self._topics, role), partial(self.take, role))
         if role in LEADERS or role in CAMERA_OF:
             # It suits every driver, where a reliable start would make ROS warn of some.
             source.expected = ReliabilityPolicy.BEST_EFFORT
@@ -110,12 +121,35 @@ class SensorNode(ManagedNode):
     def take(self, role: Role, message: Message) -> list[Reading]:
         return self.intake.take(role, message, self.now())
 
+    def _take_tf(self, role: Role, parse: TfParser, data: bytes) -> list[Reading]:
+        if message := parse(data):
+            return self.take(role, message)
+        self.intake.ledger.drop(role, "damaged", f"a message on {role.value} is damaged")
+        return []
+
+    def _demand_frames(self) -> None:
+        """Nao's driver sends compressed frames only while the raw topic has a subscriber.
+
+        It counts any subscriber. This one asks for a durability that no camera offers, so it is sent nothing.
+        """
+        source = self._sources.get(Role.IMAGE)
+        if self._demand or Role.IMAGE in self.intake.ledger.traffic or not (source and source.topic):
+            return
+        raw = raw_twin(source.topic)
+        self._silent_ticks += bool(raw and self.count_publishers(raw.name))
+        if raw and self._silent_ticks > _DEMAND_AFTER / _TICK:
+            quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
+            self._demand = self.create_subscription(
+                raw.type, raw.name, lambda _: None, LATCHED, raw=True, event_callbacks=quiet
+            )
+
     def _tick(self) -> None:
         if self.active:
             self._inbox.read()
             self.tf.follow()
             self._inbox.follow_publishers()
             self._inbox.follow_rates()
+            self._demand_frames()
             self.tick()
 
     def _report(self) -> None:

@@ -23,6 +23,7 @@ from roomfix.io.clock import LEADERS
 from roomfix.io.fields import frame_name
 from roomfix.io.recording import describe_topics
 from roomfix.io.roles import Role, find_topics
+from roomfix.io.tf_messages import TF_TYPE, TfParser
 from roomfix.ros.messages import time_message
 from roomfix.ros.topics import topics_of
 
@@ -39,6 +40,7 @@ class Player(Node):
         """`listeners` has each node's settings and the roles that it hears. Only those are played."""
         super().__init__("player", start_parameter_services=False)
         self._bag, self._map_frame = bag, map_frame
+        self._parse_tf = TfParser()
         self._clock_publisher = self.create_publisher(Clock, "/clock", 1)
         self._outputs: dict[str, Any] = {}
         self._awaited: list[tuple[Any, int]] = []
@@ -79,9 +81,8 @@ class Player(Node):
             if abs(bag_time - clock_time) >= _CLOCK_PERIOD:
                 clock_time = bag_time
                 self._clock_publisher.publish(Clock(clock=time_message(bag_time)))
-            if deserialize(data, topic.type) is not None:
-                publisher = self._outputs[topic.name]
-                publisher.publish(self._without_map(data) if publisher.msg_type is TFMessage else bytes(data))
+            if sound := self._playable(bytes(data), topic.type):
+                self._outputs[topic.name].publish(sound)
         for publisher in self._outputs.values():
             publisher.wait_for_all_acked(Duration(seconds=5))
 
@@ -90,9 +91,15 @@ class Player(Node):
         reliable = sum(reader.qos_profile.reliability == ReliabilityPolicy.RELIABLE for reader in known)
         return int(min(reliable, publisher.get_subscription_count()))
 
-    def _without_map(self, data: bytes) -> TFMessage:
-        """A recorded localizer's transform would compete with ours."""
-        transforms = deserialize_message(bytes(data), TFMessage).transforms
+    def _playable(self, data: bytes, type_name: str) -> bytes | TFMessage | None:
+        """None for a damaged message. A recorded localizer's transform would compete with ours."""
+        if type_name != TF_TYPE:
+            return None if deserialize(data, type_name) is None else data
+        if not (parsed := self._parse_tf(data)):
+            return None
+        if all(parent != self._map_frame for parent, _ in parsed.frames):
+            return data
+        transforms = deserialize_message(data, TFMessage).transforms
         return TFMessage(
             transforms=[t for t in transforms if frame_name(t.header.frame_id) != self._map_frame]
         )

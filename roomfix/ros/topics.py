@@ -52,6 +52,11 @@ def topics_of(role: Role, settings: RobotSettings, camera: Topic | None = None) 
     return [topic for name in names for topic in _image_topics(name)]
 
 
+def raw_twin(topic: Topic) -> Topic | None:
+    """The raw topic beside a compressed one."""
+    return Topic(topic.name.removesuffix(_COMPRESSED), Image) if topic.name.endswith(_COMPRESSED) else None
+
+
 def _image_topics(name: str) -> list[Topic]:
     if name.endswith(_COMPRESSED):
         return [Topic(name, CompressedImage), Topic(name.removesuffix(_COMPRESSED), Image)]

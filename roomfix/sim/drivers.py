@@ -25,19 +25,28 @@ class Drivers:
     camera_info_topic: str = "camera/camera_info"
     encoding: Literal["jpeg", "rgb8", "bgr8", "nv21"] = "jpeg"
     optical_frame: str = "camera_optical_frame"
+    stamped_frame: str = ""
+    """The frame that pictures name in place of `optical_frame`. It is not in TF, and never prefixed."""
     head_frame: str = "camera_link"
+    empty_compressed: bool = False
+    """Beside the raw topic is a compressed one whose messages hold nothing."""
     imu_topic: str = "imu/data_raw"
     imu_frame: str = "imu_link"
     mag_topic: str = "imu/mag"
     mag_frame: str = "imu_link"
     mag_yaw: float = 0.0
     """How the magnetometer is turned on the base, in radians."""
+    mag_in_chip_axes: bool = False
+    """x and y are swapped and z is inverted, as an MPU-9250's compass has them, and TF does not say so."""
     base_frame: str = "base_link"
+    whole_body_tf: bool = False
+    """Every link, fixed ones too, comes in one message on /tf at 50 Hz. There is no /tf_static."""
     odometry: Literal["both", "tf", "twist", "filtered"] = "both"
     """On the topic and on TF alike; on TF alone; as a twist alone; or with a filter's own result on TF."""
     tf_delay: float = 0.0
     """Seconds by which the odometry's transform is sent after its stamp."""
     negated_acceleration: bool = False
+    gravity_removed: bool = False
     disowned_imu: bool = False
     """Every covariance starts with -1, which means "not reported", although the data is valid."""
     latency: float = 0.0
@@ -48,6 +57,12 @@ class Drivers:
     """Since Jazzy, it takes TwistStamped and not Twist."""
     namespace: str = ""
     frame_prefix: str = ""
+    prefixes_frames: bool = False
+    """In a namespace, it puts that before its frames' names by itself."""
+
+    def in_namespace(self, namespace: str, frame_prefix: str = "") -> Drivers:
+        own = f"{namespace}/" if namespace and self.prefixes_frames else ""
+        return replace(self, namespace=namespace, frame_prefix=frame_prefix or own)
 
     def topic(self, name: str) -> str:
         """Robots with prefixed frames share one TF tree; without, each has its own in its namespace."""
@@ -73,6 +88,7 @@ _NAO_DRIVERS = Drivers(
     encoding="rgb8",
     optical_frame="CameraTop_optical_frame",
     head_frame="Head",
+    whole_body_tf=True,
     imu_topic="imu/torso",
     imu_frame="base_link",
     mag_frame="magnetometer_link",
@@ -93,8 +109,12 @@ _TURTLEBOT3_DRIVERS = Drivers(
     image_topic="camera/image_raw",
     encoding="nv21",
     optical_frame="camera_rgb_optical_frame",
+    stamped_frame="camera",
+    empty_compressed=True,
     imu_topic="imu",
     mag_topic="magnetic_field",
+    mag_in_chip_axes=True,
+    prefixes_frames=True,
     base_frame="base_footprint",
     stamped_cmd_vel=True,
 )
@@ -112,6 +132,7 @@ _TURTLEBOT4_DRIVERS = Drivers(
     optical_frame="oakd_rgb_camera_optical_frame",
     head_frame="oakd_link",
     imu_topic="imu",
+    gravity_removed=True,
     computer_clock=90 * 24 * 3600.0,
     stamped_cmd_vel=True,
 )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import cv2
@@ -74,6 +74,16 @@ def jpeg(head: Any, file: bytes) -> Any:
     return _new(
         "sensor_msgs/CompressedImage", head, "rgb8; jpeg compressed bgr8", np.frombuffer(file, np.uint8)
     )
+
+
+def restamped(head: Any, children: Iterable[str], transform: Any) -> list[Any]:
+    """One transform for many frames, which is far quicker than building each."""
+    stamped = TYPES.types["geometry_msgs/msg/TransformStamped"]
+    return [stamped(head, child, transform) for child in children]
+
+
+def empty_picture() -> Any:
+    return _new("sensor_msgs/CompressedImage", header(0.0, ""), "", np.empty(0, np.uint8))
 
 
 def image(head: Any, picture: Image, encoding: str) -> Any:

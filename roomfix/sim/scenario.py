@@ -66,7 +66,7 @@ def _building(settings: SimulationSettings) -> Building:
 
 
 def _named(drivers: Drivers, settings: SimulationSettings) -> Drivers:
-    return replace(drivers, namespace=settings.topic_namespace, frame_prefix=settings.frame_prefix)
+    return drivers.in_namespace(settings.topic_namespace, settings.frame_prefix)
 
 
 def _write(

@@ -10,6 +10,7 @@ from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.intake import Intake
 from roomfix.io.mounts import Turn
 from roomfix.io.roles import Role
+from roomfix.io.tf_messages import TfMessage
 from roomfix.io.transforms import Transforms
 from roomfix.sim import messages
 from roomfix.sim.render import Lens
@@ -29,12 +30,12 @@ def test_lookups_cross_branches_and_interpolate_the_short_way(make):
     buffer = Transforms()
     for time, yaw in [(1, 3.0), (2, -3.0)]:
         links = ("odom", "base", (time, 0, 0, 0, 0, yaw)), ("/odom", "dock", (0, 1, 0, 0, 0, 0))
-        assert all(buffer.add(link, static=False) for link in make.tf(time, *links).transforms)
+        assert not buffer.add(TfMessage.of(make.tf(time, *links)), static=False)
     wanted = np.diag([-1.0, -1, 1, 1])
     wanted[:2, 3] = 1.5, -1
     assert buffer.lookup("dock", "base", make.START + 1.5) == pytest.approx(wanted, abs=1e-6)
     assert buffer.lookup("dock", "elsewhere", make.START) is None
-    assert not buffer.add(make.tf(3, ("base", "odom", (0,) * 6)).transforms[0], static=False)
+    assert buffer.add(TfMessage.of(make.tf(3, ("base", "odom", (0,) * 6))), static=False) == ["odom"]
 
 
 def test_tf_turns_the_imu_and_the_magnetometer_each_by_its_own_frame(make):

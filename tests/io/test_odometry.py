@@ -182,8 +182,10 @@ def simulated(folder, name, **changes):
 
 @pytest.mark.parametrize("name", ["turtlebot3", "nao_magnetometer", "turtlebot4"])
 def test_a_bag_gives_the_same_readings_with_its_odometry_on_tf_alone(tmp_path, name):
-    simulated(tmp_path / "both", name, namespace="tb1", frame_prefix="tb1/")
-    simulated(tmp_path / "tf", name, namespace="tb1", frame_prefix="tb1/", odometry="tf")
+    # With the whole body, TF would have another rate than the topic.
+    fleet = {"namespace": "tb1", "frame_prefix": "tb1/", "whole_body_tf": False}
+    simulated(tmp_path / "both", name, **fleet)
+    simulated(tmp_path / "tf", name, **fleet, odometry="tf")
     for kind in (Odometry, MagneticField, ReferencePose):
         both, tf = (list(read_readings(tmp_path / bag, RobotSettings(), {kind})) for bag in ("both", "tf"))
         assert [(type(one), one.stamp) for one in tf] == [(type(one), one.stamp) for one in both]

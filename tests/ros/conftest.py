@@ -34,12 +34,12 @@ class Ros:
         self.programs = {}
         self._logs = logs
 
-    def collect(self, kind, topic, latched=False):
+    def collect(self, kind, topic, latched=False, raw=False):
         from rclpy.qos import HistoryPolicy, QoSProfile
 
         heard = []
         quality = QoSProfile(history=HistoryPolicy.KEEP_ALL, durability=1 if latched else 2)
-        self.node.create_subscription(kind, topic, lambda message: heard.append(message), quality)
+        self.node.create_subscription(kind, topic, lambda message: heard.append(message), quality, raw=raw)
         return heard
 
     def wait(self, condition):

@@ -11,6 +11,7 @@ from roomfix.core.progress import silently
 from roomfix.core.settings.node import OutputSettings
 from roomfix.io.bag import Bag
 from roomfix.io.fields import stamp_of
+from roomfix.io.tf_messages import TfMessage
 from roomfix.io.transforms import Transforms
 from roomfix.ros.listener import Listener
 from roomfix.ros.localizer import LocalizerNode
@@ -72,7 +73,7 @@ def test_tf_puts_the_base_on_the_truth(ros, field_site, tmp_path, monkeypatch, d
     # The tree is asked as Nav2 asks it: for the newest pose, each time that the robot's transform comes.
     tree, distances, turns, margins, valid_until = Transforms(), [], [], [], 0.0
     for transform in (transform for message in heard for transform in message.transforms):
-        tree.add(transform, static=False)
+        tree.add(TfMessage.of(TFMessage(transforms=[transform])), static=False)
         stamp = stamp_of(transform)
         if transform.header.frame_id == "map":
             valid_until = stamp

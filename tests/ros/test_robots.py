@@ -3,7 +3,7 @@
 import heapq
 from dataclasses import replace
 from importlib import import_module
-from time import monotonic
+from time import monotonic, time
 
 import numpy as np
 import pytest
@@ -12,6 +12,7 @@ from geometry_msgs.msg import PoseWithCovarianceStamped
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from roomfix_msgs.msg import Room, Sighting
 from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import CompressedImage, Image
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
@@ -19,10 +20,11 @@ from roomfix.core.readings import Camera, PendingFrame, ReferencePose, RoomLabel
 from roomfix.core.settings.evaluation import EvaluationSettings
 from roomfix.io.fields import stamp_of
 from roomfix.io.runs import Run
+from roomfix.io.tf_messages import TfParser
 from roomfix.report.scoring import score
 from roomfix.ros.messages import pose_from, time_message
 from roomfix.ros.recognizer import RecognizerNode
-from roomfix.sim import layouts, routes
+from roomfix.sim import layouts, messages, routes
 from roomfix.sim.drivers import IMITATIONS
 from roomfix.sim.messages import TYPES
 from roomfix.sim.publisher import Publisher
@@ -40,7 +42,7 @@ class Robot:
         model, drivers = IMITATIONS[name]
         model = replace(model, camera=replace(model.camera, rate=FRAME_RATE))
         self.ros, self.name = ros, name
-        self.drivers = replace(drivers, namespace=namespace, frame_prefix=frame_prefix)
+        self.drivers = replace(drivers, empty_compressed=False).in_namespace(namespace, frame_prefix)
         self.recording = Recording(FLAT, routes.wander(FLAT, SECONDS, seed=1, start=room), model)
         self.sent = list(Publisher(self.recording, self.drivers).everything(reference=False))
         kinds = {topic: message.__msgtype__ for _, topic, message in self.sent}
@@ -98,11 +100,11 @@ def drive(ros, robots):
         )
 
     streams = ([(*sent, robot) for sent in robot.sent] for robot in robots)
-    for time, topic, message, robot in heapq.merge(*streams, key=lambda sent: sent[0]):
-        if time >= ticked + 0.05:
-            ticked = time
-            clock.publish(Clock(clock=time_message(time)))
-            await_answers(time - LEAD)
+    for now, topic, message, robot in heapq.merge(*streams, key=lambda sent: sent[0]):
+        if now >= ticked + 0.05:
+            ticked = now
+            clock.publish(Clock(clock=time_message(now)))
+            await_answers(now - LEAD)
         robot.send(topic, message)
     await_answers(start + SECONDS - LEAD)
 
@@ -118,13 +120,13 @@ def check_localized(robot, transforms):
     assert robot.drivers.frame("odom") in from_map(transforms)
 
 
-def from_map(messages):
-    return {t.child_frame_id for each in messages for t in each.transforms if t.header.frame_id == "map"}
+def from_map(heard):
+    return {child for each in map(TfParser(), heard) for parent, child in each.frames if parent == "map"}
 
 
 @pytest.mark.parametrize("name", ["nao", "nao_magnetometer", "turtlebot3", "turtlebot4"])
 def test_each_robot_localizes_with_only_its_parameter_file(ros, sample_site, name):
-    robot, transforms = Robot(ros, sample_site, name, "office"), ros.collect(TFMessage, "/tf")
+    robot, transforms = Robot(ros, sample_site, name, "office"), ros.collect(TFMessage, "/tf", raw=True)
     drive(ros, [robot])
     check_localized(robot, transforms)
     status, text = ros.finish(robot.process, interrupt=True)
@@ -144,19 +146,38 @@ def test_a_fast_camera_is_thinned_to_the_frame_rate(ros, sample_site):
     assert [stamp_of(each) for each in sightings] == pytest.approx([100, 100.1, 100.2, 100.3], abs=1e-6)
 
 
+def test_a_nao_sends_compressed_frames_and_no_raw_one_crosses_the_network(ros, sample_site):
+    """Its driver asks the graph whether the raw topic has a subscriber, and else sends nothing."""
+    topic = IMITATIONS["nao"][1].image_topic
+    raw = ros.node.create_publisher(Image, topic, 10)
+    compressed = ros.node.create_publisher(CompressedImage, f"{topic}/compressed", 10)
+    ros.session.add(RecognizerNode({"site": str(sample_site), "image_topic": f"{topic}/compressed"}))
+    sightings, noise = ros.collect(Sighting, "sighting"), np.random.default_rng(0)
+
+    def send():
+        if ros.node.count_subscribers(topic):
+            picture = noise.integers(0, 256, (48, 64, 3), np.uint8)
+            frame = messages.image(messages.header(time(), "base_link"), picture, "jpeg")
+            compressed.publish(bytes(TYPES.serialize_cdr(frame, frame.__msgtype__)))
+
+    ros.node.create_timer(0.1, send)
+    ros.wait(lambda: sightings)
+    assert raw.get_subscription_count() == 0
+
+
 def test_two_turtlebots_and_a_nao_share_a_site(ros, sample_site):
-    """One has a TF of its own; two share the global one, with prefixed frames."""
+    """The TurtleBot4 has a TF of its own. The others share the global one, with prefixed frames."""
     robots = [
         Robot(ros, sample_site, "turtlebot3", "kitchen", "tb3"),
-        Robot(ros, sample_site, "turtlebot4", "living room", "tb4", "tb4/"),
+        Robot(ros, sample_site, "turtlebot4", "living room", "tb4"),
         Robot(ros, sample_site, "nao", "bedroom", "nao", "nao/"),
     ]
-    own, shared = ros.collect(TFMessage, "/tb3/tf"), ros.collect(TFMessage, "/tf")
+    own, shared = (ros.collect(TFMessage, topic, raw=True) for topic in ("/tb4/tf", "/tf"))
     reports, markers = ros.collect(DiagnosticArray, "/diagnostics"), ros.collect(MarkerArray, "/nao/markers")
     drive(ros, robots)
-    for robot, transforms in zip(robots, (own, shared, shared), strict=True):
+    for robot, transforms in zip(robots, (shared, own, shared), strict=True):
         check_localized(robot, transforms)
-    assert (from_map(own), from_map(shared)) == ({"odom"}, {"tb4/odom", "nao/odom"})
+    assert (from_map(own), from_map(shared)) == ({"odom"}, {"tb3/odom", "nao/odom"})
     assert {report.status[0].hardware_id for report in reports} == {"/tb3", "/tb4", "/nao"}
     verdicts = {each.text for array in markers for each in array.markers if each.ns == "camera"}
     assert any(verdict.startswith("camera: bedroom") for verdict in verdicts)

@@ -1,6 +1,6 @@
 """Each robot's bag, read back as any user's would be, gives the readings that went into it."""
 
-from dataclasses import replace
+from dataclasses import asdict, astuple, replace
 
 import cv2
 import numpy as np
@@ -9,8 +9,10 @@ import pytest
 from roomfix.core.readings import Imu, MagneticField, Odometry, PendingFrame, ReferencePose, RoomLabel
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.bag import Bag
+from roomfix.io.checkup import examine_bag
 from roomfix.io.parameters import load_parameters
 from roomfix.io.recording import read_readings
+from roomfix.io.roles import Role, candidates
 from roomfix.sim import layouts, routes
 from roomfix.sim.bag import write_bag
 from roomfix.sim.drivers import IMITATIONS
@@ -47,8 +49,7 @@ def first_message(path, topic):
 @pytest.mark.parametrize("name", IMITATIONS)
 def test_a_bag_reads_back_with_only_the_robots_parameter_file(tmp_path, name, fleet):
     recording = record(tmp_path / "bag", name, **fleet)
-    settings = load_parameters(PARAMETER_FILES.get(name, name)).settings(RobotSettings)
-    readings = list(read_readings(tmp_path / "bag", settings, [*MEASURED, PendingFrame, RoomLabel]))
+    readings = list(read_readings(tmp_path / "bag", settings_of(name), [*MEASURED, PendingFrame, RoomLabel]))
 
     def pairs(kind):
         sent = list(recording.readings([kind]))
@@ -90,6 +91,10 @@ def test_nao_sends_what_its_driver_does(tmp_path):
     assert np.mean([each.pose.position.z for each in torso]) == pytest.approx(0.33, abs=0.01)
     assert np.ptp([each.pose.orientation.x for each in torso]) > 0.02
     assert not torso[0].covariance.any()
+    topics = Bag(tmp_path / "bag").topics
+    assert "/tf_static" not in topics
+    assert topics["/tf"].count == 6 * 50 + 1
+    assert len(first_message(tmp_path / "bag", "/tf").transforms) == 84
 
 
 def test_turtlebot4_has_two_clocks(tmp_path):
@@ -99,9 +104,51 @@ def test_turtlebot4_has_two_clocks(tmp_path):
     assert camera - base > 30 * 24 * 3600
 
 
-@pytest.mark.parametrize(("prefix", "tf"), [("", "/one/tf"), ("one/", "/tf")])
-def test_a_fleets_robots_keep_their_frames_apart(tmp_path, prefix, tf):
-    record(tmp_path / "bag", "turtlebot3", namespace="one", frame_prefix=prefix)
+@pytest.mark.parametrize(
+    ("name", "tf", "frames"),
+    [
+        ("turtlebot3", "/tf", ("one/odom", "one/base_footprint")),
+        ("turtlebot4", "/one/tf", ("odom", "base_link")),
+    ],
+)
+def test_each_turtlebot_joins_a_fleet_in_its_own_way(tmp_path, name, tf, frames):
+    record(tmp_path / "bag", name, **asdict(IMITATIONS[name][1].in_namespace("one")))
     link = first_message(tmp_path / "bag", tf).transforms[0]
-    assert (link.header.frame_id, link.child_frame_id) == (f"{prefix}odom", f"{prefix}base_footprint")
+    assert (link.header.frame_id, link.child_frame_id) == frames
     assert first_message(tmp_path / "bag", "/one/reference_pose").header.frame_id == "map"
+
+
+def settings_of(name, **overrides):
+    return load_parameters(PARAMETER_FILES.get(name, name)).settings(RobotSettings, overrides)
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "note"),
+    [
+        ("turtlebot3", {}, "camera_rgb_optical_frame is taken for it"),
+        ("turtlebot3", {"optical_frame": "base_scan"}, "taken as upright and facing forward"),
+        ("turtlebot4", {}, "gravity removed"),
+    ],
+    ids=["Waffle Pi", "Burger, with no camera in TF", "TurtleBot4"],
+)
+def test_doctor_notes_what_a_stock_driver_does_and_sees_no_problem_in_it(tmp_path, name, changes, note):
+    record(tmp_path / "bag", name, **changes)
+    checkup = examine_bag(tmp_path / "bag", settings_of(name))
+    assert note in "".join(checkup.notes)
+    assert not [line for line in checkup.problems if line.startswith(("imu", "mag")) or "transform" in line]
+
+
+def test_a_turtlebot3s_field_is_in_its_chips_axes(tmp_path):
+    x, y, z = next(record(tmp_path / "bag", "turtlebot3").readings([MagneticField])).field
+    sent = first_message(tmp_path / "bag", "/magnetic_field")
+    assert sent.header.frame_id == "imu_link"
+    assert astuple(sent.magnetic_field)[:3] == (y, x, -z)
+
+
+def test_empty_compressed_pictures_are_named_and_the_raw_ones_preferred(tmp_path):
+    record(tmp_path / "bag", "turtlebot3")
+    topics, raw = dict(Bag(tmp_path / "bag").topics), "/camera/image_raw"
+    topics[raw] = replace(topics[raw], count=2)  # A recorder loses large messages first.
+    assert [one.name for one in candidates(topics, settings_of("turtlebot3"), Role.IMAGE)] == [raw]
+    checkup = examine_bag(tmp_path / "bag", settings_of("turtlebot3", image_topic=f"{raw}/compressed"))
+    assert "format:=RGB888" in "".join(checkup.problems)
