@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from roomfix.core.arrays import Bools, Floats, Ints
 from roomfix.core.errors import InputError
-from roomfix.core.geometry import wrap
+from roomfix.core.geometry import Pose2D, turned, wrap
 from roomfix.core.readings import ReferencePose, RoomLabel
 from roomfix.core.results import UNKNOWN
 from roomfix.core.settings.evaluation import EvaluationSettings
-from roomfix.io.runs import Run
+from roomfix.core.track import as_complex
+from roomfix.io.runs import Run, Spread
 
 STALE = 1.0
 """Seconds after which an answer no longer counts."""
@@ -23,6 +24,11 @@ OTHER_FLOOR = 1.5
 _SAME_INSTANT = 1e-3
 _ELLIPSE_95 = -2 * math.log(0.05)
 _MAX_ROOM_STAMPS = 1_000_000
+_LEAST_SPREAD_M = 0.5
+"""Positions that lie closer together than this tell no rotation, so the headings must."""
+_ALIGNMENT_ROUNDS = 10
+_OTHER_FRAME_M, _OTHER_FRAME_RATIO = 0.3, 3.0
+"""Frames seem to differ if aligning shrinks a median error of that size by that factor. A design choice."""
 
 
 @dataclass(frozen=True)
@@ -125,6 +131,53 @@ def score(run: Run, truth: Run, settings: EvaluationSettings | None = None) -> S
     return result
 
 
+def aligned(run: Run, truth: Run) -> tuple[Run, Pose2D]:
+    """The run in the reference's frame, and the pose of its own frame in that one.
+
+    The transform is rigid, as in the usual absolute trajectory error. It is fitted by iteratively reweighted
+    least squares, which minimizes the mean distance, so that a stretch of wrong poses does not drag it along.
+    Heights are shifted by whole floors only, where most of the run would be on a wrong one.
+    """
+    poses = _score_poses(run, truth.poses, _stamps(truth.poses)) if truth.poses else None
+    if poses is None or poses.is_lost.all():
+        raise InputError("aligning needs poses at the same times in the estimate and in the reference")
+    ours, theirs = poses.answers[~poses.is_lost], poses.truth[~poses.is_lost]
+    here, there, weights = as_complex(ours), as_complex(theirs), np.ones(len(ours))
+    for _ in range(_ALIGNMENT_ROUNDS):
+        our_mean, their_mean = np.average(here, weights=weights), np.average(there, weights=weights)
+        agreement = (there - their_mean) * (here - our_mean).conj()
+        if there.std() < _LEAST_SPREAD_M:
+            agreement = np.exp(1j * (theirs[:, 3] - ours[:, 3]))
+        yaw = float(np.angle(weights @ agreement))
+        shift = their_mean - np.exp(1j * yaw) * our_mean
+        weights = 1 / np.maximum(np.abs(np.exp(1j * yaw) * here + shift - there), 0.01)
+    frame, rise = (
+        Pose2D(float(shift.real), float(shift.imag), yaw),
+        float(np.median(theirs[:, 2] - ours[:, 2])),
+    )
+    rise *= abs(rise) >= OTHER_FLOOR
+    moved = [ReferencePose(one.stamp, frame.compose(one.pose), one.height + rise) for one in run.poses or ()]
+    return replace(run, poses=moved, spreads=_turned_spreads(run.spreads, yaw)), frame
+
+
+def frames_differ(run: Run, truth: Run) -> bool:
+    """Whether the run has the reference's shape, but lies elsewhere."""
+    try:
+        both = (run, aligned(run, truth)[0])
+    except InputError:
+        return False
+    scores = (_score_poses(one, truth.poses or (), _stamps(truth.poses or ())) for one in both)
+    before, after = (_percentile(np.hypot(*(one.answers - one.truth)[:, :2].T), 50) for one in scores)
+    return before > max(_OTHER_FRAME_M, _OTHER_FRAME_RATIO * after)
+
+
+def _turned_spreads(spreads: Sequence[Spread], yaw: float) -> list[Spread]:
+    table, rotation = np.array(spreads, float).reshape(-1, 5), turned(np.eye(2), yaw).T
+    covariances = rotation @ table[:, [1, 2, 2, 3]].reshape(-1, 2, 2) @ rotation.T
+    table[:, 1:4] = covariances.reshape(-1, 4)[:, [0, 1, 3]]
+    return [Spread(*row) for row in table.tolist()]
+
+
 def pooled(scores: Sequence[Score]) -> Score:
     """All stamps of several runs together."""
     poses = [vars(one.poses).values() for one in scores if one.poses]
@@ -185,8 +238,14 @@ def _score_rooms(run: Run, truth: Run, stamps: Floats) -> RoomScore:
 
 
 def _newest(given: Floats, asked: Floats, lasting: float) -> Ints:
-    """For each stamp asked, the index of the newest one given by then, or -1."""
+    """For each stamp asked, the index of the newest one given by then, or -1.
+
+    Where both have the same stamp, perhaps several times, the last ones pair up, and so on backwards.
+    """
     index = np.searchsorted(given, asked + _SAME_INSTANT, side="right") - 1
+    first, end = np.searchsorted(given, asked, side="left"), np.searchsorted(given, asked, side="right")
+    repeats_after = np.searchsorted(asked, asked, side="right") - 1 - np.arange(len(asked))
+    index = np.where(end > first, np.maximum(end - 1 - repeats_after, first), index)
     return np.where(asked - np.append(given, np.nan)[index] <= lasting, index, -1)
 
 

@@ -7,6 +7,7 @@ from typing import ClassVar
 from roomfix.core.arrays import Bools, Floats, Ints
 
 PATH_FILE = "survey.tum"
+REVIEW_SPACING_M = 0.5
 
 
 class Want(IntEnum):

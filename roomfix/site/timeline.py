@@ -17,6 +17,8 @@ from roomfix.vision.views import Views
 
 _CANDIDATES = 8
 """Poses of `survey.tum` that are tried for each point. Only where the robot stood are there more nearby."""
+_BETWEEN_RECORDINGS_S = 2.0
+"""A path has a pose at least every second, and starting another bag takes longer."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,12 @@ def timeline_of(site: SiteFolder) -> Timeline:
     if stored := site.part(Timeline):
         return stored
     ground = site.part(Ground)
-    stamps = _stamps_on_path(site, ground) if ground else np.zeros(0)
+    path = (
+        np.loadtxt(io.BytesIO(site.files[PATH_FILE]()), usecols=range(4), ndmin=2)
+        if PATH_FILE in site.files
+        else np.zeros((0, 4))
+    )
+    stamps = _stamps_on_path(path, ground, site.floors) if ground else np.zeros(0)
     names = tuple(site.manifest.made.get("drives", ()))
     recordings = np.full(len(stamps), 0 if len(names) == 1 else -1)
     seen_in, seen_at = np.zeros(0, int), np.zeros(0)
@@ -63,7 +70,7 @@ def timeline_of(site: SiteFolder) -> Timeline:
             # A recording's views lie seconds apart, and two recordings minutes.
             recordings = np.where(distances < 60, seen_in[placed][nearest], -1)
     own = [np.append(stamps[recordings == at], seen_at[seen_in == at]) for at in range(len(names))]
-    starts, ends = np.array([(min(some, default=0), max(some, default=0)) for some in own]).reshape(-1, 2).T
+    starts, ends = np.array([_span(some, np.sort(path[:, 0])) for some in own]).reshape(-1, 2).T
     return Timeline(names, starts, ends, recordings, stamps)
 
 
@@ -72,13 +79,22 @@ def recordings_of_views(view_names: np.ndarray) -> np.ndarray:
     return np.array([name.rpartition(" at ")[0] for name in view_names.tolist()], str)
 
 
-def _stamps_on_path(site: SiteFolder, ground: Ground) -> Floats:
+def _span(stamps: Floats, path_stamps: Floats) -> tuple[float, float]:
+    """From the first to the last of `stamps`, and on as far as the path goes: the robot stood there."""
+    if not len(stamps):
+        return 0.0, 0.0
+    runs = np.split(path_stamps, np.flatnonzero(np.diff(path_stamps) > _BETWEEN_RECORDINGS_S) + 1)
+    met = [run for run in runs if len(run) and run[0] <= stamps.max() and run[-1] >= stamps.min()]
+    every = np.concatenate([stamps, *met])
+    return float(every.min()), float(every.max())
+
+
+def _stamps_on_path(rows: Floats, ground: Ground, heights: tuple[float, ...]) -> Floats:
     """Each point was interpolated between two poses of the path, so it lies on that segment."""
-    if PATH_FILE not in site.files:
+    if len(rows) < 2:
         return np.zeros(len(ground.floors))
-    rows = np.loadtxt(io.BytesIO(site.files[PATH_FILE]()), usecols=range(4), ndmin=2)
     stamps, poses = rows[:, 0], rows[:, 1:]
-    points = np.column_stack([ground.positions, np.array(site.floors)[ground.floors]])
+    points = np.column_stack([ground.positions, np.array(heights)[ground.floors]])
     near = KDTree(poses).query(points, [*range(1, min(_CANDIDATES, len(poses)) + 1)])[1]
     first = np.clip(np.hstack([near - 1, near]), 0, len(poses) - 2)
     steps, offsets = (poses[first + 1] - poses[first])[..., :2], (points[:, None] - poses[first])[..., :2]

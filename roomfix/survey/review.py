@@ -12,14 +12,12 @@ from scipy.spatial import KDTree
 from roomfix.core.arrays import Floats, Ints
 from roomfix.core.track import as_complex, travelled
 from roomfix.magnetic.samples import FieldSamples
-from roomfix.maps.ground import SPACING_M as GROUND_SPACING_M
-from roomfix.maps.ground import Ground
-from roomfix.site.review import Review, Want
+from roomfix.maps.ground import SPACING_M, Ground
+from roomfix.site.review import REVIEW_SPACING_M, Review, Want
 from roomfix.survey.drive import Drive
 from roomfix.survey.ground import stamps_along
 from roomfix.survey.solution import Solution
 
-SPACING_M = 0.5
 _SAME_PLACE_M = 1.0
 _ANOTHER_PASS_M = 2.5
 _OTHER_WAY = -0.3  # the cosine between two headings
@@ -36,7 +34,7 @@ def review(
     rows = [np.zeros((0, 6))]
     for number, drive in enumerate(solution.drives):
         if drive.path:
-            stamps = stamps_along(drive.path, SPACING_M)
+            stamps = stamps_along(drive.path, REVIEW_SPACING_M)
             poses = drive.path.track.at(stamps)
             levels, way = np.array(heights)[drive.floors_at(stamps)], travelled(poses) + 1e6 * number
             rows.append(
@@ -55,7 +53,7 @@ def review(
         nearest = KDTree(solution.uncertainty[:, :3]).query(points)[1]
         lacking[Want.LOOSE] = solution.uncertainty[nearest, 3] > _LOOSE_M
     if featureless:
-        failed = FieldSamples.joined(featureless).averaged(SPACING_M)
+        failed = FieldSamples.joined(featureless).averaged(REVIEW_SPACING_M)
         apart = KDTree(np.column_stack([failed.positions, np.array(heights)[failed.floors]])).query(points)[0]
         lacking[Want.FEATURELESS] = apart < _SAME_PLACE_M
     wants = np.zeros(len(points), int)
@@ -80,7 +78,7 @@ def passed_again(found: Review, ground: Ground, drives: Sequence[Drive]) -> Revi
     directions = np.angle(as_complex(np.gradient(ground.positions, axis=0)))[at]
     wanting = np.ones(len(found.wants), bool)
     for drive in drives:
-        if drive.path and len(stamps := stamps_along(drive.path, SPACING_M)):
+        if drive.path and len(stamps := stamps_along(drive.path, REVIEW_SPACING_M)):
             poses, floors = drive.path.track.at(stamps), drive.floors_at(stamps)
             tree = KDTree(np.column_stack([poses[:, :2], 100 * floors]))
             wanted = np.column_stack([found.wanted, 100 * found.wanted_floors])
@@ -100,7 +98,7 @@ def passed_again(found: Review, ground: Ground, drives: Sequence[Drive]) -> Revi
 
 def describe_wants(found: Review) -> list[str]:
     stretches = [
-        f"{count * SPACING_M:.0f} m {want.reason}"
+        f"{count * REVIEW_SPACING_M:.0f} m {want.reason}"
         for want in reversed(Want)
         if want is not Want.FEATURELESS and (count := (found.wants == want).sum())
     ]
@@ -135,7 +133,7 @@ def describe_unmapped(samples: FieldSamples, ground: Ground, heights: Sequence[f
     sentences = []
     for floor, height in enumerate(heights):
         points = ground.positions[unmapped & (ground.floors == floor)]
-        if (metres := len(points) * GROUND_SPACING_M) > _ANOTHER_PASS_M:
+        if (metres := len(points) * SPACING_M) > _ANOTHER_PASS_M:
             x, y = points[0]
             sentences.append(
                 f"{metres:.0f} m on the floor at {height:g} m, from ({x:.1f}, {y:.1f}) on, have no field "

@@ -15,10 +15,10 @@ def command(
     ] = False,
 ) -> None:
     """Bring back the version of a site from before its last change. A second restore undoes the first."""
+    from roomfix.editing import undo_save
     from roomfix.navigation.goals import review_goals
     from roomfix.site.site import Site
-    from roomfix.site.writer import restore_site
 
-    restore_site(site, allow_untrusted=replace)
+    undo_save(site, allow_untrusted=replace)
     review_goals(Site.open(site))
     say(f"Restored the previous version of {site}. To undo that, restore it again.")

@@ -139,6 +139,11 @@ def _check_nothing_is_lost(site: Site, sources: Sequence[Source], drives: Sequen
             f"{site.path / PATH_FILE} is not the site's own file and would be lost: "
             "move it, or give --replace to overwrite it"
         )
+    if site.edits:
+        raise OverwriteError(
+            f"{site.path} has edits that a new survey would lose (the last: {site.edits[-1]}): "
+            "give --update or --add to keep them, or --replace to start over"
+        )
     try:
         missing = missing_sources(site, sources, drives)
     except SiteError as error:

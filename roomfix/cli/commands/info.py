@@ -1,0 +1,62 @@
+"""`roomfix info`: what a site holds, and how good it is."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from roomfix.cli.console import say
+from roomfix.core.errors import InputError
+
+if TYPE_CHECKING:
+    from roomfix.report.summary import Summary
+
+_MOST_STRETCHES = 5
+
+
+def command(
+    site: Annotated[Path, typer.Argument(help="The site's folder.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print all of it as JSON.")] = False,
+) -> None:
+    """Show what a site holds and how good it is: good, usable or drive again."""
+    from roomfix.navigation.goals import review_goals
+    from roomfix.report.summary import summarize
+    from roomfix.site.laser import REPORT_FILE, is_calibration
+    from roomfix.site.site import Site
+
+    opened = Site.read(site)
+    if is_calibration(opened):
+        raise InputError(f"{site} is no site but a laser calibration: see {site / REPORT_FILE}")
+    opened.check_manifest()
+    review_goals(opened)
+    summary, recordings = summarize(opened), opened.manifest.made.get("drives", [])
+    if as_json:
+        about = {"floors": opened.floors, "recordings": recordings, "edits": opened.edits}
+        say(json.dumps(summary.as_json() | about))
+        return
+    say("\n".join([*summary.verdict_lines(), "", *summary.contents]))
+    if recordings:
+        more = f" and {len(recordings) - 8} more" * (len(recordings) > 8)
+        say(f"Recordings: {', '.join(recordings[:8])}{more}")
+    if opened.edits:
+        say(f"Edits: {len(opened.edits)}. The last: {opened.edits[-1]}")
+    _say_rooms(summary)
+    if summary.weak:
+        say("\nWeak stretches")
+        for stretch in summary.weak[:_MOST_STRETCHES]:
+            say(f"{stretch.length:5.0f} m around {stretch.place}: {stretch.reason}")
+        if (hidden := len(summary.weak) - _MOST_STRETCHES) > 0:
+            say(f"and {hidden} more, which `roomfix view` shows")
+
+
+def _say_rooms(summary: Summary) -> None:
+    if not summary.rooms:
+        return
+    width = max(len("Room"), *(len(room.name) for room in summary.rooms))
+    say(f"\n{'Room':<{width}}  Path (m)  Views  Named right")
+    for room in summary.rooms:
+        right = "" if room.accuracy is None else f"{room.accuracy:.0%}"
+        say(f"{room.name:<{width}}  {room.metres:8.1f}  {room.views:5}  {right:>11}".rstrip())

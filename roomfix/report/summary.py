@@ -1,0 +1,313 @@
+"""What a site holds and how good it is. The survey, `roomfix info` and the page all give this verdict."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from enum import Enum
+from typing import Any, Protocol
+
+import numpy as np
+
+from roomfix.core.arrays import Floats, Ints
+from roomfix.magnetic.field_map import FieldMap
+from roomfix.maps.ground import SPACING_M, Ground
+from roomfix.site.parts import SomePart
+from roomfix.site.review import REVIEW_SPACING_M, FieldTest, Review, RoomTest, Want
+from roomfix.vision.views import Views
+
+
+@dataclass(frozen=True)
+class VerdictParameters:
+    weak_share: float = 0.25
+    """A good survey has less of its path passed once or one way. A design choice."""
+    featureless_share: float = 0.5
+    """Without a camera, the field must tell the place on this much of the path. A design choice."""
+    good_accuracy: float = 0.9
+    usable_accuracy: float = 0.6
+    """Of the rooms of held-out views. Localizing filters over many frames, so it does better than this."""
+    fewest_views: int = 5
+    """A room with fewer cannot have one held out in each fold of the validation."""
+
+
+_PARAMETERS = VerdictParameters()
+_MOST_NAMED = 3
+
+
+class Grade(str, Enum):
+    """The gravest first."""
+
+    DRIVE_AGAIN = "drive again"
+    USABLE = "usable"
+    GOOD = "good"
+
+
+@dataclass(frozen=True)
+class Place:
+    x: float
+    y: float
+    floor: int
+    room: str = ""
+
+    def __str__(self) -> str:
+        room, floor = f" in {self.room}" * bool(self.room), f" on floor {self.floor}" * bool(self.floor)
+        return f"({self.x:.1f}, {self.y:.1f}){room}{floor}"
+
+
+@dataclass(frozen=True)
+class Finding:
+    grade: Grade
+    reason: str
+    """A sentence, without its full stop."""
+    advice: str = ""
+    place: Place | None = None
+
+    def __str__(self) -> str:
+        return ". ".join(filter(None, [self.grade.value.capitalize(), self.reason, self.advice])) + "."
+
+
+@dataclass(frozen=True)
+class WeakStretch:
+    kind: Want
+    reason: str
+    floor: int
+    points: Floats
+    length: float
+    place: Place
+    """Its middle."""
+
+
+@dataclass(frozen=True)
+class RoomSummary:
+    name: str
+    metres: float
+    views: int
+    floors: tuple[int, ...]
+    accuracy: float | None
+    """The share of its held-out views that were named right. None if it was not measured."""
+
+
+@dataclass(frozen=True)
+class Summary:
+    findings: list[Finding]
+    """The gravest first. There is at least one."""
+    weak: list[WeakStretch]
+    rooms: list[RoomSummary]
+    contents: list[str]
+    """A line for the path, the field, the camera and the rooms, as far as the site has them."""
+
+    @property
+    def verdict(self) -> Finding:
+        return self.findings[0]
+
+    @property
+    def grade(self) -> Grade:
+        return self.verdict.grade
+
+    def verdict_lines(self) -> list[str]:
+        others = [f"Also: {one.reason}. {one.advice}." for one in self.findings[1:]]
+        return [f"Verdict: {self.verdict}", *others]
+
+    def as_json(self) -> dict[str, Any]:
+        plain = asdict(self)
+        for stretch in plain["weak"]:
+            stretch.update(kind=stretch["kind"].name.lower(), points=stretch["points"].round(2).tolist())
+        return {"verdict": plain["findings"][0], **plain}
+
+
+class Surveyed(Protocol):
+    """A site, or a survey that is not written yet."""
+
+    @property
+    def rooms(self) -> tuple[str, ...]: ...
+
+    @property
+    def floors(self) -> tuple[float, ...]: ...
+
+    def has(self, kind: type[SomePart]) -> bool: ...
+
+    def part(self, kind: type[SomePart]) -> SomePart | None: ...
+
+    def columns(self, kind: type[SomePart], *names: str) -> list[np.ndarray]: ...
+
+
+def summarize(site: Surveyed) -> Summary:
+    ground, review, field_test = site.part(Ground), site.part(Review), site.part(FieldTest)
+    view_rooms = site.columns(Views, "rooms")[0] if site.has(Views) else np.zeros(0, int)
+    # A list of rooms that was shortened by hand is refused elsewhere. Here it must not hide the rest.
+    count = max(len(site.rooms), view_rooms.max(initial=-1) + 1, ground.rooms.max() + 1 if ground else 0)
+    names = [*site.rooms, *["?"] * (count - len(site.rooms))]
+    test = site.part(RoomTest)
+    confusion = test.confusion if test and len(test.confusion) == count else np.zeros((count, count), int)
+    rooms = _rooms(names, ground, view_rooms, confusion)
+    weak = weak_stretches(review, ground, names) if review else []
+    findings: list[Finding] = []
+    if review and ground:
+        findings += _map_findings(review, weak)
+        if not len(view_rooms):
+            findings += _field_findings(review, field_test, weak, ground)
+        findings += _coverage_findings(weak, ground)
+    if len(view_rooms):
+        findings += _room_findings(rooms, confusion, ground)
+    findings.sort(key=lambda finding: list(Grade).index(finding.grade))
+    contents = _contents(site, ground, review, field_test, len(view_rooms))
+    contents.append(_rooms_line(names))
+    return Summary(findings or [_good(ground, field_test, confusion)], weak, rooms, contents)
+
+
+def weak_stretches(
+    review: Review, ground: Ground | None = None, rooms: Sequence[str] = ()
+) -> list[WeakStretch]:
+    """The gravest kind first, and of those the longest. With the `ground`, each knows its room."""
+    gaps = np.hypot(*np.diff(review.wanted, axis=0).T) > 2 * REVIEW_SPACING_M
+    ends = np.flatnonzero(gaps | (np.diff(review.wants) != 0) | (np.diff(review.wanted_floors) != 0)) + 1
+    runs = np.split(np.arange(len(review.wants)), ends) if len(review.wants) else []
+    middles = np.array([run[len(run) // 2] for run in runs], int)
+    named = np.full(len(runs), -1)
+    if ground:
+        named = ground.rooms_at(review.wanted[middles], review.wanted_floors[middles])
+    found = []
+    for run, middle, room in zip(runs, middles, named.tolist(), strict=True):
+        kind, floor, (x, y) = (
+            Want(review.wants[middle]),
+            int(review.wanted_floors[middle]),
+            review.wanted[middle],
+        )
+        place = Place(float(x), float(y), floor, rooms[room] if room >= 0 else "")
+        found.append(
+            WeakStretch(kind, kind.reason, floor, review.wanted[run], len(run) * REVIEW_SPACING_M, place)
+        )
+    return sorted(found, key=lambda stretch: (-stretch.kind, -stretch.length))
+
+
+def _map_findings(review: Review, weak: Sequence[WeakStretch]) -> Iterator[Finding]:
+    loose = [stretch for stretch in weak if stretch.kind is Want.LOOSE]
+    for doubt in review.doubts:
+        reason, _, advice = doubt.partition("cannot be trusted: ")
+        reason = f"The drive {reason}cannot be trusted" if advice else doubt
+        yield Finding(
+            Grade.DRIVE_AGAIN, reason, advice[:1].upper() + advice[1:], loose[0].place if loose else None
+        )
+    if review.unplaced:
+        reason = f"The map lacks {_listed(review.unplaced)}, which could not be joined to it"
+        yield Finding(
+            Grade.DRIVE_AGAIN, reason, "Record a bag that overlaps both, or give it a --floor of its own"
+        )
+    if loose:
+        advice = "Record a bag that links it to a sound part, and survey again with all the bags"
+        yield _about(loose, Grade.USABLE, "may be misplaced, since too few loops close there", advice)
+
+
+def _field_findings(
+    review: Review, test: FieldTest | None, weak: Sequence[WeakStretch], ground: Ground
+) -> Iterator[Finding]:
+    """For a site without a camera, where the field alone must find the robot."""
+    for gap in review.field_gaps:
+        reason, _, advice = gap.rpartition(": ")
+        yield Finding(Grade.DRIVE_AGAIN, reason, advice[:1].upper() + advice[1:])
+    if featureless := [stretch for stretch in weak if stretch.kind is Want.FEATURELESS]:
+        mostly = _length(featureless) > _PARAMETERS.featureless_share * ground.length
+        advice = "Another pass will not help: survey with a camera, or give robots there a start pose"
+        what = "has a field that is too even, or repeats itself, for a robot to find itself"
+        yield _about(featureless, Grade.DRIVE_AGAIN if mostly else Grade.USABLE, what, advice)
+    if test and not test.tried:
+        reason = "No pass is long enough to test whether a robot will find itself"
+        yield Finding(Grade.USABLE, reason, "Check with `roomfix localize` on another recording")
+    elif test and test.found < test.tried:
+        reason = f"By the field, a robot found itself on {test.found} of {test.tried} test stretches"
+        advice = "Drive more passes, or survey with a camera. Until then, give robots a start pose"
+        yield Finding(Grade.DRIVE_AGAIN if test.is_poor else Grade.USABLE, reason, advice)
+
+
+def _coverage_findings(weak: Sequence[WeakStretch], ground: Ground) -> Iterator[Finding]:
+    thin = [stretch for stretch in weak if stretch.kind in (Want.ONE_PASS, Want.ONE_WAY)]
+    if _length(thin) > _PARAMETERS.weak_share * ground.length:
+        what = " or ".join(dict.fromkeys(stretch.reason for stretch in thin))
+        yield _about(
+            thin, Grade.USABLE, f"was {what}", "Drive it the other way, and give that bag to --update"
+        )
+
+
+def _room_findings(rooms: Sequence[RoomSummary], confusion: Ints, ground: Ground | None) -> Iterator[Finding]:
+    if few := [room.name for room in rooms if room.views < _PARAMETERS.fewest_views]:
+        reason = f"The camera has fewer than {_PARAMETERS.fewest_views} views of {_listed(few)}"
+        yield Finding(
+            Grade.USABLE, reason, "Add pictures with --add, or allow more with --most-views if you set it"
+        )
+    if not confusion.any() or (accuracy := confusion.trace() / confusion.sum()) >= _PARAMETERS.good_accuracy:
+        return
+    mistakes = np.triu(confusion + confusion.T, 1)
+    first, second = divmod(int(mistakes.argmax()), len(mistakes))
+    reason = (
+        f"From one picture, the camera names {accuracy:.0%} of held-out views right, "
+        f"and most often confuses {rooms[first].name} with {rooms[second].name}"
+    )
+    place = None
+    if ground and len(own := np.flatnonzero(ground.rooms == first)):
+        x, y = ground.positions[own[len(own) // 2]].tolist()
+        place = Place(x, y, int(ground.floors[own[len(own) // 2]]), rooms[first].name)
+    # Where there is a pose, it tells the room.
+    unusable = accuracy < _PARAMETERS.usable_accuracy and not ground
+    advice = "Add pictures of what differs with --add, or merge the two if they are one space"
+    yield Finding(Grade.DRIVE_AGAIN if unusable else Grade.USABLE, reason, advice, place)
+
+
+def _good(ground: Ground | None, field_test: FieldTest | None, confusion: Ints) -> Finding:
+    """It claims only what was measured."""
+    reasons = ["the path is covered well"] if ground else []
+    if field_test and field_test.found and not field_test.is_poor:
+        reasons.append(f"a robot finds itself within about {field_test.distance:.0f} m")
+    if len(confusion) > 1 and confusion.any():
+        reasons.append(f"the camera names {confusion.trace() / confusion.sum():.0%} of held-out views right")
+    if not reasons:
+        return Finding(Grade.USABLE, "The rooms were not tested", "Try other photos with `roomfix classify`")
+    reason = _listed(reasons)
+    return Finding(Grade.GOOD, reason[0].upper() + reason[1:])
+
+
+def _about(stretches: Sequence[WeakStretch], grade: Grade, what: str, advice: str) -> Finding:
+    place = max(stretches, key=lambda stretch: stretch.length).place
+    where = f"around {place}" if len(stretches) == 1 else f"with the longest stretch around {place}"
+    return Finding(grade, f"{_length(stretches):.0f} m of the path, {where}, {what}", advice, place)
+
+
+def _rooms(
+    names: Sequence[str], ground: Ground | None, view_rooms: Ints, confusion: Ints
+) -> list[RoomSummary]:
+    rooms = []
+    for number, name in enumerate(names):
+        floors = ground.floors[ground.rooms == number] if ground else np.zeros(0, int)
+        held = confusion[number].sum()
+        accuracy = float(confusion[number, number] / held) if held and len(names) > 1 else None
+        metres, views = round(len(floors) * SPACING_M, 1), int((view_rooms == number).sum())
+        rooms.append(RoomSummary(name, metres, views, tuple(np.unique(floors).tolist()), accuracy))
+    return rooms
+
+
+def _contents(
+    site: Surveyed, ground: Ground | None, review: Review | None, field_test: FieldTest | None, views: int
+) -> list[str]:
+    lines = []
+    if ground:
+        floors = f" on {len(site.floors)} floors" * (len(site.floors) > 1)
+        error = review.path_error if review and not review.doubts else 0
+        solved = f", solved without a reference to about {error:.2f} m" * bool(error)
+        lines.append(f"Path: {ground.length:.0f} m{floors}{solved}")
+    if site.has(FieldMap):
+        lines.append(str(field_test or "Field: mapped"))
+    return lines + [f"Camera: {views} views"] * bool(views)
+
+
+def _rooms_line(names: Sequence[str]) -> str:
+    if not names:
+        return "Rooms: none. Name them on the page of `roomfix view`, or with `roomfix rooms label`"
+    return f"Rooms: {_listed(names, 8)}"
+
+
+def _length(stretches: Sequence[WeakStretch]) -> float:
+    return sum(stretch.length for stretch in stretches)
+
+
+def _listed(names: Sequence[str], most: int = _MOST_NAMED) -> str:
+    *first, last = [*names[:most], f"{len(names) - most} more"] if len(names) > most else names
+    return f"{', '.join(first)} and {last}" if first else last
