@@ -6,6 +6,8 @@ import logging
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import numpy as np
+
 from roomfix.core.errors import InputError
 from roomfix.core.ranges import RangeReading
 from roomfix.core.readings import Imu, InitialPose, MagneticField, Odometry, PendingFrame, Reading, Restart
@@ -16,6 +18,7 @@ from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.bag import Bag
 from roomfix.io.ranges import merged
 from roomfix.io.recording import describe_topics, kinds_in, read_readings, topics_for
+from roomfix.io.runs import Run
 from roomfix.io.videos import is_video, read_video
 from roomfix.magnetic.field_map import FieldMap
 from roomfix.site.site import Site
@@ -59,12 +62,21 @@ class Replay:
         return self._localizer.hypotheses()
 
     def of_bag(
-        self, bag: Path, robot: RobotSettings | None = None, ranges: Iterable[RangeReading | Restart] = ()
+        self,
+        bag: str | Path,
+        robot: RobotSettings | None = None,
+        ranges: Iterable[RangeReading | Restart] = (),
     ) -> Iterator[Estimate]:
         readings = (
-            read_video(bag) if is_video(bag) else read_readings(bag, robot or RobotSettings(), self._kinds)
+            read_video(Path(bag))
+            if is_video(Path(bag))
+            else read_readings(bag, robot or RobotSettings(), self._kinds)
         )
         return self.of_readings(merged(readings, ranges) if ranges else readings)
+
+    def table(self, bag: str | Path, robot: RobotSettings | None = None) -> np.recarray:
+        """The run on a bag or a video, as `Run.table` gives it."""
+        return Run.of(self.of_bag(bag, robot)).table()
 
     def of_readings(self, readings: Iterable[Reading | RangeReading]) -> Iterator[Estimate]:
         """One run: nothing carries over from the one before."""

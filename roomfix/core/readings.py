@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from roomfix.core.arrays import Floats, Image
+from roomfix.core.arrays import Floats, Image, as_rgb
 from roomfix.core.geometry import ORIGIN, Pose2D
 
 
@@ -70,6 +70,9 @@ class Frame:
     camera: Camera = Camera()
     heading: float | None = None
     """Where the camera looks by a compass, counter-clockwise from east, if the source says."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "image", as_rgb(self.image))
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from roomfix.core.errors import InputError
 from roomfix.core.readings import ReferencePose, RoomLabel
 from roomfix.core.results import Estimate, Fix
@@ -54,6 +56,28 @@ class Run:
             [Spread.of(stamp, fix) for stamp, fix in fixes],
         )
 
+    def table(self) -> np.recarray:
+        """A row for each stamp, which `pandas.DataFrame` takes as it is. Without a pose, the numbers are NaN.
+
+        The columns are stamp, x, y, yaw, height, room, and the covariance's xx, xy, yy and yaw_variance.
+        """
+        poses = np.array([(one.stamp, *one.pose, one.height) for one in self.poses or ()], float).reshape(
+            -1, 5
+        )
+        spreads = np.array(self.spreads, float).reshape(-1, 5)
+        labelled = np.array([label.stamp for label in self.rooms or ()], float)
+        stamps = np.union1d(poses[:, 0], labelled)
+
+        def at_stamps(rows: np.ndarray) -> np.ndarray:
+            newest = np.vstack([rows, np.full(5, np.nan)])[np.searchsorted(rows[:, 0], stamps, "right") - 1]
+            return np.where(newest[:, 0] == stamps, newest[:, 1:].T, np.nan)
+
+        names = np.array([*(label.room for label in self.rooms or ()), ""])
+        rooms = names[np.searchsorted(labelled, stamps, "right") - 1]
+        columns = [stamps, *at_stamps(poses), rooms, *at_stamps(spreads)]
+        titles = ("stamp", "x", "y", "yaw", "height", "room", "xx", "xy", "yy", "yaw_variance")
+        return np.rec.fromarrays(columns, [(t, c.dtype) for t, c in zip(titles, columns, strict=True)])
+
 
 def run_files(folder: Path, name: str) -> list[Path]:
     """The files of a run's poses, rooms and covariances."""
@@ -75,9 +99,9 @@ def write_run(folder: Path, name: str, estimates: Iterable[Estimate]) -> None:
                 spreads.write("{:.6f},{:.6g},{:.6g},{:.6g},{:.6g}\n".format(*Spread.of(estimate.stamp, fix)))
 
 
-def read_run(path: Path, settings: RobotSettings | None = None) -> Run:
+def read_run(path: str | Path, settings: RobotSettings | None = None) -> Run:
     """A bag's reference and room labels, or a TUM or CSV file together with the others of its name."""
-    if not path.exists():
+    if not (path := Path(path)).exists():
         raise InputError(f"{path} does not exist")
     if is_bag(path) or path.is_dir():
         return _recorded(path, settings or RobotSettings())
@@ -103,15 +127,24 @@ def run_name(path: Path) -> str:
     return path.name.removesuffix(ending)
 
 
-def pair_runs(estimate: Path, references: Sequence[Path]) -> dict[str, tuple[Path, Path]]:
-    """By name, the estimate's file for each reference. One of each make a pair whatever their names."""
-    for path in (estimate, *references):
-        if not path.exists():
-            raise InputError(f"{path} does not exist")
+def runs_in(estimate: Path) -> dict[str, Path]:
+    """By name, a file of each run in a folder of results, or the one file given."""
+    if not estimate.exists():
+        raise InputError(f"{estimate} does not exist")
     if is_bag(estimate):
         raise InputError(f"{estimate} is a bag: the estimate comes first, then the reference")
     files = [*estimate.glob(f"*{ROOMS}"), *estimate.glob(f"*{POSES}")] if estimate.is_dir() else [estimate]
-    answers = {run_name(file): file for file in sorted(files)}
+    if not files:
+        raise InputError(f"{estimate} holds no run: make one with `roomfix localize`")
+    return {run_name(file): file for file in sorted(files)}
+
+
+def pair_runs(estimate: Path, references: Sequence[Path]) -> dict[str, tuple[Path, Path]]:
+    """By name, the estimate's file for each reference. One of each make a pair whatever their names."""
+    answers = runs_in(estimate)
+    for path in references:
+        if not path.exists():
+            raise InputError(f"{path} does not exist")
     truths: dict[str, Path] = {}
     for reference in references:
         first = truths.setdefault(run_name(reference), reference)
@@ -120,7 +153,7 @@ def pair_runs(estimate: Path, references: Sequence[Path]) -> dict[str, tuple[Pat
     if len(answers) == len(truths) == 1:
         truths = dict(zip(answers, truths.values(), strict=True))
     if missing := ", ".join(name for name in truths if name not in answers):
-        raise InputError(f"{estimate} has no run named {missing}; it has {', '.join(answers) or 'none'}")
+        raise InputError(f"{estimate} has no run named {missing}; it has {', '.join(answers)}")
     return {name: (answers[name], reference) for name, reference in truths.items()}
 
 

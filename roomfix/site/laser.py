@@ -42,7 +42,8 @@ def write_calibration(
         write_site(path, (), (), [calibration], made, {REPORT_FILE: report.encode()})
 
 
-def read_calibration(path: Path) -> LaserCalibration:
+def read_calibration(path: str | Path) -> LaserCalibration:
+    path = Path(path)
     calibration = Site.open(path).part(LaserCalibration) if (path / MANIFEST_FILE).is_file() else None
     if calibration is None:
         raise SiteError(f"{path} is no laser calibration: make one with `roomfix calibrate laser`")
