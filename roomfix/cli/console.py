@@ -1,7 +1,9 @@
 """The terminal: results on stdout; progress, warnings and errors on stderr. No text is read as markup."""
 
+import json
 import logging
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from operator import length_hint
 
@@ -23,6 +25,10 @@ def say(text: str = "") -> None:
     print("\n".join(map(printable, text.split("\n"))), flush=True)
 
 
+def say_json(value: object) -> None:
+    print(json.dumps(value, allow_nan=False), flush=True)
+
+
 def complain(message: str, level: str = "error") -> None:
     stderr.print(f"{level}: {printable(message)}", style={"error": "red", "warning": "yellow"}.get(level))
 
@@ -37,6 +43,15 @@ def show_warnings() -> None:
     logger = logging.getLogger("roomfix")
     logger.addHandler(_Handler())
     logger.setLevel(logging.INFO)
+
+
+@contextmanager
+def silenced(logger: logging.Logger) -> Iterator[None]:
+    logger.disabled = True
+    try:
+        yield
+    finally:
+        logger.disabled = False
 
 
 @cache

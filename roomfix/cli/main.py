@@ -28,6 +28,8 @@ def _run(arguments: list[str]) -> int:
     from roomfix.cli import console
     from roomfix.cli.app import build_app
 
+    # As with diff, 1 is a result of evaluate, namely a breached limit, so its errors have another status.
+    failure = 2 if arguments[:1] == ["evaluate"] else 1
     console.show_warnings()
     try:
         build_app(*arguments[:1])(arguments, prog_name="roomfix")
@@ -35,15 +37,15 @@ def _run(arguments: list[str]) -> int:
         return finished.code if isinstance(finished.code, int) else int(finished.code is not None)
     except RoomfixError as error:
         console.complain(str(error))
-        return 1
+        return failure
     except OSError as error:
         console.complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
-        return 1
+        return failure
     except ModuleNotFoundError as error:
         if error.name not in _SURVEY_EXTRA:
             raise
         console.complain(f"this needs {error.name}: in roomfix's folder, run pip install '.[survey]'")
-        return 1
+        return failure
     finally:
         console.stop_progress()
     return 0

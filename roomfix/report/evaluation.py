@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from roomfix.core.arrays import Bools, Floats
+from roomfix.core.results import UNKNOWN
+from roomfix.io.runs import Run
 from roomfix.report.confusion import confusion_figure
 from roomfix.report.page import EVALUATION_TITLE, Section, Table, new_figure, render
-from roomfix.report.scoring import OTHER_FLOOR, STALE, PoseScore, RoomScore, Score, pooled
-from roomfix.report.verdict import measures
+from roomfix.report.scoring import OTHER_FLOOR, STALE, PoseScore, RoomScore, Score, ellipse_radii, pooled
+from roomfix.report.verdict import measures, run_measures
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -51,6 +53,57 @@ def evaluation_page(
     sections += further
     subject = next(iter(scores)) if len(scores) == 1 else f"{len(scores)} runs"
     return render(EVALUATION_TITLE + subject, sections)
+
+
+def runs_page(runs: Mapping[str, Run], further: Sequence[Section] = ()) -> str:
+    """For runs that have no reference."""
+    sections = []
+    for number, (name, run) in enumerate(runs.items()):
+        table, rows = run.table(), [(one.name, one.text) for one in run_measures(run)]
+        drawn = [_own_path] * bool(run.poses) + [_course] * bool(len(table))
+        figures = [draw(table) for draw in drawn if number < MAX_DRAWN_RUNS]
+        text = "The uncertainty is the 95 % ellipse's longer half axis, by the localizer's own account."
+        sections.append(Section(f"Run: {name}", text, figures, [Table(("Measure", "Value"), rows)]))
+    subject = next(iter(runs)) if len(runs) == 1 else f"{len(runs)} runs"
+    return render(EVALUATION_TITLE + subject, [*sections, *further])
+
+
+def _own_path(table: np.recarray) -> Figure:
+    posed = table[~np.isnan(table.x)]
+    points, floors = np.column_stack([posed.x, posed.y]), _floors(posed.height)
+    floor_of, drawn = np.abs(posed.height[:, None] - floors).argmin(axis=1), floors[:_MAX_DRAWN_FLOORS]
+    rooms = [room for room in np.unique(posed.room).tolist() if room not in ("", UNKNOWN)][:_MAX_DRAWN_ROOMS]
+    figure = new_figure(9, 5 * len(drawn))
+    for floor, axes in enumerate(figure.subplots(len(drawn), squeeze=False)[:, 0]):
+        here = floor_of == floor
+        axes.plot(*_line(points, here), color=_TRUTH, linewidth=1.2)
+        for number, room in enumerate(rooms):
+            if (own := here & (posed.room == room)).any():
+                axes.plot(*_line(points, own), color=f"C{number}", linewidth=2)
+                axes.annotate(room, tuple(np.median(points[own], axis=0)), ha="center", weight="bold")
+        axes.plot(*points[here][0], "o", color="black", fillstyle="none")
+        axes.annotate("first pose", tuple(points[here][0]), (6, 6), textcoords="offset points")
+        axes.set(xlabel="x (m)", ylabel="y (m)", title=f"Floor at {drawn[floor]:.1f} m" * (len(floors) > 1))
+        axes.set_aspect("equal", adjustable="datalim")
+    return figure
+
+
+def _course(table: np.recarray) -> Figure:
+    """The uncertainty and the room over time."""
+    figure, seconds = new_figure(9, 4.2), table.stamp - table.stamp[0]
+    position, room = figure.subplots(2, sharex=True)
+    position.plot(seconds, ellipse_radii(np.column_stack([table.xx, table.xy, table.yy])), color=_ANSWER)
+    whole_height, lost = position.get_xaxis_transform(), np.isnan(table.x)
+    position.fill_between(
+        seconds, 1, where=lost, color=_LOST, alpha=0.3, transform=whole_height, label="no pose"
+    )
+    position.set(ylabel="uncertainty (m)", ylim=(0, None))
+    names, numbers = np.unique(table.room, return_inverse=True)
+    room.step(seconds, numbers, where="post", color=_ANSWER)
+    room.set_yticks(range(len(names))[:_MAX_DRAWN_ROOMS], names[:_MAX_DRAWN_ROOMS])
+    room.set(xlabel="seconds from the start")
+    figure.legend(loc="outside upper center", frameon=False)
+    return figure
 
 
 def _floors(heights: Floats) -> Floats:

@@ -65,10 +65,7 @@ class PoseScore:
 
     @property
     def ellipse_radii(self) -> Floats:
-        """The longer half axis of each 95 % ellipse."""
-        xx, xy, yy = self.covariances.T
-        radii: Floats = np.sqrt(_ELLIPSE_95 * np.abs((xx + yy) / 2 + np.hypot((xx - yy) / 2, xy)))
-        return radii
+        return ellipse_radii(self.covariances)
 
     @property
     def mean(self) -> float:
@@ -106,9 +103,9 @@ class RoomScore:
 
     @property
     def wrong(self) -> float:
-        """In percent. Unknown counts as wrong."""
+        """In percent. Unknown counts as wrong, unless the reference says so too."""
         pairs = zip(self.truth, self.answers, strict=True)
-        return 100 * _mean(np.array([true != answer or answer == UNKNOWN for true, answer in pairs]))
+        return 100 * _mean(np.array([true != answer for true, answer in pairs]))
 
 
 @dataclass(frozen=True)
@@ -117,6 +114,13 @@ class Score:
 
     poses: PoseScore | None
     rooms: RoomScore | None
+
+
+def ellipse_radii(covariances: Floats) -> Floats:
+    """The longer half axis of each 95 % ellipse, for rows of xx, xy and yy."""
+    xx, xy, yy = covariances.T
+    radii: Floats = np.sqrt(_ELLIPSE_95 * np.abs((xx + yy) / 2 + np.hypot((xx - yy) / 2, xy)))
+    return radii
 
 
 def score(run: Run, truth: Run, settings: EvaluationSettings | None = None) -> Score:

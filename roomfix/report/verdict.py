@@ -3,10 +3,16 @@
 from __future__ import annotations
 
 import math
+import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from roomfix.core.results import UNKNOWN
 from roomfix.core.settings.evaluation import EvaluationSettings
-from roomfix.report.scoring import Score
+from roomfix.io.runs import Run
+from roomfix.report.scoring import STALE, Score, ellipse_radii
 
 _IMPLIED = {"max_lost": 25.0, "max_wrong_floor": 5.0}
 """Errors are taken over the poses given, so limits on them alone would pass a run that is mostly lost."""
@@ -46,9 +52,35 @@ def measures(score: Score) -> list[Measure]:
     return found
 
 
-def summary(score: Score) -> str:
-    """A line for each measure."""
-    return "\n".join(f"{measure.name:<31}{measure.text}" for measure in measures(score))
+def run_measures(run: Run) -> list[Measure]:
+    """What can be said of a run without a reference."""
+    table = run.table()
+    posed = table[~np.isnan(table.x)]
+    steps = np.hypot(np.diff(posed.x), np.diff(posed.y))[np.diff(posed.stamp) <= STALE]
+    radii = ellipse_radii(np.column_stack([posed.xx, posed.xy, posed.yy])[~np.isnan(posed.xx)])
+    found = [Measure("duration", float(np.ptp(table.stamp)) if len(table) else 0.0, "s")]
+    if len(table) and run.poses is not None:
+        found += [
+            Measure("first pose after", posed.stamp[0] - table.stamp[0] if len(posed) else math.nan, "s"),
+            Measure("lost", 100 * (1 - len(posed) / len(table)), "%"),
+            Measure("path length", steps.sum(), "m"),
+            Measure("median uncertainty", float(np.median(radii)) if len(radii) else math.nan, "m"),
+        ]
+    if run.rooms:
+        found.append(Measure("room unknown", 100 * np.mean(table.room == UNKNOWN), "%"))
+    return found
+
+
+def as_lines(found: Sequence[Measure]) -> str:
+    return "\n".join(f"{measure.name:<31}{measure.text}" for measure in found)
+
+
+def as_figures(found: Sequence[Measure]) -> dict[str, float | None]:
+    """For JSON, by keys that end in the unit, such as mean_error_m. None where nothing supports one."""
+    keys = (re.sub(r"\W+", "_", f"{one.name} {one.unit}".replace("%", "percent")) for one in found)
+    return {
+        key: None if math.isnan(one.value) else float(one.value) for key, one in zip(keys, found, strict=True)
+    }
 
 
 def breaches(score: Score, settings: EvaluationSettings) -> list[str]:

@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -64,3 +65,32 @@ def test_mistakes_are_named_and_overwrite_nothing(out, capsys):
     assert "no run named other; it has lost, run" in evaluate(capsys, out, out / "other.txt")[2]
     assert "does not exist" in evaluate(capsys, out, out / "gone")[2]
     assert (out / "run.tum").read_bytes() == before
+
+
+def test_an_error_has_another_status_than_a_breached_limit(out, capsys):
+    assert evaluate(capsys, out, BAG, "--max-mean-error", 0.1)[0] == 1
+    assert evaluate(capsys, out, out / "gone", "--max-mean-error", 0.1)[0] == 2
+    assert evaluate(capsys, out, "--max-mean-error", 0.1)[0] == 2
+
+
+def test_a_run_in_another_frame_is_hinted_at_and_can_be_aligned(tmp_path, capsys):
+    frame = Pose2D(20, -7, 2.0)
+    estimates = [
+        Estimate(one.stamp, Status.TRACKING, "hall", 1, Fix(frame.compose(one.pose), np.eye(3), 0, 0))
+        for one in read_run(BAG).poses
+    ]
+    write_run(tmp_path, "run", estimates)
+    assert "give --align" in evaluate(capsys, tmp_path, BAG)[1]
+    status, printed, _ = evaluate(capsys, tmp_path, BAG, "--align", "--json", "--max-mean-error", 0.01)
+    figures = json.loads(printed)
+    assert (status, figures["breaches"], figures["frames_differ"]) == (0, [], [])
+    assert figures["all"]["mean_error_m"] < 0.001
+    assert figures["alignments"]["run"] == pytest.approx(frame.inverse()._asdict(), abs=1e-3)
+
+
+def test_runs_without_a_reference_are_plotted(out, capsys):
+    status, printed, _ = evaluate(capsys, out, "--json")
+    runs = json.loads(printed)["runs"]
+    assert (status, runs["run"]["lost_percent"], runs["lost"]["lost_percent"]) == (0, 0, 100)
+    assert runs["lost"]["first_pose_after_s"] is None
+    assert (out / "evaluation.html").read_text(encoding="utf-8").count("data:image/png") == 3

@@ -123,6 +123,11 @@ def run(output, value=None, options=""):
     return roomfix(*shlex.split(f"{output.line.format(value or output.value)} {options}"))
 
 
+def refused(name):
+    """The exit status. To evaluate, 1 is a breached limit."""
+    return 2 if name == "evaluate" else 1
+
+
 def test_the_table_has_every_command_that_writes():
     def writers(command, name):
         if hasattr(command, "commands"):
@@ -135,7 +140,7 @@ def test_the_table_has_every_command_that_writes():
 @pytest.mark.parametrize(("name", "target"), sorted(set(product(OUTPUTS, [*TARGETS, "an input"])) - INTENDED))
 def test_an_output_pointed_at_something_else_is_refused(home, capsys, name, target):
     before, value = contents(home), TARGETS.get(target, OUTPUTS[name].input)
-    assert run(OUTPUTS[name], value) == 1
+    assert run(OUTPUTS[name], value) == refused(name)
     assert re.search(REFUSAL, capsys.readouterr().err)
     assert contents(home) == before
 
@@ -144,7 +149,7 @@ def test_an_output_pointed_at_something_else_is_refused(home, capsys, name, targ
 @pytest.mark.parametrize("name", OUTPUTS)
 def test_not_even_replace_overwrites_a_sites_file_a_bag_or_an_input(home, capsys, name, target):
     before = contents(home)
-    assert run(OUTPUTS[name], target or OUTPUTS[name].input, "--replace") == 1
+    assert run(OUTPUTS[name], target or OUTPUTS[name].input, "--replace") == refused(name)
     assert re.search(REFUSAL, capsys.readouterr().err)
     assert contents(home) == before
 
@@ -154,7 +159,7 @@ def test_a_users_file_with_the_name_of_a_result_stays(home, capsys, name, file):
     (home / file).parent.mkdir(parents=True, exist_ok=True)
     (home / file).write_text(REFERENCE)
     before = contents(home)
-    assert run(OUTPUTS[name]) == 1
+    assert run(OUTPUTS[name]) == refused(name)
     assert re.search(REFUSAL, capsys.readouterr().err)
     assert contents(home) == before
 
@@ -167,7 +172,7 @@ def test_a_result_is_overwritten_until_it_is_edited_and_then_only_when_asked(hom
     written = result.read_bytes()
     edited = written[:20] + b"\n" + written[20:]
     result.write_bytes(edited)
-    assert run(output) == 1
+    assert run(output) == refused(name)
     assert "give --replace" in capsys.readouterr().err
     assert result.read_bytes() == edited
     assert run(output, options="--replace") == 0

@@ -2,13 +2,15 @@ import math
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from roomfix.core.errors import InputError
 from roomfix.core.geometry import Pose2D
 from roomfix.core.readings import ReferencePose, RoomLabel
 from roomfix.core.settings.evaluation import EvaluationSettings
 from roomfix.io.runs import Run, Spread
-from roomfix.report.scoring import pooled, score
+from roomfix.report.scoring import aligned, frames_differ, pooled, score
 from roomfix.report.verdict import breaches
 
 
@@ -90,3 +92,35 @@ def test_room_labels_in_milliseconds_are_refused():
 def test_runs_on_other_clocks_are_refused():
     with pytest.raises(InputError, match="1000 s apart"):
         score(Run(path(range(500, 600))), TRUTH)
+
+
+@given(st.lists(st.sampled_from([0, 0, 0.0004, 0.05, 2]), min_size=2, max_size=30))
+def test_a_run_scores_zero_against_itself_whatever_stamps_repeat(steps):
+    stamps = np.cumsum(steps).tolist()
+    poses = [ReferencePose(stamp, Pose2D(n, 0, n / 10)) for n, stamp in enumerate(stamps)]
+    run = Run(poses, [RoomLabel(stamp, ("hall", "unknown", "den")[n % 3]) for n, stamp in enumerate(stamps)])
+    result = score(run, run)
+    assert (result.poses.percentile(100), result.poses.lost, result.rooms.wrong) == (0, 0, 0)
+
+
+@given(st.floats(-100, 100), st.floats(-100, 100), st.floats(-3, 3))
+def test_aligning_finds_the_frame_though_a_stretch_is_wrong(x, y, yaw):
+    frame = Pose2D(x, y, yaw)
+    truth = [ReferencePose(n, Pose2D(10 * math.cos(n / 20), 6 * math.sin(n / 20), 0)) for n in range(100)]
+    poses = [
+        ReferencePose(one.stamp, frame.step_to(one.pose if one.stamp >= 10 else Pose2D(9, 9, 0)))
+        for one in truth
+    ]
+    along_x = np.array([math.cos(yaw), -math.sin(yaw)])
+    spread = Spread(50, *np.outer(along_x, along_x).ravel()[[0, 1, 3]], 0.1)
+    run, found = aligned(Run(poses, spreads=[spread]), Run(truth))
+    assert found == pytest.approx(frame, abs=0.01 + 0.001 * math.hypot(x, y))
+    assert score(run, Run(truth)).poses.percentile(50) < 0.01
+    assert run.spreads[0] == pytest.approx((50, 1, 0, 0, 0.1), abs=0.01)
+    assert not frames_differ(run, Run(truth))
+
+
+def test_a_run_that_is_merely_bad_is_not_taken_for_one_in_another_frame():
+    noise = np.random.default_rng(0).normal(0, 2, 100)
+    assert not frames_differ(Run([path([n], aside)[0] for n, aside in enumerate(noise)]), TRUTH)
+    assert frames_differ(Run(path(range(100), 2.0)), TRUTH)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from roomfix.cli.console import say
+from roomfix.cli.console import say, say_json
 from roomfix.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -35,7 +34,7 @@ def command(
     summary, recordings = summarize(opened), opened.manifest.made.get("drives", [])
     if as_json:
         about = {"floors": opened.floors, "recordings": recordings, "edits": opened.edits}
-        say(json.dumps(summary.as_json() | about))
+        say_json(summary.as_json() | about)
         return
     say("\n".join([*summary.verdict_lines(), "", *summary.contents]))
     if recordings:
