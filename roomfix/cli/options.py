@@ -12,14 +12,23 @@ from rich.markup import escape
 from roomfix.core.settings.groups import as_typed, is_group, title_of, unit_of
 from roomfix.io.parameters import Parameters, load_parameters
 
-_ROBOT = "robot_file"
+_ROBOT, _HELP_ALL = "robot_file", "help_all"
+_MOST_SHOWN = 10
+_COMMON_SETTINGS = (
+    *("imitate", "layout", "outputs", "room_count", "run_seconds"),
+    *("skip_metres", "max_mean_error", "max_p95_error", "max_wrong_rooms", "max_lost"),
+    *("laser_colour", "beam_spacing", "lbp_steps", "start_pose", "walls", "driven_width", "body"),
+    *("image_topic", "mag_topic", "odom_topic", "imu_topic", "reference_topic", "camera_height", "laser"),
+)
+"""Those that people need first. They fill a command's `--help` up to ten options, after its own."""
 
 
 def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     """Gives a command `--robot`, and an option for each setting of the groups among its arguments.
 
     An argument annotated with a group arrives filled: from the command line, else from the robot's file,
-    else with the defaults. One annotated with `Parameters` receives that file.
+    else with the defaults. One annotated with `Parameters` receives that file. A long `--help` leaves
+    most settings to `--help-all`.
     """
     # On Python 3.10, get_type_hints would bury the Annotated of an argument that defaults to None.
     hints = inspect.get_annotations(command, eval_str=True)
@@ -30,6 +39,7 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**given: Any) -> None:
         parameters = load_parameters(given.pop(_ROBOT))
+        given.pop(_HELP_ALL, None)
         typed = {name: given.pop(name) for name in fields}
         overrides = {name: _parsed(text, fields[name]) for name, text in typed.items() if text is not None}
         filled = {name: parameters.settings(group, overrides) for name, group in groups.items()}
@@ -42,12 +52,37 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
         if name not in groups and name not in whole_file
     ]
     arguments.append(_optional(_ROBOT, str, robot))
+    room = max(_MOST_SHOWN - sum(_is_option(argument.annotation) for argument in arguments), 0)
+    shown = (
+        list(fields) if len(fields) <= room else [name for name in _COMMON_SETTINGS if name in fields][:room]
+    )
+    if len(shown) < len(fields):
+        more = f"Show this help with {len(fields) - len(shown)} more settings."
+        arguments.append(
+            _optional(
+                _HELP_ALL, bool, typer.Option("--help-all", help=more, callback=_help_all, is_eager=True)
+            )
+        )
     for group in groups.values():
         panel = f"{title_of(group)} settings"
-        arguments += [_option(name, field, panel) for name, field in group.model_fields.items()]
+        arguments += [
+            _option(name, field, panel, name in shown) for name, field in group.model_fields.items()
+        ]
     run.__signature__ = inspect.Signature(arguments)  # type: ignore[attr-defined]
     run.__annotations__ = {argument.name: argument.annotation for argument in arguments}
     return run
+
+
+def _is_option(annotation: Any) -> bool:
+    return any(isinstance(note, typer.models.OptionInfo) for note in get_args(annotation))
+
+
+def _help_all(context: typer.Context, asked: bool | None) -> None:
+    if asked:
+        for parameter in context.command.params:
+            parameter.hidden = False  # type: ignore[attr-defined]
+        typer.echo(context.get_help())
+        raise typer.Exit
 
 
 def _optional(name: str, kind: type, option: Any) -> inspect.Parameter:
@@ -55,7 +90,7 @@ def _optional(name: str, kind: type, option: Any) -> inspect.Parameter:
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
-def _option(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
+def _option(name: str, field: FieldInfo, panel: str, shown: bool) -> inspect.Parameter:
     kind, flag = field.annotation, name.replace("_", "-")
     notes = [field.description or ""]
     if get_origin(kind) is Literal:
@@ -69,6 +104,7 @@ def _option(name: str, field: FieldInfo, panel: str) -> inspect.Parameter:
         metavar=None if kind is bool else shape,
         show_default=False,
         rich_help_panel=panel,
+        hidden=not shown,
     )
     # Pydantic converts and checks the text, so that files and options are held to the same rules.
     return _optional(name, bool if kind is bool else str, option)

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -79,3 +80,13 @@ def test_nothing_slow_is_imported_before_ctrl_c_can_be_caught():
     script = "import sys, roomfix.cli.main; print(*sys.modules)"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert not {"typer", "rich", "numpy", "pydantic"} & set(done.stdout.split())
+
+
+@pytest.mark.parametrize("command", ["survey", "evaluate", "run", "localize"])
+def test_a_long_help_shows_ten_options_and_the_rest_on_request(capsys, command):
+    counts = []
+    for option in ("--help", "--help-all"):
+        assert main([command, option]) == 0
+        counts.append(len(re.findall(r"^│ [* ]{0,3}--(?!help)", capsys.readouterr().out, re.MULTILINE)))
+    assert counts[0] == 10
+    assert counts[1] > 30
