@@ -1,0 +1,5 @@
+"""The released manual shows `Ground` here. It is defined in `maps.ground`."""
+
+from roomfix.maps.ground import Ground
+
+__all__ = ["Ground"]
