@@ -24,6 +24,15 @@ _WANT_COLOURS = {
     Want.LOOSE: "#ff8787",
     Want.FEATURELESS: "#d0bfff",
 }
+_ADVICE = {
+    Want.LOOSE: "Red stretches may be misplaced. Record a bag that runs through them from one sound part to "
+    "another, and survey again with all the bags.",
+    Want.ONE_PASS: "Yellow stretches were passed only once, so a robot finds itself less readily there. "
+    "Drive them again.",
+    Want.ONE_WAY: "The camera saw orange stretches in one direction only. Drive them the other way.",
+    Want.FEATURELESS: "On violet stretches the field is too even, or repeats itself, for a robot to find "
+    "itself without a camera or a start pose. Another pass will not help.",
+}
 
 
 class Mark(NamedTuple):
@@ -72,28 +81,33 @@ def _passes_section(ground: Ground, review: Review, heights: Sequence[float]) ->
                 plan.plot(*ends.T, ".-", markersize=3, linewidth=0.6, color=colour, label=f"loop by {sensor}")
         figure.legend(loc="outside lower center", ncols=3, frameon=False)
         figures.append(figure)
-    text = (
-        "Drive the highlighted stretches again, the other way round, and begin and end on a part that is not "
-        "highlighted. Red ones may be misplaced; on the others the robot finds itself less readily."
-    )
+    advice = [text for want, text in _ADVICE.items() if want in review.wants]
+    text = "\n\n".join(advice) or "No stretch needs another pass."
     return Section("Loops closed, and where another pass is needed", text, figures)
+
+
+def field_strength(
+    field: FieldMap, floor: int
+) -> tuple[np.ma.MaskedArray, tuple[float, float, float, float]] | None:
+    """A raster in µT from the bottom row up, masked where unmapped, and its left, right, bottom and top."""
+    places = field.places[field.place_floors == floor, :2]
+    if not len(places):
+        return None
+    (left, bottom), (right, top) = places.min(axis=0) - field.grain, places.max(axis=0) + field.grain
+    pixel = max(right - left, top - bottom) / _PIXELS
+    values = field.grid.interpolate(
+        *np.meshgrid(np.arange(left, right, pixel), np.arange(bottom, top, pixel)), floor
+    )
+    unmapped = values[..., 3:].mean(axis=-1) > _SHOWN_BELOW
+    return np.ma.masked_where(unmapped, np.linalg.norm(values[..., :3], axis=-1)), (left, right, bottom, top)
 
 
 def field_section(field: FieldMap, heights: Sequence[float]) -> Section:
     figures = []
     for floor, figure, plan in plans(heights):
-        places = field.places[field.place_floors == floor, :2]
-        if not len(places):
+        if not (raster := field_strength(field, floor)):
             continue
-        (left, bottom), (right, top) = places.min(axis=0) - field.grain, places.max(axis=0) + field.grain
-        pixel = max(right - left, top - bottom) / _PIXELS
-        values = field.grid.interpolate(
-            *np.meshgrid(np.arange(left, right, pixel), np.arange(bottom, top, pixel)), floor
-        )
-        strength = np.ma.masked_where(
-            values[..., 3:].mean(axis=-1) > _SHOWN_BELOW, np.linalg.norm(values[..., :3], axis=-1)
-        )
-        image = plan.imshow(strength, origin="lower", extent=(left, right, bottom, top))
+        image = plan.imshow(raster[0], origin="lower", extent=raster[1])
         figure.colorbar(image, label="µT")
         figures.append(figure)
     text = "The field's strength. It is blank where the map knows too little: there the robot coasts."

@@ -5,9 +5,12 @@ from __future__ import annotations
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from roomfix.core.errors import InputError
 from roomfix.core.progress import Progress, silently
@@ -17,7 +20,7 @@ from roomfix.maps.ground import Ground
 from roomfix.motion.noise import MotionModel
 from roomfix.report.page import Section
 from roomfix.report.site import field_section, plan_sections
-from roomfix.site.parts import Part
+from roomfix.site.parts import Part, SomePart, arrays_file, unpack
 from roomfix.site.review import PATH_FILE, Review
 from roomfix.site.site import Site
 from roomfix.site.writer import write_site
@@ -39,6 +42,8 @@ if TYPE_CHECKING:
     from roomfix.vision.views import Views
 
 logger = logging.getLogger(__name__)
+findings_logger = logger.getChild("findings")
+"""For warnings that the site's verdict repeats. A caller that shows the verdict may silence it."""
 
 _MIRRORED = (
     "the magnetometer's axes are mirrored, or the heading runs clockwise: "
@@ -55,16 +60,34 @@ class Survey:
     files: dict[str, bytes] = field(default_factory=dict)
     """What the site holds besides its parts."""
     made: dict[str, Any] = field(default_factory=dict)
+    changes: list[str] = field(default_factory=list)
+    """What `--add` or `--update` did to the site."""
     summary: list[str] = field(default_factory=list)
+    """The details, for the report and `--verbose`."""
     sections: list[Section] = field(default_factory=list)
 
     @property
     def ground(self) -> Ground | None:
-        return next((part for part in self.parts if isinstance(part, Ground)), None)
+        return self.part(Ground)
 
     @property
     def is_trusted(self) -> bool:
         return not any(isinstance(part, Review) and part.doubts for part in self.parts)
+
+    def has(self, kind: type[Part]) -> bool:
+        return any(isinstance(part, kind) for part in self.parts) or arrays_file(kind) in self.files
+
+    def part(self, kind: type[SomePart]) -> SomePart | None:
+        """As the site will have it: made by this survey, or else carried over."""
+        for part in reversed(self.parts):
+            if isinstance(part, kind):
+                return part
+        readers = {name: partial(self.files.__getitem__, name) for name in self.files}
+        return unpack(kind, readers) if self.has(kind) else None
+
+    def columns(self, kind: type[SomePart], *names: str) -> list[np.ndarray]:
+        part = self.part(kind)
+        return [getattr(part, name) for name in names]
 
     def write(
         self,
@@ -152,9 +175,9 @@ def _add_path(result: Survey, ground: Ground, solution: Solution, field_test: Se
         ground, found, result.rooms, result.floors, time_marks(solution.drives)
     )
     for warning in (*solution.warnings, *found.field_gaps):
-        logger.warning("%s", warning)
-    if featureless:
-        logger.warning("%s", describe_featureless(featureless, ground, result.rooms, result.floors))
+        findings_logger.warning("%s", warning)
+    if featureless and not any(drive.has_camera for drive in solution.drives):
+        findings_logger.warning("%s", describe_featureless(featureless, ground, result.rooms, result.floors))
 
 
 def _add_field(
@@ -195,6 +218,7 @@ def add_camera(
     result.parts += vision.parts
     result.parts += [fit_view_model(part) for part in vision.parts if isinstance(part, PlaceIndex)]
     result.made["camera"] = vision.made
-    result.summary += vision.summary
+    for line in vision.summary:
+        (result.changes if line.startswith("Added") else result.summary).append(line)
     result.sections += vision.sections
     return True

@@ -1,6 +1,7 @@
 """Edits of the simulated flat, held to the rooms that it truly has."""
 
 import io
+import json
 import shutil
 from dataclasses import replace
 
@@ -35,6 +36,7 @@ from roomfix.io.runs import read_run
 from roomfix.maps.ground import Ground
 from roomfix.navigation.goals import site_goals
 from roomfix.sim import layouts
+from roomfix.sim.photos import write_photos
 from roomfix.sim.truth import START
 from roomfix.site.timeline import Timeline, timeline_of
 from roomfix.vision.rooms import RoomModel
@@ -99,6 +101,17 @@ def picture(kind="PNG"):
     data = io.BytesIO()
     Image.new("RGB", (400, 300), "white").save(data, kind)
     return data.getvalue()
+
+
+def test_info_gives_the_verdict_first(surveyed, capsys):
+    assert roomfix("info", surveyed) == 0
+    assert capsys.readouterr().out.startswith("Verdict: Good.")
+    assert roomfix("info", surveyed, "--json") == 0
+    rooms = json.loads(capsys.readouterr().out)["rooms"]
+    true = names(surveyed)[0]
+    assert {room["name"]: room["metres"] for room in rooms} == pytest.approx(
+        {room.name: (true == room.name).sum() / 10 for room in FLAT.rooms}, abs=1
+    )
 
 
 def test_a_rename_keeps_the_goal_and_can_be_undone(site):
@@ -307,3 +320,20 @@ def test_an_area_teaches_the_camera_its_name(released):
     assert np.mean(views.rooms[in_office] == site.rooms.index("study")) > 0.9
     assert model.room_count == len(site.rooms)
     assert site.recognizer()
+
+
+def test_edits_survive_added_photos(released, tmp_path, capsys):
+    Editor(released).apply(
+        Rename(room="kitchen", name="galley"), Merge(rooms=("office",), into="bedroom")
+    ).save()
+    before, photos = names(released)[1], tmp_path / "photos"
+    write_photos(photos, layouts.flat(1, seed=9), 6)
+    assert roomfix("survey", photos, "--add", "--out", released) == 1
+    assert "kitchen is now called galley" in capsys.readouterr().err
+    (photos / "kitchen").rename(photos / "cellar")
+    assert roomfix("survey", photos, "--add", "--out", released) == 0
+    assert set(Site.open(released).rooms) == {"bedroom", "cellar", "galley", "living room"}
+    assert np.array_equal(names(released)[1], before)
+
+    assert roomfix("rooms", "remove", released, "cellar") == 0
+    assert Site.open(released).part(Views).placed.all()

@@ -42,7 +42,7 @@ def test_the_calibration_recovers_the_head_and_comes_with_a_plot(head, calibrati
 def test_a_table_from_a_european_spreadsheet_gives_the_same_head(calibrate, calibration, tmp_path):
     rows = [f"{100 * distance:.1f}".replace(".", ",") + f";{100 * distance:.0f}cm" for distance in TAPED]
     status, said = calibrate("\n".join(["Laser head, Monday;", ";", "Distance (cm);Photo", *rows, ";"]))
-    assert (status, "65° wide" in said) == (0, True)
+    assert (status, "65° wide" in said, "Verdict: Good" in said) == (0, True, True)
     assert read_calibration(tmp_path / "out").head.origins == pytest.approx(
         calibration.head.origins, abs=1e-6
     )

@@ -187,7 +187,7 @@ def test_where_kinds_tell_the_rooms_a_second_network_is_tried(albums, tmp_path, 
         kind, image = tmp_path / "photos" / ("upright", "overturned")[number % 2], cv2.imread(str(photo))
         kind.mkdir(parents=True, exist_ok=True)
         cv2.imwrite(str(kind / f"{number:02}.jpg"), image[::-1] if number % 2 or number == 20 else image)
-    options = ["--copies", "2", "--image-side", "128", "--precision", "float"]
+    options = ["--copies", "2", "--image-side", "128", "--precision", "float", "--verbose"]
     assert main(["survey", str(tmp_path / "photos"), "--out", str(tmp_path / "site"), *options]) == 0
     said = capsys.readouterr().out
     assert "resnet50" in said and "dinov2" in said and "validated better" in said

@@ -12,6 +12,11 @@ from roomfix.core.settings.laser import LaserCalibrationSettings
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.parameters import Parameters
 
+_GOOD_RANGE = 0.02
+"""A share of the distance: about what a tape measure and the head's placement leave uncertain up close."""
+_GOOD_SCATTER = 1.0
+"""µT. Indoors, the field differs by several times this between places a metre apart."""
+
 command = typer.Typer(no_args_is_help=True, help="Calibrate a sensor.")
 
 
@@ -29,6 +34,7 @@ def laser(
     robot: RobotSettings,
     out: Annotated[Path, typer.Option(help="The calibration's folder.")],
     replace: Replace = False,
+    verbose: Annotated[bool, typer.Option("--verbose", help="Also print each method's residuals.")] = False,
 ) -> None:
     """Calibrate a laser head from frames of a wall at four or more taped distances."""
     from roomfix.io.laser_shots import frames_of, read_shots
@@ -47,14 +53,25 @@ def laser(
     write_calibration(out, done.calibration, made, render("Laser head", [section]), replace)
 
     (residuals,) = section.tables
-    for row in (residuals.header, *residuals.rows):
+    for row in (residuals.header, *residuals.rows) if verbose else ():
         console.say(
             "  ".join(f"{cell:>{len(name)}}" for cell, name in zip(row, residuals.header, strict=True))
         )
-    console.say(describe_calibration(done.calibration))
+    console.say(f"Laser head: {describe_calibration(done.calibration)}")
     if done.examples:
         console.say(f"The LBP-CNN also learnt from {done.examples} frames of your walls and obstacles.")
+    miss, distance = max(
+        (abs(one.errors["triangulation"]) / one.distance, one.distance) for one in done.residuals
+    )
+    reason = f"Its range is within {miss:.1%} of every taped distance"
+    advice = (
+        f"The worst is {distance:g} m: check that tape reading, and that the head faced the wall squarely."
+    )
+    console.say(
+        f"Verdict: Good. {reason}." if miss <= _GOOD_RANGE else f"Verdict: Usable. {reason}. {advice}"
+    )
     console.say(f"Wrote {out}, with a plot in {out / REPORT_FILE}")
+    console.say(f"Next: give --laser {out} to `roomfix run` or `roomfix localize`.")
 
 
 @command.command()
@@ -82,6 +99,13 @@ def magnetometer(
             out, parameters, robot.model_dump(mode="json", exclude_defaults=True) | as_settings(iron)
         )
     console.say(describe_iron(iron))
-    console.say(
-        f"Wrote {out}: use it with --robot" if out else "Add those two lines to the robot's parameter file."
-    )
+    if iron.scatter_after < _GOOD_SCATTER:
+        console.say(
+            f"Verdict: Good. The field now varies by less than {_GOOD_SCATTER:g} µT as the robot turns."
+        )
+    else:
+        console.say("Verdict: Usable. For a better one, turn more slowly, further from steel and cables.")
+    if out:
+        console.say(f"Wrote {out}. Next: give --robot {out} to every command, and survey with it.")
+    else:
+        console.say("Next: add those two lines to the robot's parameter file, and survey with it.")

@@ -98,7 +98,10 @@ def command(
         else:
             deque(estimates, maxlen=0)
     if out:
-        say(f"Recorded as {name} in {out}")
+        say(
+            f"Recorded as {name} in {out}"
+            + f". Next: plot it with `roomfix evaluate {out}`" * (not is_calibration(opened))
+        )
 
 
 def _check(bag: Path | None, speed: float, domain: int | None, ros_arguments: list[str]) -> None:

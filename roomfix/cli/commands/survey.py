@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from roomfix.cli.console import progress, say
+from roomfix.cli.console import progress, say, silenced
 from roomfix.cli.options import with_settings
 from roomfix.cli.overwriting import check_outputs
 from roomfix.core.errors import InputError, OverwriteError, SettingsError, SiteError
@@ -72,6 +72,7 @@ def command(
             "With --update, let the labels replace the site's room names where they differ.",
         ),
     ] = False,
+    verbose: Annotated[bool, typer.Option("--verbose", help="Also print the report's details.")] = False,
 ) -> None:
     """Build a site from bags, videos or photos, and a report beside it. Exits 1 on an untrusted map."""
     from roomfix.io.drive_tables import read_known_points
@@ -80,7 +81,7 @@ def command(
     from roomfix.site.laser import check_target_kind, is_calibration
     from roomfix.site.site import Site
     from roomfix.site.writer import site_to_replace
-    from roomfix.survey.build import survey
+    from roomfix.survey.build import findings_logger, survey
     from roomfix.survey.inputs import check_room_names, read_drives, spans, split_inputs
     from roomfix.survey.provenance import provenance, sources_of
     from roomfix.survey.solve.build import Hints
@@ -98,7 +99,7 @@ def command(
         )
     heights = dict(map(_height, floor or ()))
     # Reading the site under the lock makes a second --update build on the first one's result.
-    with locked(out):
+    with locked(out), silenced(findings_logger):
         site = Site.read(out) if add or update else None
         if site and is_calibration(site):
             raise InputError(f"{out} holds a laser calibration: --add and --update need a site")
@@ -111,6 +112,8 @@ def command(
         videos = read_videos(photo_folders, rooms is not None, progress)
         drives = read_drives(bags, robot, heights, progress, ignore_reference or update, rooms, videos)
         check_room_names(drives, photo_folders, site.rooms if site else ())
+        if site and not replace:
+            _check_no_former_name(site, photo_folders)
         sources = sources_of(bags, photo_folders, progress)
         if replaced and not replace:
             _check_nothing_is_lost(replaced, sources, drives)
@@ -122,11 +125,25 @@ def command(
             points = read_known_points(known_points, spans(drives)) if known_points else ()
             result = survey(drives, photo_folders, settings, progress, Hints(heights, points))
         result.parts.append(provenance(sources, result.rooms, site))
-        _save(result, out, report, replaced)
+        _save(result, out, report, replaced, verbose)
 
 
 def _report(out: Path, kind: str) -> Path:
     return out.resolve().with_name(f"{out.resolve().name}-{kind}.html")
+
+
+def _check_no_former_name(site: Site, photo_folders: Sequence[Path]) -> None:
+    """Photos under a room's former name would make a second room that looks just like it."""
+    from roomfix.io.photos import photos_by_room
+    from roomfix.site.provenance import Provenance
+
+    present = (site.part(Provenance) or Provenance()).rooms_by_label(site.rooms)
+    for name in (name for folder in photo_folders for name in photos_by_room(folder)):
+        if present.get(name, "") not in ("", name):
+            raise OverwriteError(
+                f"{name} is now called {present[name]} in {site.path}: give the folder that name, "
+                f"or give --replace to add {name} as another room"
+            )
 
 
 def _check_nothing_is_lost(site: Site, sources: Sequence[Source], drives: Sequence[Drive]) -> None:
@@ -163,16 +180,23 @@ def _check_nothing_is_lost(site: Site, sources: Sequence[Source], drives: Sequen
     )
 
 
-def _save(result: Survey, out: Path, report: Path, replaced: Site | None) -> None:
+def _save(result: Survey, out: Path, report: Path, replaced: Site | None, verbose: bool) -> None:
     """Writes the site and its report. An untrusted map is an error, and never replaces a trusted one."""
     from roomfix.io.output import Result, replacing
     from roomfix.navigation.goals import goals_template, review_goals
     from roomfix.report.page import SURVEY_TITLE, Section, render
+    from roomfix.report.summary import Grade, summarize
     from roomfix.site.site import Site
     from roomfix.site.writer import is_trusted
 
-    summary = Section("Summary", "\n\n".join(result.summary))
-    page = render(SURVEY_TITLE + out.resolve().name, [summary, *result.sections])
+    summary = summarize(result)
+    lines = [*result.changes, *summary.contents, *summary.verdict_lines()]
+    details = [line for line in result.summary if line not in lines]
+    first = Section("Summary", "\n\n".join([*summary.verdict_lines(), *result.changes, *summary.contents]))
+    last = Section("Details", "\n\n".join(details))
+    page = render(SURVEY_TITLE + out.resolve().name, [first, *result.sections, last])
+    if verbose:
+        lines = [*details, "", *lines]
     if replaced and is_trusted(replaced) and not result.is_trusted:
         refusal = (
             f"the new map cannot be trusted, so {out} is unchanged. Not even --replace puts "
@@ -185,12 +209,15 @@ def _save(result: Survey, out: Path, report: Path, replaced: Site | None) -> Non
             raise OverwriteError(f"{refusal}. Its report is not written, since {rejected} exists") from None
         with replacing(rejected) as file:
             file.write(page)
-        say("\n".join([*result.summary, f"Report: {rejected}"]))
+        say("\n".join([*lines, f"Report: {rejected}"]))
         raise OverwriteError(refusal)
     result.write(out, goals_template(result.ground, result.rooms), {report.name: page.encode()})
     written = Site.read(out)
     review_goals(written)
-    say("\n".join([*result.summary, f"Site: {out}", f"Report: {report}"]))
+    say("\n".join([*lines, f"Site: {out}", f"Report: {report}"]))
+    if summary.grade is not Grade.DRIVE_AGAIN:
+        trial = f"localize {out} BAG" if result.ground else f"classify {out} PHOTOS"
+        say(f"Next: look at it with `roomfix view {out}`, or try it with `roomfix {trial}`.")
     if written.warning:
         raise SiteError(f"the site was written, but {written.warning}")
 

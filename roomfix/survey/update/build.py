@@ -85,7 +85,7 @@ def update(
     naming = Naming(site, ground, located, replace_names)
     drives = naming.drives
     result = _carried_over(naming.site, drives)
-    result.summary += [*map(_describe, drives), *naming.summary]
+    result.changes += [*map(_describe, drives), *naming.summary]
 
     old, new = site.part(FieldSamples), collect_samples(drives)
     if field and old and new:
