@@ -157,22 +157,22 @@ class Draft:
             views |= unplaced_views
         before = self.ground.rooms if self.ground else np.zeros(0, int)
         after, view_rooms = np.where(points, number, before), np.where(views, number, self.views.rooms)
-        losers = {
+        shrunk = {
             rooms[room] for room in {*before[points].tolist(), *self.views.rooms[views].tolist()} - {-1}
         }
-        losers.discard(name)
-        # A label that was allowed in a losing room is allowed in the part that it loses.
-        donors = losers | {first for first, second in self.relabelled if second in losers}
+        shrunk.discard(name)
+        # A label that was allowed in a room that shrinks is allowed in the part that it loses.
+        sources = shrunk | {first for first, second in self.relabelled if second in shrunk}
         draft = replace(
             self,
             rooms=rooms,
             ground=self.ground and replace(self.ground, rooms=after),
             views=replace(self.views, rooms=view_rooms),
-            relabelled=self.relabelled | {(donor, name) for donor in donors - {name} if name},
+            relabelled=self.relabelled | {(source, name) for source in sources - {name} if name},
         )
         left = {rooms[room] for room in {*after.tolist(), *view_rooms.tolist()} - {-1}}
-        draft = draft.renamed(dict.fromkeys(losers - left, ""))
-        for room in sorted(losers - left):
+        draft = draft.renamed(dict.fromkeys(shrunk - left, ""))
+        for room in sorted(shrunk - left):
             draft = draft.noting(f"Removed {room}, of which nothing was left")
         return draft._without_stranded_goals()
 

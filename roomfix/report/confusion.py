@@ -1,4 +1,4 @@
-"""Draws which rooms were taken for which."""
+"""Draws a confusion matrix of rooms."""
 
 from __future__ import annotations
 

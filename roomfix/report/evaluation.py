@@ -14,7 +14,7 @@ from roomfix.io.runs import Run
 from roomfix.report.confusion import confusion_figure
 from roomfix.report.page import EVALUATION_TITLE, Section, Table, new_figure, render
 from roomfix.report.scoring import OTHER_FLOOR, STALE, PoseScore, RoomScore, Score, ellipse_radii, pooled
-from roomfix.report.verdict import measures, run_measures
+from roomfix.report.verdict import metrics, run_metrics
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -34,10 +34,10 @@ def evaluation_page(
 ) -> str:
     """`scores` by the run's name; `broken` are the limits not kept."""
     together = pooled(list(scores.values()))
-    tables = [Table(("Measure", "Value"), [(one.name, one.text) for one in measures(together)])]
+    tables = [Table(("Measure", "Value"), [(one.name, one.text) for one in metrics(together)])]
     if len(scores) > 1:
-        names = [one.name for one in measures(together)]
-        texts = {run: {one.name: one.text for one in measures(score)} for run, score in scores.items()}
+        names = [one.name for one in metrics(together)]
+        texts = {run: {one.name: one.text for one in metrics(score)} for run, score in scores.items()}
         rows = [(run, *(found.get(name, "") for name in names)) for run, found in texts.items()]
         tables.append(Table(("run", *names), rows, "Each run"))
     sections = [Section("Limits not kept", "\n\n".join(broken))] if broken else []
@@ -59,8 +59,8 @@ def runs_page(runs: Mapping[str, Run], further: Sequence[Section] = ()) -> str:
     """For runs that have no reference."""
     sections = []
     for number, (name, run) in enumerate(runs.items()):
-        table, rows = run.table(), [(one.name, one.text) for one in run_measures(run)]
-        drawn = [_own_path] * bool(run.poses) + [_course] * bool(len(table))
+        table, rows = run.table(), [(one.name, one.text) for one in run_metrics(run)]
+        drawn = [_estimated_path] * bool(run.poses) + [_uncertainty_and_room] * bool(len(table))
         figures = [draw(table) for draw in drawn if number < MAX_DRAWN_RUNS]
         text = "The uncertainty is the 95 % ellipse's longer half axis, by the localizer's own account."
         sections.append(Section(f"Run: {name}", text, figures, [Table(("Measure", "Value"), rows)]))
@@ -68,7 +68,7 @@ def runs_page(runs: Mapping[str, Run], further: Sequence[Section] = ()) -> str:
     return render(EVALUATION_TITLE + subject, [*sections, *further])
 
 
-def _own_path(table: np.recarray) -> Figure:
+def _estimated_path(table: np.recarray) -> Figure:
     posed = table[~np.isnan(table.x)]
     points, floors = np.column_stack([posed.x, posed.y]), _floors(posed.height)
     floor_of, drawn = np.abs(posed.height[:, None] - floors).argmin(axis=1), floors[:_MAX_DRAWN_FLOORS]
@@ -88,7 +88,7 @@ def _own_path(table: np.recarray) -> Figure:
     return figure
 
 
-def _course(table: np.recarray) -> Figure:
+def _uncertainty_and_room(table: np.recarray) -> Figure:
     """The uncertainty and the room over time."""
     figure, seconds = new_figure(9, 4.2), table.stamp - table.stamp[0]
     position, room = figure.subplots(2, sharex=True)

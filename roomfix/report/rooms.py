@@ -39,7 +39,7 @@ def room_sections(
             "Where more photos are needed",
             tables=[_advice(rooms, views, confusion), *([weakest] if weakest.rows else [])],
         ),
-        *([_map_of_features(rooms, views.rooms, descriptors)] if len(views) > 3 else []),
+        *([_tsne_section(rooms, views.rooms, descriptors)] if len(views) > 3 else []),
     ]
 
 
@@ -89,12 +89,12 @@ def _missing_directions(headings: Floats) -> list[str]:
 
 
 def _weakest_views(rooms: Sequence[str], views: Views, probabilities: Floats) -> Table:
-    right, verdicts = probabilities[np.arange(len(views)), views.rooms], probabilities.argmax(axis=1)
+    right, predicted = probabilities[np.arange(len(views)), views.rooms], probabilities.argmax(axis=1)
     rows = []
-    for at in [at for at in np.argsort(right) if verdicts[at] != views.rooms[at]][:15]:
+    for at in [at for at in np.argsort(right) if predicted[at] != views.rooms[at]][:15]:
         x, y, _ = views.poses[at]
         place = f" (x {x:.1f} m, y {y:.1f} m)" if views.placed[at] else ""
-        rows.append((f"{views.names[at]}{place}", rooms[views.rooms[at]], rooms[verdicts[at]]))
+        rows.append((f"{views.names[at]}{place}", rooms[views.rooms[at]], rooms[predicted[at]]))
     return Table(
         ("View", "Room", "Taken for"),
         rows,
@@ -102,7 +102,7 @@ def _weakest_views(rooms: Sequence[str], views: Views, probabilities: Floats) ->
     )
 
 
-def _map_of_features(rooms: Sequence[str], labels: Ints, descriptors: Floats) -> Section:
+def _tsne_section(rooms: Sequence[str], labels: Ints, descriptors: Floats) -> Section:
     from sklearn.manifold import TSNE
 
     step = -(-len(labels) // _MOST_POINTS)

@@ -1,4 +1,4 @@
-"""Scores a run against the truth. At each stamp of the truth, the newest answer given by then counts."""
+"""Absolute trajectory error (ATE) and room error. Each true stamp takes the newest answer given by then."""
 
 from __future__ import annotations
 

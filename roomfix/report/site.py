@@ -10,7 +10,7 @@ import numpy as np
 from roomfix.magnetic.field_map import FieldMap
 from roomfix.maps.ground import Ground
 from roomfix.report.page import Section, new_figure
-from roomfix.site.review import Review, Want
+from roomfix.site.review import Review, Weakness
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,19 +18,19 @@ if TYPE_CHECKING:
 
 _PIXELS = 600
 _SHOWN_BELOW = 0.5
-_WANT_COLOURS = {
-    Want.ONE_PASS: "#ffe28a",
-    Want.ONE_WAY: "#ffc078",
-    Want.LOOSE: "#ff8787",
-    Want.FEATURELESS: "#d0bfff",
+_WEAKNESS_COLOURS = {
+    Weakness.ONE_PASS: "#ffe28a",
+    Weakness.ONE_WAY: "#ffc078",
+    Weakness.LOOSE: "#ff8787",
+    Weakness.FEATURELESS: "#d0bfff",
 }
 _ADVICE = {
-    Want.LOOSE: "Red stretches may be misplaced. Record a bag that runs through them from one sound part to "
-    "another, and survey again with all the bags.",
-    Want.ONE_PASS: "Yellow stretches were passed only once, so a robot finds itself less readily there. "
+    Weakness.LOOSE: "Red stretches may be misplaced. Record a bag that runs through them from one sound "
+    "part to another, and survey again with all the bags.",
+    Weakness.ONE_PASS: "Yellow stretches were passed only once, so a robot finds itself less readily there. "
     "Drive them again.",
-    Want.ONE_WAY: "The camera saw orange stretches in one direction only. Drive them the other way.",
-    Want.FEATURELESS: "On violet stretches the field is too even, or repeats itself, for a robot to find "
+    Weakness.ONE_WAY: "The camera saw orange stretches in one direction only. Drive them the other way.",
+    Weakness.FEATURELESS: "On violet stretches the field is too even, or repeats itself, for a robot to find "
     "itself without a camera or a start pose. Another pass will not help.",
 }
 
@@ -71,9 +71,9 @@ def _passes_section(ground: Ground, review: Review, heights: Sequence[float]) ->
     figures = []
     for floor, figure, plan in plans(heights):
         plan.plot(*ground.positions[ground.floors == floor].T, ".", markersize=1, color="grey", label="path")
-        for want, colour in _WANT_COLOURS.items():
-            if len(points := review.wanted[(review.wanted_floors == floor) & (review.wants == want)]):
-                plan.plot(*points.T, "o", markersize=7, color=colour, zorder=1, label=want.reason)
+        for weakness, colour in _WEAKNESS_COLOURS.items():
+            if len(points := review.wanted[(review.wanted_floors == floor) & (review.wants == weakness)]):
+                plan.plot(*points.T, "o", markersize=7, color=colour, zorder=1, label=weakness.reason)
         for by_field, sensor, colour in ((True, "field", "tab:blue"), (False, "camera", "tab:green")):
             loops = review.loops[(review.loop_floors == floor) & (review.loops_by_field == by_field)]
             if len(loops):
@@ -81,7 +81,7 @@ def _passes_section(ground: Ground, review: Review, heights: Sequence[float]) ->
                 plan.plot(*ends.T, ".-", markersize=3, linewidth=0.6, color=colour, label=f"loop by {sensor}")
         figure.legend(loc="outside lower center", ncols=3, frameon=False)
         figures.append(figure)
-    advice = [text for want, text in _ADVICE.items() if want in review.wants]
+    advice = [text for weakness, text in _ADVICE.items() if weakness in review.wants]
     text = "\n\n".join(advice) or "No stretch needs another pass."
     return Section("Loops closed, and where another pass is needed", text, figures)
 

@@ -13,7 +13,7 @@ from roomfix.core.arrays import Floats, Ints
 from roomfix.magnetic.field_map import FieldMap
 from roomfix.maps.ground import SPACING_M, Ground
 from roomfix.site.parts import SomePart
-from roomfix.site.review import REVIEW_SPACING_M, FieldTest, Review, RoomTest, Want
+from roomfix.site.review import REVIEW_SPACING_M, FieldTest, Review, RoomTest, Weakness
 from roomfix.vision.views import Views
 
 
@@ -43,7 +43,7 @@ class Grade(str, Enum):
 
 
 @dataclass(frozen=True)
-class Place:
+class Location:
     x: float
     y: float
     floor: int
@@ -55,12 +55,12 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Finding:
+class Assessment:
     grade: Grade
     reason: str
     """A sentence, without its full stop."""
     advice: str = ""
-    place: Place | None = None
+    place: Location | None = None
 
     def __str__(self) -> str:
         return ". ".join(filter(None, [self.grade.value.capitalize(), self.reason, self.advice])) + "."
@@ -68,12 +68,12 @@ class Finding:
 
 @dataclass(frozen=True)
 class WeakStretch:
-    kind: Want
+    kind: Weakness
     reason: str
     floor: int
     points: Floats
     length: float
-    place: Place
+    place: Location
     """Its middle."""
 
 
@@ -89,7 +89,7 @@ class RoomSummary:
 
 @dataclass(frozen=True)
 class Summary:
-    findings: list[Finding]
+    findings: list[Assessment]
     """The gravest first. There is at least one."""
     weak: list[WeakStretch]
     rooms: list[RoomSummary]
@@ -97,7 +97,7 @@ class Summary:
     """A line for the path, the field, the camera and the rooms, as far as the site has them."""
 
     @property
-    def verdict(self) -> Finding:
+    def verdict(self) -> Assessment:
         return self.findings[0]
 
     @property
@@ -141,7 +141,7 @@ def summarize(site: Surveyed) -> Summary:
     confusion = test.confusion if test and len(test.confusion) == count else np.zeros((count, count), int)
     rooms = _rooms(names, ground, view_rooms, confusion)
     weak = weak_stretches(review, ground, names) if review else []
-    findings: list[Finding] = []
+    findings: list[Assessment] = []
     if review and ground:
         findings += _map_findings(review, weak)
         if not len(view_rooms):
@@ -169,28 +169,28 @@ def weak_stretches(
     found = []
     for run, middle, room in zip(runs, middles, named.tolist(), strict=True):
         kind, floor, (x, y) = (
-            Want(review.wants[middle]),
+            Weakness(review.wants[middle]),
             int(review.wanted_floors[middle]),
             review.wanted[middle],
         )
-        place = Place(float(x), float(y), floor, rooms[room] if room >= 0 else "")
+        place = Location(float(x), float(y), floor, rooms[room] if room >= 0 else "")
         found.append(
             WeakStretch(kind, kind.reason, floor, review.wanted[run], len(run) * REVIEW_SPACING_M, place)
         )
     return sorted(found, key=lambda stretch: (-stretch.kind, -stretch.length))
 
 
-def _map_findings(review: Review, weak: Sequence[WeakStretch]) -> Iterator[Finding]:
-    loose = [stretch for stretch in weak if stretch.kind is Want.LOOSE]
+def _map_findings(review: Review, weak: Sequence[WeakStretch]) -> Iterator[Assessment]:
+    loose = [stretch for stretch in weak if stretch.kind is Weakness.LOOSE]
     for doubt in review.doubts:
         reason, _, advice = doubt.partition("cannot be trusted: ")
         reason = f"The drive {reason}cannot be trusted" if advice else doubt
-        yield Finding(
+        yield Assessment(
             Grade.DRIVE_AGAIN, reason, advice[:1].upper() + advice[1:], loose[0].place if loose else None
         )
     if review.unplaced:
         reason = f"The map lacks {_listed(review.unplaced)}, which could not be joined to it"
-        yield Finding(
+        yield Assessment(
             Grade.DRIVE_AGAIN, reason, "Record a bag that overlaps both, or give it a --floor of its own"
         )
     if loose:
@@ -200,27 +200,27 @@ def _map_findings(review: Review, weak: Sequence[WeakStretch]) -> Iterator[Findi
 
 def _field_findings(
     review: Review, test: FieldTest | None, weak: Sequence[WeakStretch], ground: Ground
-) -> Iterator[Finding]:
+) -> Iterator[Assessment]:
     """For a site without a camera, where the field alone must find the robot."""
     for gap in review.field_gaps:
         reason, _, advice = gap.rpartition(": ")
-        yield Finding(Grade.DRIVE_AGAIN, reason, advice[:1].upper() + advice[1:])
-    if featureless := [stretch for stretch in weak if stretch.kind is Want.FEATURELESS]:
+        yield Assessment(Grade.DRIVE_AGAIN, reason, advice[:1].upper() + advice[1:])
+    if featureless := [stretch for stretch in weak if stretch.kind is Weakness.FEATURELESS]:
         mostly = _length(featureless) > _PARAMETERS.featureless_share * ground.length
         advice = "Another pass will not help: survey with a camera, or give robots there a start pose"
         what = "has a field that is too even, or repeats itself, for a robot to find itself"
         yield _about(featureless, Grade.DRIVE_AGAIN if mostly else Grade.USABLE, what, advice)
     if test and not test.tried:
         reason = "No pass is long enough to test whether a robot will find itself"
-        yield Finding(Grade.USABLE, reason, "Check with `roomfix localize` on another recording")
+        yield Assessment(Grade.USABLE, reason, "Check with `roomfix localize` on another recording")
     elif test and test.found < test.tried:
         reason = f"By the field, a robot found itself on {test.found} of {test.tried} test stretches"
         advice = "Drive more passes, or survey with a camera. Until then, give robots a start pose"
-        yield Finding(Grade.DRIVE_AGAIN if test.is_poor else Grade.USABLE, reason, advice)
+        yield Assessment(Grade.DRIVE_AGAIN if test.is_poor else Grade.USABLE, reason, advice)
 
 
-def _coverage_findings(weak: Sequence[WeakStretch], ground: Ground) -> Iterator[Finding]:
-    thin = [stretch for stretch in weak if stretch.kind in (Want.ONE_PASS, Want.ONE_WAY)]
+def _coverage_findings(weak: Sequence[WeakStretch], ground: Ground) -> Iterator[Assessment]:
+    thin = [stretch for stretch in weak if stretch.kind in (Weakness.ONE_PASS, Weakness.ONE_WAY)]
     if _length(thin) > _PARAMETERS.weak_share * ground.length:
         what = " or ".join(dict.fromkeys(stretch.reason for stretch in thin))
         yield _about(
@@ -228,10 +228,12 @@ def _coverage_findings(weak: Sequence[WeakStretch], ground: Ground) -> Iterator[
         )
 
 
-def _room_findings(rooms: Sequence[RoomSummary], confusion: Ints, ground: Ground | None) -> Iterator[Finding]:
+def _room_findings(
+    rooms: Sequence[RoomSummary], confusion: Ints, ground: Ground | None
+) -> Iterator[Assessment]:
     if few := [room.name for room in rooms if room.views < _PARAMETERS.fewest_views]:
         reason = f"The camera has fewer than {_PARAMETERS.fewest_views} views of {_listed(few)}"
-        yield Finding(
+        yield Assessment(
             Grade.USABLE, reason, "Add pictures with --add, or allow more with --most-views if you set it"
         )
     if not confusion.any() or (accuracy := confusion.trace() / confusion.sum()) >= _PARAMETERS.good_accuracy:
@@ -245,14 +247,14 @@ def _room_findings(rooms: Sequence[RoomSummary], confusion: Ints, ground: Ground
     place = None
     if ground and len(own := np.flatnonzero(ground.rooms == first)):
         x, y = ground.positions[own[len(own) // 2]].tolist()
-        place = Place(x, y, int(ground.floors[own[len(own) // 2]]), rooms[first].name)
+        place = Location(x, y, int(ground.floors[own[len(own) // 2]]), rooms[first].name)
     # Where there is a pose, it tells the room.
     unusable = accuracy < _PARAMETERS.usable_accuracy and not ground
     advice = "Add pictures of what differs with --add, or merge the two if they are one space"
-    yield Finding(Grade.DRIVE_AGAIN if unusable else Grade.USABLE, reason, advice, place)
+    yield Assessment(Grade.DRIVE_AGAIN if unusable else Grade.USABLE, reason, advice, place)
 
 
-def _good(ground: Ground | None, field_test: FieldTest | None, confusion: Ints) -> Finding:
+def _good(ground: Ground | None, field_test: FieldTest | None, confusion: Ints) -> Assessment:
     """It claims only what was measured."""
     reasons = ["the path is covered well"] if ground else []
     if field_test and field_test.found and not field_test.is_poor:
@@ -260,15 +262,17 @@ def _good(ground: Ground | None, field_test: FieldTest | None, confusion: Ints) 
     if len(confusion) > 1 and confusion.any():
         reasons.append(f"the camera names {confusion.trace() / confusion.sum():.0%} of held-out views right")
     if not reasons:
-        return Finding(Grade.USABLE, "The rooms were not tested", "Try other photos with `roomfix classify`")
+        return Assessment(
+            Grade.USABLE, "The rooms were not tested", "Try other photos with `roomfix classify`"
+        )
     reason = _listed(reasons)
-    return Finding(Grade.GOOD, reason[0].upper() + reason[1:])
+    return Assessment(Grade.GOOD, reason[0].upper() + reason[1:])
 
 
-def _about(stretches: Sequence[WeakStretch], grade: Grade, what: str, advice: str) -> Finding:
+def _about(stretches: Sequence[WeakStretch], grade: Grade, what: str, advice: str) -> Assessment:
     place = max(stretches, key=lambda stretch: stretch.length).place
     where = f"around {place}" if len(stretches) == 1 else f"with the longest stretch around {place}"
-    return Finding(grade, f"{_length(stretches):.0f} m of the path, {where}, {what}", advice, place)
+    return Assessment(grade, f"{_length(stretches):.0f} m of the path, {where}, {what}", advice, place)
 
 
 def _rooms(

@@ -18,17 +18,17 @@ from roomfix.maps.ground import Ground
 from roomfix.navigation.floor_maps import ground_of
 from roomfix.navigation.goals import site_goals, surveyed_goals
 from roomfix.ros.markers import arrow, text
-from roomfix.site.review import Review, Want
+from roomfix.site.review import Review, Weakness
 from roomfix.site.site import Site
 from roomfix.vision.landmarks import LandmarkMap
 
 _MOST_POINTS = 20_000
 _KNOWN_BELOW = 0.1
-_WANT_COLOURS = {
-    Want.ONE_PASS: (1.0, 0.9, 0.5),
-    Want.ONE_WAY: (1.0, 0.7, 0.3),
-    Want.LOOSE: (1.0, 0.3, 0.3),
-    Want.FEATURELESS: (0.8, 0.7, 1.0),
+_WEAKNESS_COLOURS = {
+    Weakness.ONE_PASS: (1.0, 0.9, 0.5),
+    Weakness.ONE_WAY: (1.0, 0.7, 0.3),
+    Weakness.LOOSE: (1.0, 0.3, 0.3),
+    Weakness.FEATURELESS: (0.8, 0.7, 1.0),
 }
 _DIMMED = 0.45
 """All else must be legible on the heat map. It is opaque, or RViz would draw it over the beams."""
@@ -49,7 +49,7 @@ def survey_markers(site: Site, floor: int, header: Header) -> MarkerArray:
     if review := site.part(Review):
         ends = review.loops[review.loop_floors == floor][: _MOST_POINTS // 2].reshape(-1, 2)
         markers.append(_points("loops", Marker.LINE_LIST, ends, height + 0.05, 0.03, (0.2, 0.9, 0.4)))
-        for want, colour in _WANT_COLOURS.items():
+        for want, colour in _WEAKNESS_COLOURS.items():
             wanted = review.wanted[(review.wanted_floors == floor) & (review.wants == want)]
             markers.append(_points(want.reason, Marker.SPHERE_LIST, wanted, height, 0.25, colour))
         if review.doubts and len(path):

@@ -10,7 +10,7 @@ PATH_FILE = "survey.tum"
 REVIEW_SPACING_M = 0.5
 
 
-class Want(IntEnum):
+class Weakness(IntEnum):
     """Why a stretch needs another pass, the gravest last."""
 
     ONE_PASS = 1
@@ -41,7 +41,7 @@ class Review:
     """Points of the path, half a metre apart, where another pass is needed."""
     wanted_floors: Ints
     wants: Ints
-    """A `Want` for each."""
+    """A `Weakness` for each."""
     doubts: tuple[str, ...]
     """Why the map cannot be trusted. Empty if it can."""
     unplaced: tuple[str, ...] = ()

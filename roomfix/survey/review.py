@@ -13,7 +13,7 @@ from roomfix.core.arrays import Floats, Ints
 from roomfix.core.track import as_complex, travelled
 from roomfix.magnetic.samples import FieldSamples
 from roomfix.maps.ground import SPACING_M, Ground
-from roomfix.site.review import REVIEW_SPACING_M, Review, Want
+from roomfix.site.review import REVIEW_SPACING_M, Review, Weakness
 from roomfix.survey.drive import Drive
 from roomfix.survey.ground import stamps_along
 from roomfix.survey.solution import Solution
@@ -46,16 +46,16 @@ def review(
     distances, near = KDTree(points).query(points, _NEIGHBOURS, distance_upper_bound=_SAME_PLACE_M)
     near = np.where(np.isfinite(distances), near, np.arange(len(points))[:, None])
     lacking = {
-        Want.ONE_PASS: (np.abs(way[near] - way[:, None]) < _ANOTHER_PASS_M).all(axis=1),
-        Want.ONE_WAY: (np.cos(yaws[near] - yaws[:, None]) > _OTHER_WAY).all(axis=1) & (has_camera > 0),
+        Weakness.ONE_PASS: (np.abs(way[near] - way[:, None]) < _ANOTHER_PASS_M).all(axis=1),
+        Weakness.ONE_WAY: (np.cos(yaws[near] - yaws[:, None]) > _OTHER_WAY).all(axis=1) & (has_camera > 0),
     }
     if len(solution.uncertainty):
         nearest = KDTree(solution.uncertainty[:, :3]).query(points)[1]
-        lacking[Want.LOOSE] = solution.uncertainty[nearest, 3] > _LOOSE_M
+        lacking[Weakness.LOOSE] = solution.uncertainty[nearest, 3] > _LOOSE_M
     if featureless:
         failed = FieldSamples.joined(featureless).averaged(REVIEW_SPACING_M)
         apart = KDTree(np.column_stack([failed.positions, np.array(heights)[failed.floors]])).query(points)[0]
-        lacking[Want.FEATURELESS] = apart < _SAME_PLACE_M
+        lacking[Weakness.FEATURELESS] = apart < _SAME_PLACE_M
     wants = np.zeros(len(points), int)
     for want, lacks in lacking.items():
         wants[binary_opening(lacks, np.ones(_SHORTEST_STRETCH))] = want
@@ -86,7 +86,7 @@ def passed_again(found: Review, ground: Ground, drives: Sequence[Drive]) -> Revi
                 other_way = (
                     drive.has_camera and (np.cos(poses[near, 2] - directions[point]) < _OTHER_WAY).any()
                 )
-                met = {Want.ONE_PASS: bool(near), Want.ONE_WAY: other_way}.get(found.wants[point])
+                met = {Weakness.ONE_PASS: bool(near), Weakness.ONE_WAY: other_way}.get(found.wants[point])
                 wanting[point] &= not met
     return replace(
         found,
@@ -99,8 +99,8 @@ def passed_again(found: Review, ground: Ground, drives: Sequence[Drive]) -> Revi
 def describe_wants(found: Review) -> list[str]:
     stretches = [
         f"{count * REVIEW_SPACING_M:.0f} m {want.reason}"
-        for want in reversed(Want)
-        if want is not Want.FEATURELESS and (count := (found.wants == want).sum())
+        for want in reversed(Weakness)
+        if want is not Weakness.FEATURELESS and (count := (found.wants == want).sum())
     ]
     return [f"Another pass is needed: {', '.join(stretches)}"] * bool(stretches)
 

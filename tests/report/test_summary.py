@@ -9,7 +9,7 @@ import pytest
 from roomfix.maps.ground import Ground
 from roomfix.report.site import plan_sections
 from roomfix.report.summary import Grade, summarize
-from roomfix.site.review import FieldTest, Review, RoomTest, Want
+from roomfix.site.review import FieldTest, Review, RoomTest, Weakness
 from roomfix.survey.build import Survey
 from roomfix.vision.views import Views
 
@@ -20,10 +20,10 @@ GROUND = Ground(
 FOUND, NOT_FOUND = FieldTest(8, 8, True, 4.0, 0.1, True), FieldTest(8, 2, True, 9.0, 0.3, False)
 
 
-def review(want=Want.ONE_PASS, start=0, end=0, **more):
+def review(weakness=Weakness.ONE_PASS, start=0, end=0, **more):
     x = np.arange(start, end, 0.5)
     floors, no_loops = np.zeros(len(x), int), (np.zeros((0, 2, 2)), np.zeros(0, int), np.zeros(0, bool))
-    return Review(*no_loops, np.column_stack([x, 0 * x]), floors, floors + want, **{"doubts": ()} | more)
+    return Review(*no_loops, np.column_stack([x, 0 * x]), floors, floors + weakness, **{"doubts": ()} | more)
 
 
 def camera(*confusion):
@@ -35,13 +35,13 @@ def camera(*confusion):
     ("parts", "grade", "words"),
     [
         ([GROUND, review(), FOUND], Grade.GOOD, "within about 4 m"),
-        ([GROUND, review(Want.ONE_PASS, 0, 10), FOUND], Grade.GOOD, "covered well"),
+        ([GROUND, review(Weakness.ONE_PASS, 0, 10), FOUND], Grade.GOOD, "covered well"),
         (
-            [GROUND, review(Want.ONE_PASS, 60, 90), FOUND],
+            [GROUND, review(Weakness.ONE_PASS, 60, 90), FOUND],
             Grade.USABLE,
             "30 m of the path, around (75.0, 0.0) in store",
         ),
-        ([GROUND, review(Want.LOOSE, 10, 14), FOUND], Grade.USABLE, "in hall, may be misplaced"),
+        ([GROUND, review(Weakness.LOOSE, 10, 14), FOUND], Grade.USABLE, "in hall, may be misplaced"),
         (
             [GROUND, review(doubts=("a closed no loop, so the map cannot be trusted: cross it",))],
             Grade.DRIVE_AGAIN,
@@ -49,8 +49,16 @@ def camera(*confusion):
         ),
         ([GROUND, review(unplaced=("annex",)), FOUND], Grade.DRIVE_AGAIN, "lacks annex"),
         ([GROUND, review(), NOT_FOUND], Grade.DRIVE_AGAIN, "on 2 of 8"),
-        ([GROUND, review(Want.FEATURELESS, 0, 80), FOUND], Grade.DRIVE_AGAIN, "Another pass will not help"),
-        ([GROUND, review(Want.FEATURELESS, 0, 80), NOT_FOUND, *camera((20, 0), (0, 20))], Grade.GOOD, "100%"),
+        (
+            [GROUND, review(Weakness.FEATURELESS, 0, 80), FOUND],
+            Grade.DRIVE_AGAIN,
+            "Another pass will not help",
+        ),
+        (
+            [GROUND, review(Weakness.FEATURELESS, 0, 80), NOT_FOUND, *camera((20, 0), (0, 20))],
+            Grade.GOOD,
+            "100%",
+        ),
         (camera((16, 4), (4, 16)), Grade.USABLE, "confuses hall with store"),
         (camera((10, 10), (10, 10)), Grade.DRIVE_AGAIN, "50%"),
         (camera((20, 0), (0, 2)), Grade.USABLE, "views of store"),
@@ -68,5 +76,5 @@ def test_the_report_advises_only_on_what_it_highlights():
         return plan_sections(GROUND, found, ("hall", "store"), (0.0,), [])[1].text
 
     assert advice(review()) == "No stretch needs another pass."
-    assert "Red" in advice(review(Want.LOOSE, 0, 5))
-    assert "Drive" not in advice(review(Want.FEATURELESS, 0, 5))
+    assert "Red" in advice(review(Weakness.LOOSE, 0, 5))
+    assert "Drive" not in advice(review(Weakness.FEATURELESS, 0, 5))

@@ -14,7 +14,7 @@ from roomfix.sim import layouts, routes
 from roomfix.sim.recording import Recording
 from roomfix.sim.robot import WALKER, WHEELED, MagnetometerModel, OdometryModel
 from roomfix.sim.truth import START
-from roomfix.site.review import Want
+from roomfix.site.review import Weakness
 from roomfix.survey.drive import Drive
 from roomfix.survey.log import LOGGED_KINDS, Log
 from roomfix.survey.path import path_from_reference
@@ -179,7 +179,7 @@ def test_a_robot_that_was_carried_across_an_open_room_is_not_trusted(onward, dou
 def test_a_drive_without_a_loop_is_not_trusted():
     solution = solve(Recording(CORRIDORS, through((-1, 1), (13, 1), (13, 26), (-1, 26)), BLIND))
     assert "closed no loop, so the map cannot be trusted" in solution.doubts[0]
-    assert (review(solution, (0.0,)).wants == Want.ONE_PASS).sum() > 60
+    assert (review(solution, (0.0,)).wants == Weakness.ONE_PASS).sum() > 60
 
 
 def test_a_robot_that_was_carried_is_not_trusted():

@@ -46,7 +46,7 @@ def command(
             raise InputError(f"--out {out} is the name of a picture or a video: name a .csv file")
     recognizer = Site.open(site).recognizer(settings)
 
-    def judged() -> Iterator[tuple[str, str, float]]:
+    def classified() -> Iterator[tuple[str, str, float]]:
         for file in progress(files, "Classifying"):
             try:
                 for name, frame in _named_frames(file, recognizer.short_side):
@@ -56,7 +56,7 @@ def command(
                 log.warning("skipped %s", error)
 
     with lean():
-        rows = list(judged())
+        rows = list(classified())
     if not rows:
         raise InputError(f"no readable photo or video in {', '.join(map(str, paths))}")
     if out is None:

@@ -83,7 +83,7 @@ def _scored(
     from roomfix.report.evaluation import evaluation_page
     from roomfix.report.page import Section
     from roomfix.report.scoring import aligned, frames_differ, pooled, score
-    from roomfix.report.verdict import as_figures, as_lines, breaches, measures
+    from roomfix.report.verdict import as_json_values, as_lines, breaches, metrics
 
     pairs, scores, frames, apart = pair_runs(estimate, references), {}, dict[str, Pose2D](), []
     for name, (answered, reference) in progress(pairs.items(), "Scoring"):
@@ -108,13 +108,13 @@ def _scored(
         )
     together = pooled(list(scores.values()))
     shown = {**scores, f"all {len(scores)} runs": together} if len(scores) > 1 else scores
-    lines = [f"{name}\n{as_lines(measures(result))}\n" for name, result in shown.items()] + notes
+    lines = [f"{name}\n{as_lines(metrics(result))}\n" for name, result in shown.items()] + notes
     broken = [f"{name}: {line}" for name, result in scores.items() for line in breaches(result, settings)]
     if not broken and any(name.startswith("max_") and limit is not None for name, limit in settings):
         lines.append("All limits are kept.")
     figures: dict[str, object] = {
-        "runs": {name: as_figures(measures(result)) for name, result in scores.items()},
-        "all": as_figures(measures(together)),
+        "runs": {name: as_json_values(metrics(result)) for name, result in scores.items()},
+        "all": as_json_values(metrics(together)),
         "alignments": {name: frame._asdict() for name, frame in frames.items()},
         "frames_differ": apart,
         "breaches": broken,
@@ -127,18 +127,18 @@ def _scored(
 def _plotted(files: Mapping[str, Path]) -> tuple[str, list[str], dict[str, object]]:
     from roomfix.io.runs import read_run
     from roomfix.report.evaluation import runs_page
-    from roomfix.report.verdict import as_figures, as_lines, run_measures
+    from roomfix.report.verdict import as_json_values, as_lines, run_metrics
 
     runs = {name: read_run(file) for name, file in files.items()}
-    measures = {name: run_measures(run) for name, run in runs.items()}
-    lines = [f"{name}\n{as_lines(found)}\n" for name, found in measures.items()]
+    metrics = {name: run_metrics(run) for name, run in runs.items()}
+    lines = [f"{name}\n{as_lines(found)}\n" for name, found in metrics.items()]
     lines.append(
         "Without a reference, no error is measured. Check in the report that the path is the one driven."
     )
     return (
         runs_page(runs, _range_sections(files)),
         lines,
-        {"runs": {name: as_figures(found) for name, found in measures.items()}},
+        {"runs": {name: as_json_values(found) for name, found in metrics.items()}},
     )
 
 
