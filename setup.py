@@ -10,7 +10,9 @@ package = ElementTree.parse("package.xml").getroot()
 # The floors also keep pip from settling for a distribution's builds, which fail beside NumPy 2.
 ROBOT = [
     "av>=14.1",
+    "backports.zstd>=1.0; python_version < '3.14'",
     "filterpy>=1.4.5",
+    "lz4>=4.3",
     "matplotlib>=3.9",
     "numpy>=1.26",
     "onnxruntime>=1.19",
@@ -20,17 +22,23 @@ ROBOT = [
     "pydantic>=2.7",
     "pyyaml>=5.4",
     "rich>=13.8",
-    "rosbags>=0.11.7",
-    "rosbags-image>=0.10.4",
+    # Damaged bags and padded images are read with the inner parts of these two, which may change.
+    "rosbags>=0.11.7,<0.12",
+    "rosbags-image>=0.10.4,<0.11",
+    "ruamel.yaml>=0.18",
     "scipy>=1.13",
     "threadpoolctl>=3.5",
     "typer>=0.16",
     "vqf>=2.1",
 ]
 SURVEY = [
-    "huggingface-hub",
+    "huggingface-hub>=0.23",
     "onnx>=1.17",
+    # torch brings a setuptools that fails under colcon beside Humble's packaging 21.
+    "packaging>=24.2",
     "scikit-learn>=1.5",
+    # From 80 on, colcon cannot build with --symlink-install.
+    "setuptools<80",
     "timm>=1.0.22",
     "torch>=2.14",
     "torchvision>=0.29",
