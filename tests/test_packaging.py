@@ -1,13 +1,19 @@
 """roomfix as pip and colcon install it, away from the checkout."""
 
+import ast
 import os
+import runpy
 import shutil
 import subprocess
 import sys
+from importlib.metadata import packages_distributions
 from importlib.util import find_spec
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from roomfix.cli.main import main
 
@@ -19,6 +25,38 @@ def run(*command, **options):
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def imports(folder):
+    """The top-level names of what it imports, besides the standard library and roomfix."""
+    names = set()
+    for node in (
+        node for path in (ROOT / folder).rglob("*.py") for node in ast.walk(ast.parse(path.read_text()))
+    ):
+        if isinstance(node, ast.Import):
+            names.update(alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            names.add(node.module)
+    return {name.partition(".")[0] for name in names} - {*sys.stdlib_module_names, "compression", "roomfix"}
+
+
+def test_every_import_is_declared_in_setup_py_or_package_xml(monkeypatch):
+    arguments = {}
+    monkeypatch.chdir(ROOT)
+    monkeypatch.setattr("setuptools.setup", arguments.update)
+    runpy.run_path("setup.py")
+    required = [*arguments["install_requires"], *arguments["extras_require"]["survey"]]
+    by_pip = {canonicalize_name(Requirement(line).name) for line in required}
+    by_rosdep = {key.text for key in ElementTree.parse("package.xml").iter("exec_depend")}
+    providers = packages_distributions()
+    undeclared = [
+        name
+        for name in imports("roomfix") - by_rosdep
+        if by_pip.isdisjoint(map(canonicalize_name, providers.get(name, [name])))
+    ]
+    assert undeclared == []
+    # `ros2 launch` runs on the system's Python, which does not see what pip has installed.
+    assert [name for name in imports("launch") if by_rosdep.isdisjoint((name, f"python3-{name}"))] == []
 
 
 @pytest.fixture
@@ -62,3 +100,10 @@ def test_colcon_installs_the_programs_and_files_where_ros_looks(source, tmp_path
     assert programs >= {"roomfix", "roomfix_localizer", "roomfix_recognizer"}
     assert all((prefix / "share" / "roomfix" / name).is_file() for name in SHARED)
     assert (prefix / "share" / "ament_index" / "resource_index" / "packages" / "roomfix").is_file()
+
+
+@pytest.mark.parametrize(("in_ci", "outcome"), [("", "1 skipped"), ("true", "1 error")])
+def test_without_rclpy_the_ros_tests_are_skipped_and_ci_fails(in_ci, outcome):
+    hiding = "import sys, pytest; sys.modules['rclpy'] = None; pytest.main()"
+    arguments = ["-p", "no:cacheprovider", ROOT / "tests" / "ros" / "test_inbox.py"]
+    assert outcome in run(sys.executable, "-c", hiding, *arguments, env=os.environ | {"CI": in_ci})

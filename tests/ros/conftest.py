@@ -16,10 +16,20 @@ import pytest
 from roomfix.cli.main import main
 from roomfix.ros.isolation import free_domain, isolated
 
-collect_ignore_glob = [] if find_spec("rclpy") else ["test_*.py"]
-
 # Only a failing test waits this long.
 PATIENCE = 120
+
+
+class _WithoutRos(pytest.Module):
+    def collect(self):
+        if os.environ.get("CI"):
+            pytest.fail("rclpy is missing, and CI must run the ROS tests", pytrace=False)
+        pytest.skip("needs rclpy", allow_module_level=True)
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    """These modules cannot even be imported without rclpy."""
+    return None if find_spec("rclpy") else _WithoutRos.from_parent(parent, path=module_path)
 
 
 class Ros:
