@@ -13,7 +13,7 @@ import numpy as np
 import typer
 
 from roomfix.core.geometry import Pose2D
-from roomfix.core.readings import Camera, Frame
+from roomfix.core.readings import Camera, Frame, Odometry
 from roomfix.core.settings.laser import LaserCalibrationSettings, RangerSettings
 from roomfix.io.laser_shots import Shot
 from roomfix.laser.position import locate
@@ -21,7 +21,7 @@ from roomfix.laser.ranger import Ranger
 from roomfix.sim.laser_camera import render
 from roomfix.sim.laser_head import SimulatedHead
 from roomfix.sim.laser_robot import walls_ahead
-from roomfix.sim.laser_scene import OBSTACLES, Scene, obstacle_panel
+from roomfix.sim.laser_scene import OBSTACLES, WALLS, Panel, Scene, obstacle_panel
 from roomfix.sim.laser_trials import taped_frames, unseen_trial
 from roomfix.survey.laser import calibrate_laser
 
@@ -129,6 +129,30 @@ def report_faults(heads, count, rng):
         print(f"  {name}: {dict(outcomes.most_common())}")
 
 
+def report_drives(heads, count, rng):
+    """Straight up to a wall from 2.6 m, with odometry that is up to 5 % off."""
+    print("\ndrives of 2 m: those that end without a reading, and the metres until then")
+    faults = {
+        "sound": lambda head: head,
+        "one laser knocked": lambda head: knocked(head, rng, rng.integers(4)),
+    }
+    for zoom in (0.8, 0.9, 0.95, 1.05, 1.1, 1.2):
+        faults[f"zoom {zoom}"] = lambda head, zoom=zoom: replace(head, focal_length=zoom * head.focal_length)
+    for name, spoil in faults.items():
+        last_read = []
+        for head, calibration in heads * count:
+            ranger, seen_by = Ranger(calibration, mount=Pose2D()), spoil(head)
+            surface, angle = list(WALLS.values())[rng.integers(len(WALLS))], rng.uniform(-0.5, 0.5)
+            scale, last = rng.uniform(0.95, 1.05), 0.0
+            for way in np.linspace(0, 2, 21):
+                ranger.feed(Odometry(2 * way, Pose2D(scale * way)))
+                image = render(seen_by, Scene((Panel(2.6 - way, surface, angle),)), rng)
+                last = last if ranger.see(Frame(2 * way, image)).blindness else way
+            last_read.append(last)
+        refused = [way for way in last_read if way < 2]
+        print(f"  {name}: {len(refused)} of {len(last_read)}, within {max(refused, default=0):.1f} m")
+
+
 def report_position(heads, rng):
     """The paper's trial: a 15 cm cube, 130 places 1 cm apart, five looks at each, one with an obstacle."""
     corners = np.array([(0, 0), (3, 0), (3, 3), (0, 3)])
@@ -166,6 +190,7 @@ def main(first_seed: int = 201, heads: int = 4, frames: int = 1500):
         report(method, pairs)
     report_spread(results["combined"])
     report_faults(built, frames // 10, rng)
+    report_drives(heads, 3, rng)
     report_position(built, rng)
 
 

@@ -8,3 +8,5 @@
     odom_topic: odom
     # Read from the driver's source, not from a robot. `roomfix doctor` says if yours is otherwise.
     acceleration_negated: true
+    # Feet slip, so its odometry is a rougher check on a laser head than wheels are.
+    range_scale_tolerance: 0.25

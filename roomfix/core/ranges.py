@@ -17,7 +17,15 @@ class Blindness(str, Enum):
     TOO_FEW = "too few laser spots: a beam is off, hidden from the camera or swallowed by a dark surface"
     DAZZLED = "the frame is white: shorten the camera's exposure"
     RESOLUTION = "the frame has another resolution than the calibration: set the camera to that one"
-    BUMPED = "the spots are off their calibrated tracks: the head was bumped, so calibrate it again"
+    BUMPED = (
+        "the spots are off their calibrated tracks: the head was bumped or its zoom changed, "
+        "so calibrate it again"
+    )
+    KNOCKED = "one spot is shifted wherever the head looks: a laser was knocked, so calibrate the head again"
+    ZOOMED = (
+        "the ranges do not change as the robot drives: the camera's zoom changed, "
+        "so calibrate the head again; if a taped distance is right, correct odom_scale"
+    )
     AMBIGUOUS = "two spots fit one beam: it is split by an edge, or another light lies on its track"
     IMPLAUSIBLE = "the chosen method's range does not fit the spots' places"
     UNREADABLE = "the frame could not be decoded"

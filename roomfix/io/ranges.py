@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from roomfix.core.errors import InputError
 from roomfix.core.ranges import RangeReading
-from roomfix.core.readings import PendingFrame, Restart
+from roomfix.core.readings import Odometry, PendingFrame, Restart
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.bag import Bag
 from roomfix.io.output import Result, replacing
@@ -54,16 +54,28 @@ def ranges_in(
 
     def of_head(ranger: Ranger, robot: RobotSettings) -> Iterator[RangeReading | Restart]:
         ranger.reset()
-        for reading in read_readings(bag, robot, {LaserFrame}):
+        for reading in read_readings(bag, robot, _kinds_for_ranging(bag, robot)):
             if isinstance(reading, PendingFrame):
                 yield ranger.see(reading)
+            elif isinstance(reading, Odometry):
+                ranger.feed(reading)
             elif isinstance(reading, Restart):
+                ranger.reset()
                 yield reading
 
     for reading in merged(*starmap(of_head, heads)):
         if isinstance(reading, RangeReading):
             record(reading)
         yield reading
+
+
+def _kinds_for_ranging(bag: Path, robot: RobotSettings) -> set[type]:
+    """The odometry only checks the head, so a bag in which its topic is in doubt is ranged without it."""
+    try:
+        topics_for(Bag(bag), robot, {Odometry})
+    except InputError:
+        return {LaserFrame}
+    return {LaserFrame, Odometry}
 
 
 def merged(*passes: Iterable[Any]) -> Iterator[Any]:

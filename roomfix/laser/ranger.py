@@ -7,17 +7,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from roomfix.core.arrays import Floats
 from roomfix.core.errors import InputError, SettingsError
 from roomfix.core.geometry import Pose2D
 from roomfix.core.ranges import Blindness, RangeReading
-from roomfix.core.readings import Frame, PendingFrame
+from roomfix.core.readings import Frame, Odometry, PendingFrame
 from roomfix.core.settings.laser import RangerSettings
 from roomfix.laser.calibration import LaserCalibration
-from roomfix.laser.knock import KnockWatch
+from roomfix.laser.integrity import KnockMonitor, ScaleMonitor, TrackMonitor
 from roomfix.laser.lbp import LbpNetwork
 from roomfix.laser.plane import TAPE_SIGMA, Plane, fit_plane, nearest_surface
 from roomfix.laser.spots import Spot
 from roomfix.laser.tracks import Tracks, pixels_of
+from roomfix.motion.odometer import Odometer, Source
 
 # Four hits on one plane may still be a flat obstacle, so geometry is never sure of a wall: the LBP-CNN can
 # overrule it. And the LBP-CNN is never as sure as geometry that sees a step.
@@ -36,7 +38,7 @@ class Ranger:
     ) -> None:
         """`mount` overrules what the frames say of the head's place on the base."""
         self._name, self._mount = name, mount
-        settings = settings or RangerSettings()
+        self._settings = settings = settings or RangerSettings()
         self.calibration, self._method = calibration, settings.range_method
         if self._method == "lbp" and not calibration.network:
             raise SettingsError("range_method cannot be 'lbp': this head was calibrated with --lbp-steps 0")
@@ -47,7 +49,14 @@ class Ranger:
         self.reset()
 
     def reset(self) -> None:
-        self._watch = KnockWatch()
+        self._odometer = Odometer()
+        self._off_track = TrackMonitor(self._settings.track_tolerance)
+        self._knock = KnockMonitor(self.calibration.head.spacing)
+        self._scale = ScaleMonitor(self._settings.range_scale_tolerance)
+
+    def feed(self, odometry: Odometry) -> None:
+        """Optional. The robot's motion reveals a changed zoom, and a knocked laser sooner."""
+        self._odometer.feed(odometry)
 
     def see(self, frame: Frame | PendingFrame) -> RangeReading:
         camera = frame.camera
@@ -65,12 +74,13 @@ class Ranger:
 
     def _read(self, spots: list[Spot], blank: RangeReading) -> RangeReading | Blindness:
         calibration, head = self.calibration, self.calibration.head
-        depths, _ = head.triangulate(pixels_of(spots))
-        sigmas = calibration.jitter * head.metres_per_pixel(depths) * [spot.sigma for spot in spots]
+        depths, misses = head.triangulate(pixels_of(spots))
+        pixel_sigmas = calibration.jitter * np.array([spot.sigma for spot in spots])
+        sigmas = pixel_sigmas * head.metres_per_pixel(depths)
         hits = head.hits(depths)
         plane = fit_plane(hits, sigmas)
-        if self._watch.knocked(depths, plane.twist):
-            return Blindness.BUMPED
+        if fault := self._check_integrity(blank, depths, plane, misses, pixel_sigmas):
+            return fault
         learned_range, odds = self._judge(spots, plane)
         reading = replace(blank, obstacle_probability=(1 + math.tanh(odds / 2)) / 2, hits=hits)
         if reading.is_obstacle:
@@ -94,6 +104,19 @@ class Ranger:
         return replace(
             reading, range=chosen, variance=2 * variance + TAPE_SIGMA**2 + (chosen - distance) ** 2
         )
+
+    def _check_integrity(
+        self, blank: RangeReading, depths: Floats, plane: Plane, misses: Floats, sigmas: Floats
+    ) -> Blindness | None:
+        pose = None
+        if blank.mount and self._odometer.source(blank.stamp) is Source.ODOMETRY:
+            pose = self._odometer.pose_at(blank.stamp).compose(blank.mount)
+        off_track = self._off_track.is_off(misses, sigmas)
+        knocked = self._knock.is_knocked(depths, plane.twist, pose)
+        self._scale.update(plane if plane.obstacle_odds < 0 else None, pose)
+        if self._scale.is_off:
+            return Blindness.ZOOMED
+        return Blindness.BUMPED if off_track else Blindness.KNOCKED if knocked else None
 
     def _judge(self, spots: list[Spot], plane: Plane) -> tuple[float, float]:
         """The LBP-CNN's range, and the log odds of an obstacle."""

@@ -11,7 +11,7 @@ from visualization_msgs.msg import MarkerArray
 
 from roomfix.core.errors import SettingsError
 from roomfix.core.ranges import Blindness, RangeReading
-from roomfix.core.readings import PendingFrame, Reading
+from roomfix.core.readings import Odometry, PendingFrame, Reading, Restart
 from roomfix.core.settings.laser import LaserSettings, RangerNodeSettings, RangerSettings
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.fields import Message, frame_name
@@ -37,7 +37,7 @@ class RangerNode(FrameNode):
     NAME = "ranger"
     GROUPS = (RobotSettings, LaserSettings, RangerSettings, RangerNodeSettings)
     # The calibration knows the lens better than CameraInfo does.
-    roles = (*TF_ROLES, Role.LASER_IMAGE)
+    roles = (*TF_ROLES, Role.ODOM, Role.LASER_IMAGE)
     sends_tf = True
 
     def load(self) -> None:
@@ -83,7 +83,11 @@ class RangerNode(FrameNode):
             self._publish(RangeReading(stamp, self._head, blindness=Blindness.NO_FRAMES))
 
     def process(self, reading: Reading) -> None:
-        if isinstance(reading, PendingFrame):
+        if isinstance(reading, Odometry):
+            self._ranger.feed(reading)
+        elif isinstance(reading, Restart):
+            self._ranger.reset()
+        elif isinstance(reading, PendingFrame):
             result = self._ranger.see(reading)
             if result.mount:
                 height = reading.camera.height or 0.0

@@ -18,7 +18,8 @@ from roomfix.training.stages import to_onnx
 
 _BATCH = 64
 _EXAMPLES_PER_STEP = 3
-_CLASS_WEIGHT = 0.15
+_CLASS_WEIGHT = 0.7
+"""From a sweep. At 0.15 gloss is learned only by luck; at 1 the ranges are a third worse."""
 _TAPED_SHARE, _SHOWN_SHARE = 0.1, 0.3
 
 

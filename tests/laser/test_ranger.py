@@ -1,5 +1,6 @@
 import math
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -8,12 +9,14 @@ import pytest
 from roomfix.core.errors import InputError, SettingsError
 from roomfix.core.geometry import Pose2D
 from roomfix.core.ranges import Blindness
-from roomfix.core.readings import Camera, Frame, PendingFrame
-from roomfix.core.settings.laser import RangerSettings
+from roomfix.core.readings import Camera, Frame, Odometry, PendingFrame
+from roomfix.core.settings.laser import LaserCalibrationSettings, RangerSettings
+from roomfix.io.laser_shots import Shot
 from roomfix.laser.ranger import Ranger
 from roomfix.sim.laser_camera import render
 from roomfix.sim.laser_scene import OBSTACLES, WALLS, Decoy, Panel, Scene, obstacle_panel
-from roomfix.sim.laser_trials import unseen_trial
+from roomfix.sim.laser_trials import taped_frames, unseen_trial
+from roomfix.survey.laser import calibrate_laser
 
 
 def wall(distance, angle=0.0):
@@ -61,22 +64,19 @@ def test_the_stated_variances_cover_the_errors(results):
     assert 0.2 < np.std(angles) < 1.2
 
 
-def test_gloss_speaks_for_a_flat_obstacle_where_geometry_cannot(head, calibration, frame):
+def test_the_network_finds_flat_glossy_obstacles_that_geometry_cannot(head, calibration, frame):
     rng = np.random.default_rng(1)
+    rangers = Ranger(calibration), Ranger(calibration, RangerSettings(range_method="triangulation"))
 
-    def suspicion(ranger, surface):
-        boards = [obstacle_panel(rng, head.beams_at(z), 4, z, surface) for z in np.linspace(0.4, 1.5, 20)]
-        return np.mean(
-            [ranger.see(frame(Scene((*wall(2.5).panels, one)))).obstacle_probability for one in boards]
-        )
+    def shares_found(surface):
+        boards = [obstacle_panel(rng, head.beams_at(z), 4, z, surface) for z in np.linspace(0.4, 1.2, 40)]
+        frames = (frame(Scene((*wall(2.5).panels, board))) for board in boards)
+        return np.mean([[ranger.see(seen).is_obstacle for ranger in rangers] for seen in frames], axis=0)
 
-    combined, geometry = (
-        Ranger(calibration),
-        Ranger(calibration, RangerSettings(range_method="triangulation")),
-    )
-    assert suspicion(combined, OBSTACLES["steel"]) > 0.25
-    assert suspicion(combined, WALLS["concrete"]) < 0.15
-    assert suspicion(geometry, OBSTACLES["steel"]) < 0.02
+    combined, geometry = shares_found(OBSTACLES["steel"])
+    assert combined >= 0.5
+    assert geometry == 0
+    assert shares_found(WALLS["concrete"]).max() <= 0.05
 
 
 def turned(head, beams, x, y):
@@ -126,8 +126,64 @@ def test_a_laser_knocked_along_its_track_is_never_clear_and_is_found_out_on_the_
     knocked, ranger = turned(head, 2, *(6 * head.origins[2])), Ranger(calibration)
     readings = [ranger.see(frame(wall(distance), knocked)) for distance in np.linspace(2, 1, 16)]
     assert not any(reading.is_clear for reading in readings)
-    assert all(reading.blindness is Blindness.BUMPED for reading in readings[9:])
+    assert all(reading.blindness is Blindness.KNOCKED for reading in readings[9:])
     assert ranger.see(frame(wall(1))).is_wall
+
+
+def drive(ranger, frame, seen_by, poses, odometry_scale=1.03, stamps_from=0):
+    """Readings of a wall that stands across x, 2.6 m from the origin."""
+    readings = []
+    for number, (x, yaw) in enumerate(poses, stamps_from):
+        ranger.feed(Odometry(number / 5, Pose2D(odometry_scale * x, odometry_scale * x * math.tan(yaw), yaw)))
+        seen = frame(wall((2.6 - x) / math.cos(yaw), -yaw), seen_by)
+        readings.append(ranger.see(replace(seen, stamp=number / 5)))
+    return readings
+
+
+APPROACH = [(x, 0.3) for x in np.linspace(0, 1.8, 19)]
+
+
+@pytest.fixture(scope="module")
+def true_head(head):
+    """With parallel beams, so that a zoom moves no spot off its track."""
+    head = replace(head, directions=np.zeros((4, 2)))
+    taped = taped_frames(head, np.random.default_rng(0), count=2)
+    shots = ((Shot("", Path(), distance, False), image) for distance, image in taped)
+    return head, calibrate_laser(shots, [], LaserCalibrationSettings(lbp_steps=0)).calibration
+
+
+@pytest.mark.parametrize("zoom", [0.85, 1.2])
+def test_a_changed_zoom_is_found_out_by_the_odometry_until_it_is_set_back(true_head, frame, zoom):
+    head, calibration = true_head
+    ranger = Ranger(calibration, mount=Pose2D())
+    readings = drive(ranger, frame, replace(head, focal_length=zoom * head.focal_length), APPROACH)
+    assert {reading.blindness for reading in readings[10:]} == {Blindness.ZOOMED}
+    back = drive(ranger, frame, head, APPROACH[::-1], stamps_from=len(APPROACH))
+    assert all(reading.is_wall for reading in back[12:])
+
+
+@pytest.mark.parametrize("zoom", [0.85, 1.15])
+def test_a_changed_zoom_moves_askew_beams_off_their_tracks_even_at_rest(head, calibration, frame, zoom):
+    ranger, zoomed = Ranger(calibration), replace(head, focal_length=zoom * head.focal_length)
+    causes = [ranger.see(frame(wall(1.5), zoomed)).cause for _ in range(10)]
+    assert all("zoom changed" in cause for cause in causes[4:])
+
+
+@pytest.mark.parametrize("odometry_scale", [0.94, 1.06])
+def test_ordinary_odometry_raises_no_alarm_nor_do_wheels_that_spin(head, calibration, frame, odometry_scale):
+    ranger = Ranger(calibration, RangerSettings(range_method="triangulation"), mount=Pose2D())
+    assert all(reading.is_wall for reading in drive(ranger, frame, head, APPROACH, odometry_scale))
+    stuck = frame(wall(0.8))
+    for number in range(len(APPROACH), 50):
+        ranger.feed(Odometry(number / 5, Pose2D(number / 10)))
+        assert ranger.see(replace(stuck, stamp=number / 5)).is_wall
+
+
+def test_a_knocked_laser_is_found_out_by_turning_on_the_spot(head, calibration, frame):
+    knocked, turn = turned(head, 2, *(6 * head.origins[2])), [(1.0, yaw) for yaw in np.linspace(0, 0.3, 12)]
+    readings = drive(Ranger(calibration, mount=Pose2D()), frame, knocked, turn)
+    assert not any(reading.is_clear for reading in readings)
+    assert {reading.blindness for reading in readings[8:]} == {Blindness.KNOCKED}
 
 
 def test_driving_up_to_a_real_obstacle_is_no_knock(head, calibration, frame):

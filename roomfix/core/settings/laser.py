@@ -33,6 +33,11 @@ class RangerSettings(Settings):
         ge=0,
         le=5,
     )
+    range_scale_tolerance: float = setting(
+        0.1,
+        "The share by which ranges may differ from the odometry before the zoom counts as changed.",
+        gt=0,
+    )
 
 
 HEADS = ("laser", "laser2")
