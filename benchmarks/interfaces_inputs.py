@@ -8,8 +8,8 @@ from rosbags.rosbag2 import Writer
 from roomfix.core.geometry import Pose2D, turned
 from roomfix.sim import layouts, messages, routes
 from roomfix.sim.bag import write_bag
-from roomfix.sim.laser_head import SimulatedHead
-from roomfix.sim.laser_robot import MountedHead, write_calibration_photos
+from roomfix.sim.laser.head import SimulatedHead
+from roomfix.sim.laser.robot import MountedHead, write_calibration_photos
 from roomfix.sim.photos import write_photos
 from roomfix.sim.recording import Recording
 from roomfix.sim.robot import WHEELED, CameraModel, ImuModel, MagnetometerModel

@@ -18,11 +18,11 @@ from roomfix.core.settings.laser import LaserCalibrationSettings, RangerSettings
 from roomfix.io.laser_shots import Shot
 from roomfix.laser.position import locate
 from roomfix.laser.ranger import Ranger
-from roomfix.sim.laser_camera import render
-from roomfix.sim.laser_head import SimulatedHead
-from roomfix.sim.laser_robot import walls_ahead
-from roomfix.sim.laser_scene import OBSTACLES, WALLS, Panel, Scene, obstacle_panel
-from roomfix.sim.laser_trials import taped_frames, unseen_trial
+from roomfix.sim.laser.camera import render
+from roomfix.sim.laser.head import SimulatedHead
+from roomfix.sim.laser.robot import walls_ahead
+from roomfix.sim.laser.scene import OBSTACLES, WALLS, Panel, Scene, obstacle_panel
+from roomfix.sim.laser.trials import taped_frames, unseen_trial
 from roomfix.survey.laser import calibrate_laser
 
 METHODS = ("lra", "lbp", "triangulation", "combined")

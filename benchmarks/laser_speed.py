@@ -15,8 +15,8 @@ from skimage.feature import local_binary_pattern
 from roomfix.core.readings import Frame
 from roomfix.core.settings.laser import RangerSettings
 from roomfix.laser.ranger import Ranger
-from roomfix.sim.laser_camera import render
-from roomfix.sim.laser_trials import unseen_trial
+from roomfix.sim.laser.camera import render
+from roomfix.sim.laser.trials import unseen_trial
 from roomfix.training.lbp_network import LbpCnn
 
 

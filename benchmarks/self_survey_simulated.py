@@ -65,7 +65,7 @@ def scaling(site, robot):
         results = []
         for building in map(layout, sizes):
             recording = Recording(building, routes.survey(building), robot)
-            metres, seconds = travelled(recording.truth.felt)[-1], survey(recording, site)
+            metres, seconds = travelled(recording.truth.continuous)[-1], survey(recording, site)
             error = path_error(recording, site)
             print(f"{layout.__name__}: {metres:.0f} m in {seconds:.1f} s, {error:.2f} m RMSE")
             results.append((metres, seconds))

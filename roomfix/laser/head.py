@@ -1,4 +1,4 @@
-"""The geometry of a head: where each beam's spot appears at each depth, and back.
+"""Active triangulation: where each beam's spot appears at each depth, and back.
 
 Here x points right, y down and z along the beams, as in the camera. Depths count from where the tape began.
 The beams are numbered clockwise from the top left, as the camera sees them.
@@ -42,20 +42,20 @@ class Head:
     def project(self, depths: Floats) -> Floats:
         """Pixels (... x 4 x 2) of the spots at `depths` (... x 4, or ... x 1 for all alike)."""
         rays = self.origins / (depths[..., None] + self.setback) + self.directions
-        bent = rays * (1 + self.distortion * np.sum(rays**2, axis=-1, keepdims=True))
-        return np.asarray(self.centre + self.focal_length * bent)
+        distorted = rays * (1 + self.distortion * np.sum(rays**2, axis=-1, keepdims=True))
+        return np.asarray(self.centre + self.focal_length * distorted)
 
     def triangulate(self, pixels: Floats) -> tuple[Floats, Floats]:
         """For pixels (... x 4 x 2, or ... x 1 x 2): each beam's depth, and its miss in pixels."""
-        bent = (pixels - self.centre) / self.focal_length
-        rays = bent
+        distorted = (pixels - self.centre) / self.focal_length
+        rays = distorted
         for _ in range(4):
-            rays = bent / np.maximum(1 + self.distortion * np.sum(rays**2, axis=-1, keepdims=True), 0.5)
+            rays = distorted / np.maximum(1 + self.distortion * np.sum(rays**2, axis=-1, keepdims=True), 0.5)
         parallax = rays - self.directions
-        nearness = np.sum(parallax * self.origins, axis=-1) / np.sum(self.origins**2, axis=-1)
-        nearness = np.maximum(nearness, 1 / FARTHEST)
-        misses = np.linalg.norm(parallax - nearness[..., None] * self.origins, axis=-1)
-        return 1 / nearness - self.setback, misses * self.focal_length
+        inverse_depth = np.sum(parallax * self.origins, axis=-1) / np.sum(self.origins**2, axis=-1)
+        inverse_depth = np.maximum(inverse_depth, 1 / FARTHEST)
+        misses = np.linalg.norm(parallax - inverse_depth[..., None] * self.origins, axis=-1)
+        return 1 / inverse_depth - self.setback, misses * self.focal_length
 
     def metres_per_pixel(self, depths: Floats) -> Floats:
         """How much deeper each spot lies if it moves a pixel along its track."""

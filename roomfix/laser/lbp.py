@@ -62,7 +62,7 @@ class LbpNetwork:
         assert calibration.network
         self._strips, self._session = Strips(calibration), open_model(calibration.network)
 
-    def judge(self, spots: list[Spot]) -> tuple[float, float]:
+    def predict(self, spots: list[Spot]) -> tuple[float, float]:
         """The range, and the log odds of an obstacle."""
         log_range, scores = self._session.run(None, {"patterns": self._strips.patterns(spots)[None]})
         return math.exp(log_range[0]), float(scores[0, 1] - scores[0, 0])

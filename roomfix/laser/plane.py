@@ -1,4 +1,4 @@
-"""What four hits say about the thing they lie on: its range, its angle, and whether it can be a wall."""
+"""Weighted least-squares plane fit to the four hits, with a chi-square test for one upright wall."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class Plane:
     variance: float
     angle: float
     angle_variance: float
-    obstacle_odds: float
+    obstacle_log_odds: float
     """The log odds that the hits lie on more than one upright wall."""
     twist: float
     """Standard deviations by which the hits fail to lie on any one plane."""
@@ -50,7 +50,7 @@ def fit_plane(hits: Floats, sigmas: Floats) -> Plane:
         variance=float(covariance[0, 0]),
         angle=-math.atan(slope),
         angle_variance=float((slope_sigma / (1 + slope**2)) ** 2),
-        obstacle_odds=max((misfit - 12) / 2, 2 * steepness),
+        obstacle_log_odds=max((misfit - 12) / 2, 2 * steepness),
         twist=math.sqrt(fit(1e3)[2]),
     )
 

@@ -1,6 +1,6 @@
-"""The paper's positioning: two heads at right angles give x and y in a rectangular room.
+"""Positioning by two orthogonal ranges: two heads give x and y in a rectangular room.
 
-The room's corner is the origin, and the robot faces along x. Beyond the paper, it may be turned by up to 45°,
+The room's corner is the origin, and the robot faces along x. Unlike in the paper, it may turn by up to 45°,
 which the walls' angles show.
 """
 

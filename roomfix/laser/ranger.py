@@ -13,12 +13,12 @@ from roomfix.core.geometry import Pose2D
 from roomfix.core.ranges import Blindness, RangeReading
 from roomfix.core.readings import Frame, Odometry, PendingFrame
 from roomfix.core.settings.laser import RangerSettings
+from roomfix.laser.association import SpotAssociator, pixels_of
 from roomfix.laser.calibration import LaserCalibration
 from roomfix.laser.integrity import KnockMonitor, ScaleMonitor, TrackMonitor
 from roomfix.laser.lbp import LbpNetwork
 from roomfix.laser.plane import TAPE_SIGMA, Plane, fit_plane, nearest_surface
 from roomfix.laser.spots import Spot
-from roomfix.laser.tracks import Tracks, pixels_of
 from roomfix.motion.odometer import Odometer, Source
 
 # Four hits on one plane may still be a flat obstacle, so geometry is never sure of a wall: the LBP-CNN can
@@ -45,7 +45,7 @@ class Ranger:
         learned = calibration.network and self._method in ("combined", "lbp")
         self._network = LbpNetwork(calibration) if learned else None
         head, nearest = calibration.head, calibration.min_range
-        self._tracks = Tracks(head, calibration.colour, 0.75 * nearest, settings.track_tolerance)
+        self._associator = SpotAssociator(head, calibration.colour, 0.75 * nearest, settings.track_tolerance)
         self.reset()
 
     def reset(self) -> None:
@@ -66,7 +66,7 @@ class Ranger:
             image = frame.image if isinstance(frame, Frame) else frame.decode().image
         except InputError:
             return replace(blank, blindness=Blindness.UNREADABLE)
-        spots = self._tracks.spots(image)
+        spots = self._associator.spots(image)
         if isinstance(spots, Blindness):
             return replace(blank, blindness=spots)
         reading = self._read(spots, blank)
@@ -81,7 +81,7 @@ class Ranger:
         plane = fit_plane(hits, sigmas)
         if fault := self._check_integrity(blank, depths, plane, misses, pixel_sigmas):
             return fault
-        learned_range, odds = self._judge(spots, plane)
+        learned_range, odds = self._classify(spots, plane)
         reading = replace(blank, obstacle_probability=(1 + math.tanh(odds / 2)) / 2, hits=hits)
         if reading.is_obstacle:
             distance, variance = nearest_surface(depths, sigmas)
@@ -113,18 +113,18 @@ class Ranger:
             pose = self._odometer.pose_at(blank.stamp).compose(blank.mount)
         off_track = self._off_track.is_off(misses, sigmas)
         knocked = self._knock.is_knocked(depths, plane.twist, pose)
-        self._scale.update(plane if plane.obstacle_odds < 0 else None, pose)
+        self._scale.update(plane if plane.obstacle_log_odds < 0 else None, pose)
         if self._scale.is_off:
             return Blindness.ZOOMED
         return Blindness.BUMPED if off_track else Blindness.KNOCKED if knocked else None
 
-    def _judge(self, spots: list[Spot], plane: Plane) -> tuple[float, float]:
+    def _classify(self, spots: list[Spot], plane: Plane) -> tuple[float, float]:
         """The LBP-CNN's range, and the log odds of an obstacle."""
         if self._network is None:
-            return math.nan, plane.obstacle_odds
-        distance, odds = self._network.judge(spots)
+            return math.nan, plane.obstacle_log_odds
+        distance, odds = self._network.predict(spots)
         if self._method == "combined":
-            odds = max(plane.obstacle_odds, _SUREST_WALL) + float(
+            odds = max(plane.obstacle_log_odds, _SUREST_WALL) + float(
                 np.clip(odds, -_SUREST_NETWORK, _SUREST_NETWORK)
             )
         return distance, odds

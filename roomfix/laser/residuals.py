@@ -1,4 +1,4 @@
-"""How well a calibration gives back the taped distances."""
+"""A calibration's residuals: how well it gives back the taped distances."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ import numpy as np
 
 from roomfix.core.errors import InputError
 from roomfix.laser.calibration import LaserCalibration
-from roomfix.laser.fit import Station
 from roomfix.laser.head import Head
+from roomfix.laser.head_fit import Station
 from roomfix.laser.lbp import LbpNetwork
 from roomfix.laser.plane import TAPE_SIGMA
 
@@ -32,7 +32,7 @@ def residuals(calibration: LaserCalibration, stations: Sequence[Station]) -> lis
         depths, misses = calibration.head.triangulate(station.pixels)
         ranges = {"triangulation": depths.mean(), "LRA": calibration.area.range(station.pixels)}
         if network:
-            ranges["LBP-CNN"] = np.mean([network.judge(spots)[0] for spots in station.frames])
+            ranges["LBP-CNN"] = np.mean([network.predict(spots)[0] for spots in station.frames])
         errors = {method: float(value - station.distance) for method, value in ranges.items()}
         found.append(Residual(station.distance, len(station.frames), float(misses.max()), errors))
     return found

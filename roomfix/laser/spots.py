@@ -1,4 +1,4 @@
-"""Finds laser spots in a picture, to a fraction of a pixel."""
+"""Blob detection with sub-pixel centroids, which finds the laser spots in a picture."""
 
 from __future__ import annotations
 

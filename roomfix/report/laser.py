@@ -10,7 +10,7 @@ import numpy as np
 
 from roomfix.io.ranges import RangeRow
 from roomfix.laser.calibration import LaserCalibration
-from roomfix.laser.fit import Station
+from roomfix.laser.head_fit import Station
 from roomfix.laser.residuals import Residual
 from roomfix.report.page import Section, Table, new_figure
 

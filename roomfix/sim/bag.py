@@ -19,7 +19,7 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 
 from roomfix.core.progress import Progress, silently
 from roomfix.sim.drivers import Drivers
-from roomfix.sim.laser_robot import MountedHead
+from roomfix.sim.laser.robot import MountedHead
 from roomfix.sim.messages import TYPES, nanoseconds
 from roomfix.sim.publisher import Publisher
 from roomfix.sim.recording import Recording

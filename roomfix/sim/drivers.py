@@ -14,7 +14,7 @@ from roomfix.sim.robot import (
     CameraModel,
     ImuModel,
     MagnetometerModel,
-    OdometryModel,
+    OdometerModel,
     Robot,
 )
 
@@ -103,7 +103,7 @@ _TURTLEBOT3 = Robot(
     camera=CameraModel(10, Lens(640, 480, math.radians(62)), 0.1, 0.07),
     imu=ImuModel(20, gyro_bias=(0.001, -0.001, 0.0005)),
     magnetometer=MagnetometerModel(20, height=0.08),
-    odometry=OdometryModel(20, drift=0.0, drift_in_time=0.0005, yaw_noise=0.002),
+    odometry=OdometerModel(20, drift=0.0, drift_in_time=0.0005, yaw_noise=0.002),
 )
 _TURTLEBOT3_DRIVERS = Drivers(
     image_topic="camera/image_raw",

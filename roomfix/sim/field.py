@@ -1,4 +1,4 @@
-"""The magnetic field: the Earth's, bent by dipoles that stand for a building's steel and furniture."""
+"""A magnetic dipole model: the Earth's field, bent by a building's steel and furniture."""
 
 import numpy as np
 

@@ -69,16 +69,16 @@ class LiveRobot(Recording):
         phase = self._phase + gait_phase(pace)
         self._phase = phase[-1]
         from_start = turned(planar - self._start, -self._start.yaw)
-        poses, felt = (base_poses(self.robot, pace, phase, each) for each in (planar, from_start))
+        poses, continuous = (base_poses(self.robot, pace, phase, each) for each in (planar, from_start))
         before = self.truth
         if model := self.robot.odometry:
-            onward = replace(before, felt=np.r_[before.felt[-1:], felt])
+            onward = replace(before, continuous=np.r_[before.continuous[-1:], continuous])
             odometry = sensors.dead_reckoned(onward, model, (), self._random(0), self.dead_reckoning[-1])
             self.dead_reckoning = _extended(self.dead_reckoning, odometry[1:])
         self._steps += 1
-        poses, felt = _extended(before.poses, poses), _extended(before.felt, felt)
+        poses, continuous = _extended(before.poses, poses), _extended(before.continuous, continuous)
         floors, first_tick = np.full(len(poses), self.floor), self._steps * _STEP_TICKS + 1 - len(poses)
-        self.truth = Truth(before.building, before.base_height, floors, poses, felt, first_tick)
+        self.truth = Truth(before.building, before.base_height, floors, poses, continuous, first_tick)
 
     def times(self, rate: float) -> Floats:
         first, end = (math.ceil(steps * STEP * rate - 1e-6) for steps in (self._steps - 1, self._steps))

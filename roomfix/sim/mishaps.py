@@ -1,4 +1,4 @@
-"""A robot's messages with one fault after another, overlapping, for as long as it drives."""
+"""Fault injection: a robot's messages with one fault after another, overlapping, while it drives."""
 
 from __future__ import annotations
 

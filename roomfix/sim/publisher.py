@@ -15,7 +15,7 @@ from roomfix.core.geometry import turned
 from roomfix.core.readings import Imu, MagneticField, PendingFrame, Reading, ReferencePose, RoomLabel
 from roomfix.sim import messages, sensors
 from roomfix.sim.drivers import Drivers
-from roomfix.sim.laser_robot import MountedHead
+from roomfix.sim.laser.robot import MountedHead
 from roomfix.sim.messages import SixAxes
 from roomfix.sim.recording import Recording
 from roomfix.sim.truth import START, attitudes
@@ -90,7 +90,7 @@ class Publisher:
 
     def _whole_body(self) -> Iterator[Sent]:
         recording, times = self._recording, self._recording.times(_BODY_RATE)
-        odometry = recording.dead_reckoning if self._robot.odometry else recording.truth.felt
+        odometry = recording.dead_reckoning if self._robot.odometry else recording.truth.continuous
         filtered = self._drivers.odometry == "filtered"
         torsos = self._filtered(times) if filtered else recording.truth.sample(odometry, times)
         earlier = recording.truth.sample(odometry, np.maximum(times - _FOOTPRINT_AGE, 0))
@@ -145,7 +145,7 @@ class Publisher:
 
     def _filtered(self, times: Floats) -> Floats:
         truth = self._recording.truth
-        return turned(truth.sample(truth.felt, times), _FILTER_START[5]) + _FILTER_START
+        return turned(truth.sample(truth.continuous, times), _FILTER_START[5]) + _FILTER_START
 
     def _odometry_transform(self, stamp: float, pose: Floats) -> Sent:
         links = [self._link(stamp, "odom", self._drivers.base_frame, pose.tolist())]

@@ -1,4 +1,4 @@
-"""A camera in a building. Each panel is one homography; other rooms are drawn into their doorways.
+"""Portal rendering: each quad is one homography, and other rooms are drawn into their doorways.
 
 A lens with distortion looks up each of its pixels in a wider pinhole picture.
 """
@@ -19,7 +19,7 @@ from roomfix.core.errors import SettingsError
 from roomfix.core.geometry import OPTICAL_AXES
 from roomfix.io.lenses import CameraLens
 from roomfix.sim.building import Building, Room
-from roomfix.sim.decor import Decor, Panel, decorate
+from roomfix.sim.decor import Decor, TexturedQuad, decorate
 
 _UNIT_SQUARE = np.array([[0.0, 0.0, 1.0], [1.0, 0.0, 1.0], [1.0, 1.0, 1.0], [0.0, 1.0, 1.0]])
 _SUBPIXEL_BITS = 4
@@ -57,7 +57,7 @@ class Renderer:
         self._decor = lru_cache(_CACHED_ROOMS)(self._decorate)
 
     def render(
-        self, lens: Lens, floor: int, position: Floats, attitude: Floats, nearest: Sequence[Panel] = ()
+        self, lens: Lens, floor: int, position: Floats, attitude: Floats, nearest: Sequence[TexturedQuad] = ()
     ) -> Image:
         """The view from x, y and a height above the floor. `attitude` turns x ahead, z up into the map.
 
@@ -108,10 +108,10 @@ class _View:
         relative[:, 2] -= self.eye
         return self.projection @ relative
 
-    def distance_to(self, piece: list[Panel]) -> float:
+    def distance_to(self, piece: list[TexturedQuad]) -> float:
         return math.dist(piece[-1].frame[:2] @ (0.5, 0.5, 1), self.eye[:2].tolist())
 
-    def draw(self, image: Image, panel: Panel, window: Window) -> None:
+    def draw(self, image: Image, panel: TexturedQuad, window: Window) -> None:
         homography = self.homography(panel.frame)
         if seen := _footprint(homography, window):
             box, mask = seen

@@ -70,7 +70,7 @@ class MagnetometerModel:
 
 
 @dataclass(frozen=True)
-class OdometryModel:
+class OdometerModel:
     rate: float = 20.0
     scale: float = 1.03
     drift: float = math.radians(0.3)
@@ -94,10 +94,10 @@ class Robot:
     camera: CameraModel | None = CameraModel()
     imu: ImuModel | None = ImuModel()
     magnetometer: MagnetometerModel | None = MagnetometerModel()
-    odometry: OdometryModel | None = OdometryModel()
+    odometry: OdometerModel | None = OdometerModel()
 
 
-LEG_ODOMETRY = OdometryModel(rate=15.0, scale=0.95, position_noise=0.03, yaw_noise=0.015)
+LEG_ODOMETRY = OdometerModel(rate=15.0, scale=0.95, position_noise=0.03, yaw_noise=0.015)
 WHEELED = Robot()
 WALKER = Robot(
     walks=True,

@@ -17,11 +17,11 @@ from roomfix.sim.bag import write_bag
 from roomfix.sim.building import Building
 from roomfix.sim.drivers import IMITATIONS, Drivers
 from roomfix.sim.floor_plan import write_map
-from roomfix.sim.laser_head import SimulatedHead
-from roomfix.sim.laser_robot import MountedHead, write_calibration_photos
+from roomfix.sim.laser.head import SimulatedHead
+from roomfix.sim.laser.robot import MountedHead, write_calibration_photos
 from roomfix.sim.layouts import LAYOUTS
 from roomfix.sim.live import LiveRobot
-from roomfix.sim.output import check_own, own_folder
+from roomfix.sim.output_folder import check_own, own_folder
 from roomfix.sim.photos import write_photos
 from roomfix.sim.recording import Recording
 from roomfix.sim.robot import LENSES, Robot

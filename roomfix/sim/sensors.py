@@ -1,4 +1,4 @@
-"""What imperfect sensors make of the truth. Times count seconds since the start."""
+"""Sensor error models, applied to the ground truth. Times count seconds since the start."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from roomfix.core.arrays import Floats, Image
 from roomfix.core.geometry import turned
 from roomfix.magnetic.field_map import MIRROR
 from roomfix.sim.field import dipole_field, field_at
-from roomfix.sim.robot import CameraModel, ImuModel, MagnetometerModel, OdometryModel
+from roomfix.sim.robot import CameraModel, ImuModel, MagnetometerModel, OdometerModel
 from roomfix.sim.truth import TICK, Truth, attitudes
 
 GRAVITY = 9.80665
@@ -45,14 +45,14 @@ def inertial(
     truth: Truth, model: ImuModel, times: Floats, random: np.random.Generator
 ) -> tuple[Floats, Floats]:
     """Accelerations and angular velocities."""
-    attitude = attitudes(truth.felt)
-    acceleration = np.pad(np.diff(truth.felt[:, :3], 2, axis=0), ((1, 1), (0, 0)), "edge") / TICK**2
+    attitude = attitudes(truth.continuous)
+    acceleration = np.pad(np.diff(truth.continuous[:, :3], 2, axis=0), ((1, 1), (0, 0)), "edge") / TICK**2
     force = attitude.inv().apply(acceleration + np.array([0, 0, GRAVITY]))
     turning = np.pad((attitude[:-2].inv() * attitude[2:]).as_rotvec(), ((1, 1), (0, 0)), "edge") / (2 * TICK)
     force = random.normal(truth.sample(force, times) + model.acceleration_bias, model.acceleration_noise)
     turning = random.normal(truth.sample(turning, times) + model.gyro_bias, model.gyro_noise)
     if model.shaking:
-        speeds = np.hypot(*np.gradient(truth.felt[:, :2], TICK, axis=0).T)
+        speeds = np.hypot(*np.gradient(truth.continuous[:, :2], TICK, axis=0).T)
         sigmas = model.shaking * (speeds[truth.ticks(times), None] > _DRIVING_M_S)
         turning[:, :2] += sigmas * _SHAKING_RAD_S * random.standard_normal((len(times), 2))
         force += sigmas * _SHAKING_RAD_S**2 * _SHAKING_ARM_M * random.standard_normal((len(times), 3))
@@ -86,22 +86,22 @@ def magnetic(
 
 def dead_reckoned(
     truth: Truth,
-    model: OdometryModel,
+    model: OdometerModel,
     slips: tuple[Slip, ...],
     random: np.random.Generator,
     first: Floats | None = None,
 ) -> Floats:
     """The odometry's pose at every tick, in six axes like the truth's, from zero or from `first`."""
-    steps = np.diff(truth.felt, axis=0, prepend=truth.felt[:1])
+    steps = np.diff(truth.continuous, axis=0, prepend=truth.continuous[:1])
     for each in slips:
         begin, end = truth.ticks(np.array([each.begin, each.end]))
         forward = np.array([each.metres / max(end - begin, 1), 0.0])
-        steps[begin:end, :2] += turned(forward, truth.felt[begin:end, 5])
+        steps[begin:end, :2] += turned(forward, truth.continuous[begin:end, 5])
     distance = np.hypot(steps[:, 0], steps[:, 1])
     slip = random.normal(0, model.yaw_noise * np.sqrt(distance + abs(steps[:, 5])))
     yaw_error = np.cumsum(model.drift * distance + model.drift_in_time * TICK + slip)
     moves = random.normal(model.scale * steps[:, :2], model.position_noise * np.sqrt(distance)[:, None])
-    poses = truth.felt.copy()
+    poses = truth.continuous.copy()
     if first is not None:
         yaw_error += first[5] - poses[0, 5] - yaw_error[0]
     poses[:, :2] = np.cumsum(turned(moves, yaw_error), axis=0) + (0 if first is None else first[:2])

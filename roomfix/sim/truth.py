@@ -1,4 +1,4 @@
-"""How a robot really moves along a route."""
+"""Ground truth: how a robot really moves along a route."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ class Truth:
     floors: Ints
     poses: Floats
     """n x 6: x, y, height above the floor, then roll, pitch and an unwrapped yaw."""
-    felt: Floats
+    continuous: Floats
     """The same motion from a start at zero, without the jumps of being carried."""
     first_tick: int = 0
     """The number of the first row's tick. A live robot keeps only its latest."""
@@ -75,8 +75,8 @@ class Truth:
     def poses_at(self, times: Floats) -> Floats:
         # Interpolating the poses themselves would pass through walls where the robot is carried.
         before = self.ticks(times)
-        since = self.sample(self.felt, times) - self.felt[before]
-        return self.poses[before] + turned(since, self.poses[before, 5] - self.felt[before, 5])
+        since = self.sample(self.continuous, times) - self.continuous[before]
+        return self.poses[before] + turned(since, self.poses[before, 5] - self.continuous[before, 5])
 
 
 def attitudes(poses: Floats) -> Rotation:
@@ -85,16 +85,16 @@ def attitudes(poses: Floats) -> Rotation:
 
 def move(building: Building, route: Route, robot: Robot) -> Truth:
     legs = [_follow(leg, robot.speed) for leg in route]
-    felt, end = [], np.zeros(3)
+    continuous, end = [], np.zeros(3)
     for track in legs:
-        felt.append(end + turned(track[:, :3] - track[0, :3], end[2] - track[0, 2]))
-        end = felt[-1][-1]
+        continuous.append(end + turned(track[:, :3] - track[0, :3], end[2] - track[0, 2]))
+        end = continuous[-1][-1]
     tracks = np.concatenate(legs)
     # Rounded off, since the IMU differentiates the sway twice.
     pace = gaussian_filter1d(tracks[:, 3] / robot.speed, 0.15 / TICK, mode="nearest")
     swaying = partial(base_poses, robot, pace, gait_phase(pace))
     floors = np.repeat([leg.floor for leg in route], [len(track) for track in legs])
-    return Truth(building, robot.base_height, floors, swaying(tracks), swaying(np.concatenate(felt)))
+    return Truth(building, robot.base_height, floors, swaying(tracks), swaying(np.concatenate(continuous)))
 
 
 def base_poses(robot: Robot, pace: Floats, phase: Floats, planar: Floats) -> Floats:

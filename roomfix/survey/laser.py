@@ -18,12 +18,12 @@ from roomfix.core.progress import Progress, silently
 from roomfix.core.ranges import Blindness
 from roomfix.core.settings.laser import LaserCalibrationSettings, RangerSettings
 from roomfix.io.laser_shots import Shot
+from roomfix.laser.association import SpotAssociator, pixels_of
 from roomfix.laser.calibration import LaserCalibration
-from roomfix.laser.fit import Station, beams_among, fit_head
+from roomfix.laser.head_fit import Station, beams_among, fit_head
 from roomfix.laser.lra import AreaRegression
 from roomfix.laser.residuals import Residual, check_stations, residuals
 from roomfix.laser.spots import Spot, find_spots
-from roomfix.laser.tracks import Tracks, pixels_of
 from roomfix.training.lbp_examples import Example
 
 logger = logging.getLogger(__name__)
@@ -113,7 +113,7 @@ def _jitter(stations: Sequence[Station]) -> float:
 
 
 def _examples(frames: Frames, calibration: LaserCalibration) -> list[Example]:
-    tracks = Tracks(
+    tracks = SpotAssociator(
         calibration.head, calibration.colour, calibration.min_range, RangerSettings().track_tolerance
     )
     examples = []

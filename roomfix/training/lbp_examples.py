@@ -10,13 +10,13 @@ from itertools import product
 import numpy as np
 
 from roomfix.core.errors import InputError
+from roomfix.laser.association import pixels_of
 from roomfix.laser.calibration import LaserCalibration
 from roomfix.laser.spots import Spot, find_spots
-from roomfix.laser.tracks import pixels_of
-from roomfix.sim.laser_camera import render
-from roomfix.sim.laser_head import SimulatedHead
-from roomfix.sim.laser_scene import Scene, random_surface
-from roomfix.sim.laser_trials import taped_scene, trial
+from roomfix.sim.laser.camera import render
+from roomfix.sim.laser.head import SimulatedHead
+from roomfix.sim.laser.scene import Scene, random_surface
+from roomfix.sim.laser.trials import taped_scene, trial
 
 _BEAMS_CAUGHT = [0.48, 0.1, 0.16, 0.1, 0.16]  # how often an obstacle catches none to all four
 _MARGIN = 32  # pixels rendered around the spots

@@ -15,7 +15,7 @@ from trees import contents, roomfix
 from roomfix.cli.app import build_app
 from roomfix.core.settings.simulation import SimulationSettings
 from roomfix.sim import layouts
-from roomfix.sim.laser_robot import write_calibration_photos
+from roomfix.sim.laser.robot import write_calibration_photos
 from roomfix.sim.photos import write_photos
 from roomfix.sim.scenario import simulate
 

@@ -3,9 +3,9 @@ import pytest
 
 from roomfix.cli.main import main
 from roomfix.core.readings import Frame
-from roomfix.sim.laser_camera import render
-from roomfix.sim.laser_head import SimulatedHead
-from roomfix.sim.laser_robot import write_calibration_photos
+from roomfix.sim.laser.camera import render
+from roomfix.sim.laser.head import SimulatedHead
+from roomfix.sim.laser.robot import write_calibration_photos
 from roomfix.site.laser import read_calibration
 
 

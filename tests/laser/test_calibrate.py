@@ -9,11 +9,11 @@ from roomfix.cli.main import main
 from roomfix.core.errors import SiteError
 from roomfix.laser.ranger import Ranger
 from roomfix.sim import messages
-from roomfix.sim.laser_camera import photograph
-from roomfix.sim.laser_head import SimulatedHead
-from roomfix.sim.laser_robot import write_calibration_photos
-from roomfix.sim.laser_scene import OBSTACLES, WALLS, Decoy, Panel, Scene
-from roomfix.sim.laser_trials import TAPED, taped_scene
+from roomfix.sim.laser.camera import photograph
+from roomfix.sim.laser.head import SimulatedHead
+from roomfix.sim.laser.robot import write_calibration_photos
+from roomfix.sim.laser.scene import OBSTACLES, WALLS, Decoy, Panel, Scene
+from roomfix.sim.laser.trials import TAPED, taped_scene
 from roomfix.site.laser import read_calibration
 from roomfix.site.writer import write_site
 

@@ -30,7 +30,7 @@ def test_a_plane_gives_the_range_and_the_direction_into_the_wall(distance, angle
     left, up = -SQUARE.T
     plane = fit_plane(np.column_stack([distance - left * math.tan(angle), left, up]), np.full(4, 0.001))
     assert (plane.range, plane.angle) == pytest.approx((distance, angle), abs=1e-4)
-    assert plane.obstacle_odds < 0
+    assert plane.obstacle_log_odds < 0
 
 
 def wall_reading(pose, mount, size, head="laser", stamp=0.0):

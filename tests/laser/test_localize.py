@@ -17,7 +17,7 @@ from roomfix.maps.walls import WallMap
 from roomfix.sim import layouts, routes
 from roomfix.sim.bag import write_bag
 from roomfix.sim.floor_plan import write_map
-from roomfix.sim.laser_robot import MountedHead
+from roomfix.sim.laser.robot import MountedHead
 from roomfix.sim.recording import Recording
 from roomfix.sim.robot import WHEELED
 from roomfix.sim.truth import START

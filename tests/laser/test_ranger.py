@@ -13,9 +13,9 @@ from roomfix.core.readings import Camera, Frame, Odometry, PendingFrame
 from roomfix.core.settings.laser import LaserCalibrationSettings, RangerSettings
 from roomfix.io.laser_shots import Shot
 from roomfix.laser.ranger import Ranger
-from roomfix.sim.laser_camera import render
-from roomfix.sim.laser_scene import OBSTACLES, WALLS, Decoy, Panel, Scene, obstacle_panel
-from roomfix.sim.laser_trials import taped_frames, unseen_trial
+from roomfix.sim.laser.camera import render
+from roomfix.sim.laser.scene import OBSTACLES, WALLS, Decoy, Panel, Scene, obstacle_panel
+from roomfix.sim.laser.trials import taped_frames, unseen_trial
 from roomfix.survey.laser import calibrate_laser
 
 

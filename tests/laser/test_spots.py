@@ -5,13 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from roomfix.laser.association import pixels_of
 from roomfix.laser.lbp import local_binary_patterns
 from roomfix.laser.spots import find_spots
-from roomfix.laser.tracks import pixels_of
-from roomfix.sim.laser_camera import render
-from roomfix.sim.laser_head import SimulatedHead
-from roomfix.sim.laser_light import landings
-from roomfix.sim.laser_scene import WALLS, Decoy, Panel, Scene
+from roomfix.sim.laser.camera import beam_hits, render
+from roomfix.sim.laser.head import SimulatedHead
+from roomfix.sim.laser.scene import WALLS, Decoy, Panel, Scene
 
 
 @pytest.mark.parametrize("colour", ["red", "green"])
@@ -24,7 +23,7 @@ def test_spots_are_found_to_a_fraction_of_a_pixel_among_stickers(colour, ambient
         scene = Scene((Panel(distance, surface, 0.3),), ambient, stickers)
         found = pixels_of(find_spots(render(head, scene, rng), colour))
         assert len(found) == 4
-        misses += [np.linalg.norm(found - landing.pixel, axis=1).min() for landing in landings(head, scene)]
+        misses += [np.linalg.norm(found - hit.pixel, axis=1).min() for hit in beam_hits(head, scene)]
     assert np.mean(misses) < 0.15
     assert max(misses) < 0.5
 

@@ -26,10 +26,10 @@ from roomfix.ros.ranger import RangerNode
 from roomfix.sim import layouts, routes
 from roomfix.sim.bag import write_bag
 from roomfix.sim.floor_plan import write_map
-from roomfix.sim.laser_camera import photograph
-from roomfix.sim.laser_head import SimulatedHead
-from roomfix.sim.laser_robot import MountedHead, write_calibration_photos
-from roomfix.sim.laser_scene import OBSTACLES, WALLS, Panel, Scene
+from roomfix.sim.laser.camera import photograph
+from roomfix.sim.laser.head import SimulatedHead
+from roomfix.sim.laser.robot import MountedHead, write_calibration_photos
+from roomfix.sim.laser.scene import OBSTACLES, WALLS, Panel, Scene
 from roomfix.sim.recording import Recording
 from roomfix.sim.robot import WHEELED
 from roomfix.site.writer import write_site

@@ -12,7 +12,7 @@ from roomfix.core.readings import Imu, MagneticField, Odometry, PendingFrame, Re
 from roomfix.sim import layouts, routes
 from roomfix.sim.field import field_at
 from roomfix.sim.recording import SENSORS, Recording
-from roomfix.sim.robot import WALKER, WHEELED, ImuModel, MagnetometerModel, OdometryModel
+from roomfix.sim.robot import WALKER, WHEELED, ImuModel, MagnetometerModel, OdometerModel
 from roomfix.sim.sensors import GRAVITY, Magnet
 from roomfix.sim.truth import CADENCE, START
 
@@ -24,7 +24,7 @@ PERFECT = replace(
     WHEELED,
     imu=ImuModel(50, (0, 0, 0), 0, (0, 0, 0), 0),
     magnetometer=MagnetometerModel(noise=0),
-    odometry=OdometryModel(scale=1, drift=0, position_noise=0, yaw_noise=0),
+    odometry=OdometerModel(scale=1, drift=0, position_noise=0, yaw_noise=0),
 )
 
 

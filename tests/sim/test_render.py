@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from roomfix.core.errors import SettingsError
 from roomfix.sim import layouts
 from roomfix.sim.building import Building, Room
-from roomfix.sim.decor import Decor, Panel, decorate
+from roomfix.sim.decor import Decor, TexturedQuad, decorate
 from roomfix.sim.render import Lens, Renderer
 
 FLAT = layouts.flat()
@@ -41,7 +41,7 @@ def test_a_mark_on_the_wall_lands_where_a_pinhole_puts_it(
 ):
     # 2 m ahead of the camera, 0.5 m to its left and 1 m up.
     frame = np.transpose([(0, -0.1, 0), (0, 0, -0.1), (4, 2.55, 1.05)])
-    mark = Decor([Panel(frame, np.full((4, 4, 3), 255, np.uint8))], [], [])
+    mark = Decor([TexturedQuad(frame, np.full((4, 4, 3), 255, np.uint8))], [], [])
     monkeypatch.setattr("roomfix.sim.render.decorate", lambda *_: mark)
     renderer = Renderer(Building((Room("box", 0, 0, 0, 4, 4, 0, 0),), ()))
     image = view(renderer, 2, 2, height, roll, pitch, lens=Lens(320, 240, math.radians(degrees)))

@@ -16,7 +16,7 @@ from roomfix.core.settings.simulation import Imitation, SimulationSettings
 from roomfix.io.bag import Bag
 from roomfix.io.recording import read_readings
 from roomfix.sim.drivers import IMITATIONS
-from roomfix.sim.output import MANIFEST, check_own
+from roomfix.sim.output_folder import MANIFEST, check_own
 from roomfix.sim.scenario import simulate
 
 BAGS = Path(__file__).parents[2] / "bags"

@@ -22,8 +22,8 @@ from roomfix.maps.ways import Ways
 from roomfix.motion.noise import MotionModel
 from roomfix.navigation.goals import site_goals
 from roomfix.sim import layouts
-from roomfix.sim.laser_camera import render
-from roomfix.sim.laser_trials import unseen_trial
+from roomfix.sim.laser.camera import render
+from roomfix.sim.laser.trials import unseen_trial
 from roomfix.sim.photos import write_photos
 from roomfix.site.laser import read_calibration
 from roomfix.site.parts import pack, unpack

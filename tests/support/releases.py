@@ -15,8 +15,8 @@ import yaml
 from onnx import numpy_helper
 
 from roomfix.cli.main import main
-from roomfix.sim.laser_head import SimulatedHead
-from roomfix.sim.laser_robot import write_calibration_photos
+from roomfix.sim.laser.head import SimulatedHead
+from roomfix.sim.laser.robot import write_calibration_photos
 from roomfix.site.folder import checksum
 
 BAGS = Path(__file__).parents[2] / "bags"

@@ -12,7 +12,7 @@ from roomfix.core.track import Track, as_complex
 from roomfix.io.drive_tables import KnownPoint
 from roomfix.sim import layouts, routes
 from roomfix.sim.recording import Recording
-from roomfix.sim.robot import WALKER, WHEELED, MagnetometerModel, OdometryModel
+from roomfix.sim.robot import WALKER, WHEELED, MagnetometerModel, OdometerModel
 from roomfix.sim.truth import START
 from roomfix.site.review import Weakness
 from roomfix.survey.drive import Drive
@@ -80,7 +80,7 @@ def test_the_map_starts_where_the_drive_did_with_north_along_y(sweep):
 @pytest.mark.parametrize(
     "robot",
     [
-        replace(BLIND, imu=None, odometry=OdometryModel(drift=math.radians(-0.8), yaw_noise=0.02)),
+        replace(BLIND, imu=None, odometry=OdometerModel(drift=math.radians(-0.8), yaw_noise=0.02)),
         replace(
             BLIND, magnetometer=MagnetometerModel(hard_iron=(60e-6, -30e-6, 20e-6), gains=(1.1, 0.93, 1))
         ),
@@ -156,7 +156,7 @@ def test_drives_through_different_open_rooms_are_not_joined():
 
 
 def test_crossings_correct_the_odometry_within_one_drive():
-    robot = replace(BLIND, imu=None, odometry=OdometryModel(position_noise=0.03, yaw_noise=0.02))
+    robot = replace(BLIND, imu=None, odometry=OdometerModel(position_noise=0.03, yaw_noise=0.02))
     recording = Recording(open_room(1), lanes(0, 1), robot)
     solution = solve(recording)
     assert solution.outcomes[0].crossings >= 10

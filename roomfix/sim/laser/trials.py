@@ -8,10 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from roomfix.core.arrays import Image
-from roomfix.sim.laser_camera import render
-from roomfix.sim.laser_head import SimulatedHead
-from roomfix.sim.laser_light import landings
-from roomfix.sim.laser_scene import OBSTACLES, WALLS, Panel, Scene, Surface, obstacle_panel, random_room
+from roomfix.sim.laser.camera import beam_hits, render
+from roomfix.sim.laser.head import SimulatedHead
+from roomfix.sim.laser.scene import OBSTACLES, WALLS, Panel, Scene, Surface, obstacle_panel, random_room
 
 LEAST_GAP = 0.15  # metres from an obstacle's face to the wall behind it: the side of the paper's cube
 TAPED = (0.3, 0.5, 0.8, 1.3, 2.0, 3.0)
@@ -19,7 +18,7 @@ _CALIBRATION_WALL = Surface((0.65, 0.65, 0.62), 0.0, 99, 0.03)
 
 
 @dataclass(frozen=True)
-class Trial:
+class LaserTrial:
     scene: Scene
     range: float
     """To the middle of the four hits on a wall, or to the nearest on an obstacle."""
@@ -36,7 +35,7 @@ def trial(
     caught: int,
     wall: Surface,
     obstacle: Surface,
-) -> Trial:
+) -> LaserTrial:
     """A wall at `distance`, or an obstacle there that catches some beams, with the wall up to 2 m behind."""
     gap = float(np.exp(rng.uniform(np.log(LEAST_GAP), np.log(2)))) if caught else 0.0
     scene = random_room(rng, distance + gap, wall)
@@ -45,13 +44,15 @@ def trial(
         board = obstacle_panel(rng, head.beams_at(distance), caught, distance, obstacle)
         scene = replace(scene, panels=(*scene.panels, board))
     depths, panels = scene.cast(head.origins, head.directions)
-    seen = landings(head, scene)
-    whole = len(seen) == 4 and all(landing.share == 1 for landing in seen)
+    seen = beam_hits(head, scene)
+    whole = len(seen) == 4 and all(hit.share == 1 for hit in seen)
     caught = int(np.sum(panels >= walls))
-    return Trial(scene, float(depths.min() if caught else depths.mean()), caught, whole)
+    return LaserTrial(scene, float(depths.min() if caught else depths.mean()), caught, whole)
 
 
-def unseen_trial(head: SimulatedHead, rng: np.random.Generator, distance: float, caught: int = 0) -> Trial:
+def unseen_trial(
+    head: SimulatedHead, rng: np.random.Generator, distance: float, caught: int = 0
+) -> LaserTrial:
     """A trial on the named surfaces, which training never draws."""
     wall, obstacle = (list(named.values())[rng.integers(len(named))] for named in (WALLS, OBSTACLES))
     return trial(head, rng, distance, caught, wall, obstacle)

@@ -1,4 +1,4 @@
-"""Fits a head's geometry to its spots on a wall at a few taped distances."""
+"""Calibration by robust nonlinear least squares, from spots on a wall at a few taped distances."""
 
 from __future__ import annotations
 
@@ -12,16 +12,16 @@ from scipy.optimize import least_squares
 
 from roomfix.core.arrays import Floats
 from roomfix.core.errors import InputError
+from roomfix.laser.association import pixels_of
 from roomfix.laser.head import Head
 from roomfix.laser.plane import TAPE_SIGMA
 from roomfix.laser.spots import Spot
-from roomfix.laser.tracks import pixels_of
 
 LEAST_DISTANCES = 4
 _SQUARENESS = math.radians(1.5)  # how well a person sets a head square to a wall
 _SETBACK_SIGMA = 0.03
 _DISTORTION_SIGMA = 0.15
-_FORESEEN = 8.0  # pixels by which a spot may miss the place that nearer stations predict
+_PREDICTION_GATE = 8.0  # pixels by which a spot may miss the place that nearer stations predict
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def beams_among(spots: list[Spot], distance: float, nearer: list[Station]) -> li
             (second.pixels + share * (second.pixels - first.pixels))[:, None] - pixels_of(spots), axis=2
         )
         chosen = misses.argmin(axis=1)
-        if len(set(chosen)) == 4 and misses.min(axis=1).max() < _FORESEEN:
+        if len(set(chosen)) == 4 and misses.min(axis=1).max() < _PREDICTION_GATE:
             return [spots[index] for index in chosen]
     return _square_of(spots)
 

@@ -1,7 +1,9 @@
-"""Renders a simulated head's frames. The room is painted in 8 bits, and only the spots in linear light."""
+"""Renders a simulated head's frames. The room is drawn in 8 bits, and the spots in linear light."""
 
 from __future__ import annotations
 
+import math
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -11,9 +13,8 @@ from numpy.typing import NDArray
 
 from roomfix.core.arrays import Floats, Image
 from roomfix.laser.spots import CHANNELS
-from roomfix.sim.laser_head import SimulatedHead
-from roomfix.sim.laser_light import landings, spot_light
-from roomfix.sim.laser_scene import Decoy, Panel, Scene
+from roomfix.sim.laser.head import SimulatedHead
+from roomfix.sim.laser.scene import Decoy, Panel, Scene
 
 _GAMMA = 2.2
 _LINEAR = ((np.arange(256) / 255) ** _GAMMA).astype(np.float32)
@@ -23,6 +24,9 @@ _SLACK = 64  # pixels by which the cached textures and noise are shifted from fr
 _TEXTURE_STEP = 40  # grey levels for a standard deviation
 
 Window = tuple[int, int, int, int]
+# A spot's light, summed over pixels that saturate at 1, from a white wall a metre from a 1000 px lens.
+_FLUX = 600.0
+_RING = np.array([(math.cos(turn), math.sin(turn)) for turn in np.arange(8) * math.pi / 4])
 
 
 def render(
@@ -61,9 +65,9 @@ def _expose(head: SimulatedHead, scene: Scene, rng: np.random.Generator, window:
             outline = np.round(head.project(panel.outline, depths) - corner).astype(np.int32)
             mask = cv2.fillConvexPoly(np.zeros(picture.shape[:2], np.uint8), outline, (255,))
             cv2.copyTo(_painted(panel, textures[id(panel)], scene.ambient), mask, picture)
-    for landing in landings(head, scene):
-        light, (x, y) = spot_light(head, landing, exposure, rng)
-        shade = textures[id(landing.panel)], _shades(landing.panel)
+    for hit in beam_hits(head, scene):
+        light, (x, y) = spot_light(head, hit, exposure, rng)
+        shade = textures[id(hit.panel)], _shades(hit.panel)
         _add_light(picture, light, x - left, y - top, head.colour, shade)
     noise = shifted(_noise(head.width, head.height))
     return np.asarray(
@@ -125,3 +129,80 @@ def _texture(seed: int, width: int, height: int) -> NDArray[np.uint8]:
 def _noise(width: int, height: int) -> Image:
     noise = np.random.default_rng(0).standard_normal((height + _SLACK, width + _SLACK, 3), np.float32)
     return np.asarray(np.clip(128.5 + _TEXTURE_STEP * noise, 0, 255), np.uint8)
+
+
+@dataclass(frozen=True)
+class BeamHit:
+    """A beam, or the share of it that an edge has split off, on a panel that the camera sees."""
+
+    beam: int
+    panel: Panel
+    share: float
+    depth: float
+    pixel: Floats
+
+
+def beam_hits(head: SimulatedHead, scene: Scene) -> list[BeamHit]:
+    rays = len(_RING)
+    origins = (head.origins[:, None] + 1.4 * head.waist * _RING).reshape(-1, 2)
+    directions = (head.directions[:, None] + 1.4 * head.divergence * _RING).reshape(-1, 2)
+    depths, panels = scene.cast(origins, directions)
+    lit = np.isfinite(depths) & np.repeat(head.powers > 0, rays)
+    depths = np.where(lit, depths, 1.0)
+    across = origins + directions * depths[:, None]
+    sights = across / (depths[:, None] + head.setback)
+    lit &= scene.cast(sights * head.setback, sights)[0] > depths - 1e-6
+    pixels = head.project(across, depths)
+    groups = np.where(lit, panels * 4 + np.arange(4 * rays) // rays, -1)
+    found = []
+    for group in np.unique(groups[lit]):
+        part = groups == group
+        panel, beam = divmod(int(group), 4)
+        found.append(
+            BeamHit(
+                beam, scene.panels[panel], part.sum() / rays, depths[part].mean(), pixels[part].mean(axis=0)
+            )
+        )
+    return found
+
+
+def spot_light(
+    head: SimulatedHead, hit: BeamHit, exposure: float, rng: np.random.Generator
+) -> tuple[Floats, tuple[int, int]]:
+    """A patch of linear light, and the picture's x and y of its first pixel."""
+    surface, distance = hit.panel.surface, hit.depth + head.setback
+    slant = math.atan(float(np.linalg.norm(hit.panel.slopes)))
+    scattered = surface.colour[CHANNELS[head.colour][0]] * math.cos(slant) * (1 - 0.4 * surface.gloss)
+    flare = 2 * surface.gloss**2 * math.exp(-((slant / 0.25) ** 2))
+    power = exposure * head.powers[hit.beam] * hit.share
+    flux = _FLUX * power * (scattered + flare) * (head.focal_length / 1000 / distance) ** 2
+
+    beam = head.focal_length * math.hypot(head.waist, head.divergence * distance) / distance
+    blur = math.hypot(head.blur, 0.0004 * head.focal_length / distance)
+    long, short = math.hypot(1.25 * beam, blur), math.hypot(0.8 * beam, blur)
+    halo, smear = 2 * math.sqrt(long * short), 1.5 + 0.003 * head.focal_length / distance
+    reach = int(
+        min(
+            max(
+                1.1 * halo * (600 * flux * head.bloom / halo**2) ** 0.25, 5 * long, 5 * smear * surface.gloss
+            ),
+            90,
+        )
+    )
+    left, top = int(hit.pixel[0]) - reach, int(hit.pixel[1]) - reach
+    steps = np.arange(2 * reach + 2, dtype=np.float32)
+    x, y = steps[None] + float(left - hit.pixel[0]), steps[:, None] + float(top - hit.pixel[1])
+
+    def gaussian(turn: float, first: float, second: float) -> Floats:
+        cos, sin = math.cos(turn), math.sin(turn)
+        squares = ((cos * x + sin * y) / first) ** 2 + ((cos * y - sin * x) / second) ** 2
+        return np.asarray(np.exp(-0.5 * np.minimum(squares, 60)) / (math.tau * first * second))
+
+    # A diode's beam is oval, and each module is turned its own way.
+    light = gaussian(0.9 * hit.beam + 4000 * head.waist, long, short)
+    if surface.gloss:
+        light = light + 0.1 * surface.gloss**2 * gaussian(surface.pattern, 1.3 * smear, 0.7 * smear)
+    grains = cv2.GaussianBlur(rng.standard_normal(light.shape, np.float32), (3, 3), 0.5)
+    light = light * np.exp(1.5 * head.speckle * grains)
+    light += head.bloom / (math.pi * halo**2) / (1 + (x * x + y * y) / halo**2) ** 2
+    return float(flux) * light, (left, top)

@@ -11,10 +11,10 @@ import numpy as np
 
 from roomfix.core.arrays import Floats
 from roomfix.core.geometry import Pose2D, turned
-from roomfix.sim.laser_camera import photograph
-from roomfix.sim.laser_head import SimulatedHead
-from roomfix.sim.laser_scene import OBSTACLES, WALLS, Panel, Scene, obstacle_panel
-from roomfix.sim.laser_trials import TAPED, taped_scene
+from roomfix.sim.laser.camera import photograph
+from roomfix.sim.laser.head import SimulatedHead
+from roomfix.sim.laser.scene import OBSTACLES, WALLS, Panel, Scene, obstacle_panel
+from roomfix.sim.laser.trials import TAPED, taped_scene
 from roomfix.sim.recording import Recording
 from roomfix.sim.truth import START
 

@@ -1,4 +1,7 @@
-"""Gives each beam its spot. A beam's spot can only lie on one line in the picture: its track."""
+"""Data association by the epipolar constraint, which gives each beam its spot.
+
+A beam's spot can only lie on its epipolar line, which settings and messages call its track.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +21,7 @@ def pixels_of(spots: list[Spot]) -> Floats:
     return np.array([(spot.x, spot.y) for spot in spots]).reshape(-1, 2)
 
 
-class Tracks:
+class SpotAssociator:
     def __init__(self, head: Head, colour: str, nearest: float, tolerance: float) -> None:
         self._head, self._colour, self._tolerance = head, colour, tolerance
         ends = head.project(np.array([[nearest], [FARTHEST]])).reshape(-1, 2)

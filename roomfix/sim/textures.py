@@ -1,4 +1,4 @@
-"""Textures: patterns for walls and floors, and the things that hang and stand in a room."""
+"""Procedural textures: patterns for walls and floors, and the things that hang and stand in a room."""
 
 from __future__ import annotations
 
