@@ -72,7 +72,7 @@ class Network:
         _run(*self._there, "ip", "link", "set", "wire", "down")
 
     def throttle(self):
-        """Too slow for frames, and quick enough for greetings."""
+        """Too slow for frames, and quick enough for pings."""
         limits = ("rate", "300kbit", "burst", "4kb", "latency", "1s")
         _run("tc", "qdisc", "add", "dev", "wire", "root", "tbf", *limits)
 

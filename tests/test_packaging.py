@@ -105,5 +105,5 @@ def test_colcon_installs_the_programs_and_files_where_ros_looks(source, tmp_path
 @pytest.mark.parametrize(("in_ci", "outcome"), [("", "1 skipped"), ("true", "1 error")])
 def test_without_rclpy_the_ros_tests_are_skipped_and_ci_fails(in_ci, outcome):
     hiding = "import sys, pytest; sys.modules['rclpy'] = None; pytest.main()"
-    arguments = ["-p", "no:cacheprovider", ROOT / "tests" / "ros" / "test_inbox.py"]
+    arguments = ["-p", "no:cacheprovider", ROOT / "tests" / "ros" / "test_subscriptions.py"]
     assert outcome in run(sys.executable, "-c", hiding, *arguments, env=os.environ | {"CI": in_ci})

@@ -8,9 +8,9 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from roomfix.io.clock import LEADERS
 from roomfix.io.intake import Intake
 from roomfix.io.roles import Role
-from roomfix.ros.inbox import Source
 from roomfix.ros.managed import ManagedNode
 from roomfix.ros.messages import header
+from roomfix.ros.subscriptions import InputTopic
 
 _RECENT = 5
 """Seconds for which a fault stays on show."""
@@ -41,7 +41,7 @@ def health_report(node: ManagedNode, health: Health, now: float) -> DiagnosticAr
 
 class Diagnostics:
     def __init__(
-        self, node: ManagedNode, intake: Intake, sources: Mapping[Role, Source], needs_motion: bool
+        self, node: ManagedNode, intake: Intake, sources: Mapping[Role, InputTopic], needs_motion: bool
     ) -> None:
         self._needs_motion = needs_motion
         self._node = node

@@ -20,7 +20,7 @@ from roomfix.ros.topics import CAMERA_OF
 class DoctorNode(FrameNode):
     NAME = "doctor"
     GROUPS = (RobotSettings,)
-    verdict = Health("listening")
+    frame_health = Health("listening")
 
     def load(self) -> None:
         self.roles = (*TF_ROLES, *(role for role in LEADERS if role is not Role.REFERENCE), *CAMERA_OF)

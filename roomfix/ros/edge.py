@@ -1,10 +1,11 @@
-"""The `edge` node: judges frames for many robots, each in its turn."""
+"""The `edge` node: a server that recognizes the frames of many robots, in round-robin order."""
 
 from __future__ import annotations
 
+import textwrap
 import time
 from collections import Counter, OrderedDict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -13,15 +14,74 @@ from rclpy.clock import Clock, ClockType
 from roomfix_msgs.msg import EdgeAnswer, EdgeRequest
 
 from roomfix.core.errors import InputError
+from roomfix.core.readings import Frame
+from roomfix.core.results import Sighting
 from roomfix.core.settings.edge import EdgeSettings, ServerSettings
 from roomfix.core.settings.recognizer import RecognizerSettings
+from roomfix.io.fields import Message
 from roomfix.ros.diagnostics import Health, health_report
-from roomfix.ros.edge_judge import EdgeJudge
-from roomfix.ros.edge_messages import NEWEST_ONLY, answer_topic, request_topic, robot_of
+from roomfix.ros.edge_messages import (
+    NEWEST_ONLY,
+    answer_topic,
+    from_jpeg,
+    request_topic,
+    robot_of,
+    unpacked,
+    view_from,
+)
 from roomfix.ros.managed import ManagedNode
+from roomfix.ros.messages import sighting_message
+from roomfix.site.site import Site
+from roomfix.site.vision import differences, fingerprint
+from roomfix.vision.glimpse import Glimpse
 
 _SEARCH_PERIOD = 0.25
 _REPORT_PERIOD = 1.0
+_ENVELOPE = 4096
+_LONGEST_REFUSAL = 300
+
+
+class RequestHandler:
+    """Answers one request. Nothing in a request is trusted."""
+
+    def __init__(self, site: Site, settings: RecognizerSettings) -> None:
+        # Frames of several robots arrive in turn, and none may be answered from another's features.
+        self._recognizer = site.recognizer(settings.model_copy(update={"skip_unchanged": False}))
+        self._fingerprint = fingerprint(site)
+        self.site_name = site.path.resolve().name
+        transform = self._recognizer.transform
+        self._most_bytes = _ENVELOPE + max(self._recognizer.code_size, 3 * transform.width * transform.height)
+
+    def read(self, data: bytes) -> Message:
+        """The request, or InputError where there is not even an id to answer to."""
+        if len(data) > self._most_bytes:
+            raise InputError(f"a request of over {self._most_bytes} bytes")
+        return unpacked(data, EdgeRequest)
+
+    def answer(self, request: Message) -> Message:
+        try:
+            self._check_site(request.site)
+            return EdgeAnswer(id=request.id, sighting=sighting_message(self._recognize(request), rooms=()))
+        except InputError as error:
+            refusal = str(error)
+        except Exception as error:
+            # Numbers that no camera gives may fail anywhere in a model, and other robots depend on this node.
+            refusal = f"a request that cannot be judged ({error!r})"
+        return EdgeAnswer(id=request.id, refusal=textwrap.shorten(refusal, _LONGEST_REFUSAL))
+
+    def _check_site(self, theirs: str) -> None:
+        if parts := differences(self._fingerprint, theirs):
+            raise InputError(
+                f"another site than the server's {self.site_name!r}: they differ in {', '.join(parts)}"
+            )
+
+    def _recognize(self, request: Message) -> Sighting:
+        camera, heading = view_from(request)
+        glimpse = Glimpse(0.0, bytes(request.code), heading, camera)
+        if request.picture:
+            frame = Frame(0.0, from_jpeg(bytes(request.picture), self._recognizer.transform))
+            glimpse = replace(glimpse, code=self._recognizer.glimpse(frame).code)
+        return self._recognizer.judge(glimpse)
 
 
 @dataclass
@@ -40,7 +100,7 @@ class EdgeNode(ManagedNode):
     GROUPS = (EdgeSettings, ServerSettings, RecognizerSettings)
 
     def load(self) -> None:
-        self._judge = EdgeJudge(self.open_site(), self.settings(RecognizerSettings))
+        self._handler = RequestHandler(self.open_site(), self.settings(RecognizerSettings))
         self._server = self.settings(EdgeSettings).edge_name
         self._most_robots = self.settings(ServerSettings).most_robots
         self._reports = self.output(DiagnosticArray, "/diagnostics")
@@ -61,7 +121,7 @@ class EdgeNode(ManagedNode):
         for timer in self._routines:
             self.destroy_timer(timer)
         for name in list(self._robots):
-            self._dismiss(name)
+            self._disconnect(name)
         self.destroy_guard_condition(self._turn)
 
     def _follow_robots(self) -> None:
@@ -73,7 +133,7 @@ class EdgeNode(ManagedNode):
             and self.count_publishers(topic)
         }
         for name in self._robots.keys() - present:
-            self._dismiss(name)
+            self._disconnect(name)
             self.get_logger().info(f"{name} has left")
         new, room = sorted(present - self._robots.keys()), self._most_robots - len(self._robots)
         self._left_out = new[room:]
@@ -84,7 +144,7 @@ class EdgeNode(ManagedNode):
             self._robots[name] = _Robot(requests, answers)
             self.get_logger().info(f"{name} has joined")
 
-    def _dismiss(self, name: str) -> None:
+    def _disconnect(self, name: str) -> None:
         robot = self._robots.pop(name)
         self._queue.pop(name, None)
         self.destroy_subscription(robot.requests)
@@ -104,7 +164,7 @@ class EdgeNode(ManagedNode):
             self._turn.trigger()
         robot = self._robots[name]
         try:
-            request = self._judge.read(data)
+            request = self._handler.read(data)
         except InputError as error:
             robot.fault = str(error)
             robot.counts["refused"] += 1
@@ -113,7 +173,7 @@ class EdgeNode(ManagedNode):
             robot.fault = "a request that waited too long for its turn"
             robot.counts["too old"] += 1
             return
-        answer = self._judge.answer(request)
+        answer = self._handler.answer(request)
         robot.answers.publish(answer)
         robot.fault = answer.refusal
         if answer.refusal or request.code or request.picture:
@@ -131,6 +191,6 @@ class EdgeNode(ManagedNode):
             name: ", ".join(f"{robot.counts[what]} {what}" for what in ("judged", "refused", "too old"))
             for name, robot in self._robots.items()
         }
-        summary = " | ".join([f"robots on {self._judge.site_name}: {len(self._robots)}", *faults])
+        summary = " | ".join([f"robots on {self._handler.site_name}: {len(self._robots)}", *faults])
         now = self.get_clock().now().nanoseconds * 1e-9
         self._reports.publish(health_report(self, Health(summary, not faults, figures), now))

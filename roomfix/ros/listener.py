@@ -1,4 +1,4 @@
-"""Hears the localizer as any other node would: for the terminal, and for files that `evaluate` can score."""
+"""Subscribers to the nodes' results: for the terminal, and for files that `evaluate` can score."""
 
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterator
@@ -6,15 +6,19 @@ from collections.abc import Callable, Iterator
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from rclpy.node import Node
 from rclpy.qos import HistoryPolicy, QoSProfile
-from roomfix_msgs.msg import Room
+from roomfix_msgs.msg import LaserReading, Room
 from std_msgs.msg import String
 
+from roomfix.core.ranges import RangeReading
 from roomfix.core.results import Estimate, Status
 from roomfix.io.fields import Message, stamp_of
+from roomfix.laser.drawing import describe
+from roomfix.ros.laser_messages import READINGS, reading_from
 from roomfix.ros.managed import LATCHED
 from roomfix.ros.messages import fix_from
 
 _REMEMBERED_POSES = 1000
+_QUIET = 2.0  # seconds between two lines about one head
 
 
 class Listener(Node):
@@ -55,3 +59,22 @@ class Listener(Node):
         self._poses[stamp_of(pose)] = pose
         if len(self._poses) > _REMEMBERED_POSES:
             self._poses.popitem(last=False)
+
+
+class LaserListener(Node):
+    def __init__(self, say: Callable[[str], None], record: Callable[[RangeReading], None] | None) -> None:
+        super().__init__("laser_listener", start_parameter_services=False)
+        self._say, self._record = say, record
+        self._said: dict[str, RangeReading] = {}
+        self.create_subscription(
+            LaserReading, READINGS, self._hear, QoSProfile(history=HistoryPolicy.KEEP_ALL)
+        )
+
+    def _hear(self, message: LaserReading) -> None:
+        reading = reading_from(message)
+        if self._record:
+            self._record(reading)
+        last = self._said.get(reading.head)
+        if not last or (last.outcome != reading.outcome and abs(reading.stamp - last.stamp) >= _QUIET):
+            self._said[reading.head] = reading
+            self._say(f"{reading.head:7} {describe(reading)}")

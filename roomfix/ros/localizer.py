@@ -15,15 +15,15 @@ from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.fields import Message
 from roomfix.io.roles import TF_ROLES, Role
 from roomfix.ros.diagnostics import Health
-from roomfix.ros.inbox import Source
+from roomfix.ros.displays import Displays
 from roomfix.ros.laser_messages import READINGS, reading_from
 from roomfix.ros.map_to_odom import MapToOdom
 from roomfix.ros.messages import sighting_from
 from roomfix.ros.node import SensorNode
 from roomfix.ros.outputs import Outputs
-from roomfix.ros.start import Start
-from roomfix.ros.topics import Topic
-from roomfix.ros.views import Views
+from roomfix.ros.start_pose import StartPose
+from roomfix.ros.subscriptions import InputTopic
+from roomfix.ros.topics import TypedTopic
 from roomfix.site.vision import differences, fingerprint
 
 
@@ -36,15 +36,17 @@ class LocalizerNode(SensorNode):
         site, output = self.open_site(), self.settings(OutputSettings)
         self._rooms, self._fingerprint = site.rooms, fingerprint(site)
         self._localizer = site.localizer(self.settings(LocalizerSettings))
-        self._start = Start(self.settings(StartSettings), site)
+        self._start = StartPose(self.settings(StartSettings), site)
         self._timeout, self.sends_tf = output.sensor_timeout, output.publish_tf
         self._outputs = Outputs(self, output, self.settings(RobotSettings).base_frame)
-        self._views = Views(self, site, output.map_frame)
+        self._displays = Displays(self, site, output.map_frame)
 
-    def other_sources(self) -> dict[Role, Source]:
-        sources = {Role.IMAGE: Source(lambda: [Topic("sighting", own.Sighting)], self._sighting)}
+    def other_sources(self) -> dict[Role, InputTopic]:
+        sources = {Role.IMAGE: InputTopic(lambda: [TypedTopic("sighting", own.Sighting)], self._sighting)}
         if self.settings(LocalizerSettings).walls:
-            sources[Role.LASER_IMAGE] = Source(lambda: [Topic(READINGS, own.LaserReading)], self._range)
+            sources[Role.LASER_IMAGE] = InputTopic(
+                lambda: [TypedTopic(READINGS, own.LaserReading)], self._range
+            )
         return sources
 
     def start(self) -> None:
@@ -57,7 +59,7 @@ class LocalizerNode(SensorNode):
         self.destroy_service(self._service)
         super().stop()
         self._start.drop()
-        self._views.withdraw_map()
+        self._displays.withdraw_map()
         if self._estimate.fix or self._estimate.room != UNKNOWN:
             self._forget(Status.LOST)
 
@@ -66,7 +68,7 @@ class LocalizerNode(SensorNode):
             self._outputs.follow(reading)
             self._map_to_odom.follow(reading)
         elif isinstance(reading, Sighting):
-            self._views.sighting = reading
+            self._displays.sighting = reading
         elif isinstance(reading, InitialPose):
             self._start.drop()
         if isinstance(reading, Restart):
@@ -80,7 +82,7 @@ class LocalizerNode(SensorNode):
         knows_something = self._estimate.fix or self._estimate.room != UNKNOWN
         if knows_something and self.now() - self._estimated_at > self._timeout:
             self._forget(Status.LOST, "the sensors have fallen silent")
-        self._views.publish(self._estimate, self._localizer.hypotheses)
+        self._displays.publish(self._estimate, self._localizer.hypotheses)
 
     def health(self) -> Health:
         status, room = self._estimate.status, self._estimate.room
@@ -114,8 +116,8 @@ class LocalizerNode(SensorNode):
 
     def _search_anew(self) -> None:
         self._localizer.reset()
-        if self._start.told:
-            self._localizer.feed(self._start.told)
+        if self._start.reading:
+            self._localizer.feed(self._start.reading)
         self._forget(Status.SEARCHING)
 
     def _forget(self, status: Status, cause: str = "") -> None:
@@ -127,4 +129,4 @@ class LocalizerNode(SensorNode):
         self._map_to_odom.update(estimate)
         if estimate.fix:
             self._start.follow(estimate.fix)
-        self._views.extend_path(estimate)
+        self._displays.extend_path(estimate)

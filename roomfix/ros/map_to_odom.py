@@ -11,7 +11,7 @@ from roomfix.io.intake import Intake
 from roomfix.io.roles import Role
 from roomfix.io.tf_odometry import DISCOVERY, Chain
 from roomfix.ros.messages import transform_message
-from roomfix.ros.tf_tree import TfTree
+from roomfix.ros.topics import TfTree
 
 _PERIOD = 0.04
 """Seconds between transforms, which is a little under the period of Nav2's controller at 20 Hz."""

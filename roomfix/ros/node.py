@@ -20,10 +20,9 @@ from roomfix.io.intake import Intake
 from roomfix.io.roles import TF_ROLES, Role
 from roomfix.io.tf_messages import TfParser
 from roomfix.ros.diagnostics import Diagnostics, Health
-from roomfix.ros.inbox import Inbox, Source
 from roomfix.ros.managed import LATCHED, ManagedNode
-from roomfix.ros.tf_tree import TfTree
-from roomfix.ros.topics import CAMERA_OF, Topic, raw_twin, topics_of
+from roomfix.ros.subscriptions import InputTopic, Subscriptions
+from roomfix.ros.topics import CAMERA_OF, TfTree, TypedTopic, raw_twin, topics_of
 
 _TICK = 0.5
 _REPORT_PERIOD = 1.0
@@ -57,7 +56,7 @@ class SensorNode(ManagedNode):
     def robot(self) -> RobotSettings:
         return self.settings(RobotSettings)
 
-    def other_sources(self) -> dict[Role, Source]:
+    def other_sources(self) -> dict[Role, InputTopic]:
         """Other nodes' results, by the role of the sensor that they come from."""
         return {}
 
@@ -75,17 +74,17 @@ class SensorNode(ManagedNode):
         heard = [role for role in self.roles if topics_of(role, self._robot)]
         self._sources = {role: self._source(role) for role in heard} | self.other_sources()
         self._diagnostics = Diagnostics(self, self.intake, self._sources, Role.ODOM in self.roles)
-        self._inbox = Inbox(self, list(self._sources.values()), self.receive, self.poll_period)
+        self._inputs = Subscriptions(self, list(self._sources.values()), self.receive, self.poll_period)
 
     def stop(self) -> None:
-        self._inbox.close()
+        self._inputs.close()
         if self._demand:
             self.destroy_subscription(self._demand)
         self.tf.close()
 
     def catch_up(self) -> None:
         """Returns when all that has arrived is dealt with, and its faults are named."""
-        self._inbox.read()
+        self._inputs.read()
         self._report()
 
     def now(self) -> float:
@@ -100,11 +99,11 @@ class SensorNode(ManagedNode):
         restart = [Restart(clock.now(now))] if restarted else []
         return restart if stamp is None else [*restart, dataclasses.replace(result, stamp=stamp)]
 
-    def _source(self, role: Role) -> Source:
+    def _source(self, role: Role) -> InputTopic:
         if role in TF_ROLES:
             take = partial(self._take_tf, role, TfParser())
-            return Source(partial(self._topics, role), take, latched=role is Role.TF_STATIC, raw=True)
-        source = Source(partial(self._topics, role), partial(self.take, role))
+            return InputTopic(partial(self._topics, role), take, latched=role is Role.TF_STATIC, raw=True)
+        source = InputTopic(partial(self._topics, role), partial(self.take, role))
         if role in LEADERS or role in CAMERA_OF:
             # It suits every driver, where a reliable start would make ROS warn of some.
             source.expected = ReliabilityPolicy.BEST_EFFORT
@@ -112,7 +111,7 @@ class SensorNode(ManagedNode):
             source.depth = 1
         return source
 
-    def _topics(self, role: Role) -> list[Topic]:
+    def _topics(self, role: Role) -> list[TypedTopic]:
         if role in TF_ROLES:
             return [self.tf.topic(role)]
         camera = self._sources.get(CAMERA_OF[role]) if role in CAMERA_OF else None
@@ -145,10 +144,10 @@ class SensorNode(ManagedNode):
 
     def _tick(self) -> None:
         if self.active:
-            self._inbox.read()
+            self._inputs.read()
             self.tf.follow()
-            self._inbox.follow_publishers()
-            self._inbox.follow_rates()
+            self._inputs.follow_publishers()
+            self._inputs.follow_rates()
             self._demand_frames()
             self.tick()
 

@@ -112,10 +112,12 @@ class RangerNode(FrameNode):
             self._costmap_ranges.publish(costmap_message(reading, calibration, frame))
         if self._markers.get_subscription_count():
             self._markers.publish(laser_markers(reading, frame))
-        self.verdict = Health(describe(reading), fine=not reading.blindness)
+        self.frame_health = Health(describe(reading), fine=not reading.blindness)
         if not reading.blindness and not reading.mount:
             remedy = f"publish its camera's frame in TF, or set {self._head}_mount"
-            self.verdict = Health(f"{describe(reading)} | the head's place is unknown: {remedy}", fine=False)
+            self.frame_health = Health(
+                f"{describe(reading)} | the head's place is unknown: {remedy}", fine=False
+            )
 
     def _show(self, frame: PendingFrame, reading: RangeReading) -> None:
         picture = annotated(frame.decode().image, reading, self._ranger.calibration)

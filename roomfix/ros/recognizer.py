@@ -12,7 +12,7 @@ from roomfix.core.settings.recognizer import RecognizerSettings
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.roles import TF_ROLES, Role
 from roomfix.ros.diagnostics import Health
-from roomfix.ros.edge_link import EdgeLink
+from roomfix.ros.edge_client import EdgeClient
 from roomfix.ros.frame_node import FrameNode
 from roomfix.ros.messages import sighting_message
 from roomfix.site.vision import fingerprint
@@ -24,7 +24,7 @@ _JITTER = 0.25
 class RecognizerNode(FrameNode):
     NAME = "recognizer"
     GROUPS = (RobotSettings, RecognizerSettings, PaceSettings, PlacementSettings, EdgeSettings)
-    _link: EdgeLink | None = None
+    _client: EdgeClient | None = None
 
     def load(self) -> None:
         site, settings = self.open_site(), self.settings(RecognizerSettings)
@@ -39,26 +39,26 @@ class RecognizerNode(FrameNode):
         self._recognizer.feed(Restart(self.now()))
         placement, server = self.settings(PlacementSettings), self.settings(EdgeSettings).edge_name
         if placement.placement != "robot":
-            self._link = EdgeLink(self, self._recognizer, self._fingerprint, server, placement)
+            self._client = EdgeClient(self, self._recognizer, self._fingerprint, server, placement)
         super().start()
 
     def stop(self) -> None:
         super().stop()
-        if self._link:
-            self._link.close()
-            self._link = None
+        if self._client:
+            self._client.close()
+            self._client = None
 
     def tick(self) -> None:
         super().tick()
-        if self._link:
-            self._link.tick()
+        if self._client:
+            self._client.tick()
 
     def while_catching_up(self) -> None:
-        if self._link:
-            self._link.read()
+        if self._client:
+            self._client.read()
 
     def health(self) -> Health:
-        return super().health().beside(self._link.health()) if self._link else super().health()
+        return super().health().beside(self._client.health()) if self._client else super().health()
 
     def receive(self, reading: Reading) -> None:
         """Frames in quick succession show the same, and would only keep a core busy."""
@@ -76,6 +76,6 @@ class RecognizerNode(FrameNode):
                 frame = reading.decode(self._recognizer.short_side)
             except InputError:
                 return  # The intake has counted it and named the cause.
-            sighting = (self._link or self._recognizer).see(frame)
+            sighting = (self._client or self._recognizer).see(frame)
             self._sightings.publish(sighting_message(sighting, self._rooms, self._fingerprint))
-            self.verdict = Health(f"sees {sighting.room}")
+            self.frame_health = Health(f"sees {sighting.room}")

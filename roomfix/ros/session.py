@@ -15,8 +15,8 @@ from rclpy.signals import SignalHandlerOptions
 
 from roomfix.core.errors import SettingsError
 from roomfix.core.lean import lean
-from roomfix.ros.inbox import waiting
 from roomfix.ros.managed import ManagedNode
+from roomfix.ros.subscriptions import take_all
 
 SomeNode = TypeVar("SomeNode", bound=Node)
 
@@ -52,7 +52,7 @@ class Session:
         """Hands every node all that has arrived for it."""
         for node in self._executor.get_nodes():
             for subscription in list(node.subscriptions):
-                for message in waiting(subscription):
+                for message in take_all(subscription):
                     subscription.callback(message)
 
     def soon(self, work: Callable[[], None]) -> None:

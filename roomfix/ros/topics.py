@@ -1,17 +1,18 @@
-"""The topics that may carry each sensor on a live robot."""
+"""The topics that may carry each sensor and TF on a live robot."""
 
 from typing import Any, NamedTuple
 
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from nav_msgs.msg import Odometry
 from rclpy.exceptions import InvalidTopicNameException
+from rclpy.node import Node
 from rclpy.validate_topic_name import validate_topic_name
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, Imu, MagneticField
 from tf2_msgs.msg import TFMessage
 
 from roomfix.core.errors import SettingsError
 from roomfix.core.settings.robot import NO_TOPIC, RobotSettings
-from roomfix.io.roles import Role
+from roomfix.io.roles import TF_ROLES, Role
 
 CAMERA_OF = {Role.CAMERA_INFO: Role.IMAGE, Role.LASER_CAMERA_INFO: Role.LASER_IMAGE}
 _COMPRESSED = "/compressed"
@@ -24,7 +25,7 @@ _TYPES = {
 }
 
 
-class Topic(NamedTuple):
+class TypedTopic(NamedTuple):
     name: str
     type: Any
     """The message's class."""
@@ -34,10 +35,10 @@ class Topic(NamedTuple):
         return f"{self.type.__module__.partition('.')[0]}/msg/{self.type.__name__}"
 
 
-def topics_of(role: Role, settings: RobotSettings, camera: Topic | None = None) -> list[Topic]:
+def topics_of(role: Role, settings: RobotSettings, camera: TypedTopic | None = None) -> list[TypedTopic]:
     """The best first; none for a sensor that is switched off. CameraInfo is looked for beside `camera`."""
     if role in (Role.TF, Role.TF_STATIC):
-        return [Topic(f"/{role.value}", TFMessage)]
+        return [TypedTopic(f"/{role.value}", TFMessage)]
     named = role.named_topic(settings)
     if named == NO_TOPIC:
         return []
@@ -48,22 +49,28 @@ def topics_of(role: Role, settings: RobotSettings, camera: Topic | None = None) 
     else:
         names = list(role.usual_names)
     if role in _TYPES:
-        return [Topic(name, _TYPES[role]) for name in names]
+        return [TypedTopic(name, _TYPES[role]) for name in names]
     return [topic for name in names for topic in _image_topics(name)]
 
 
-def raw_twin(topic: Topic) -> Topic | None:
+def raw_twin(topic: TypedTopic) -> TypedTopic | None:
     """The raw topic beside a compressed one."""
-    return Topic(topic.name.removesuffix(_COMPRESSED), Image) if topic.name.endswith(_COMPRESSED) else None
+    return (
+        TypedTopic(topic.name.removesuffix(_COMPRESSED), Image) if topic.name.endswith(_COMPRESSED) else None
+    )
 
 
-def _image_topics(name: str) -> list[Topic]:
+def _image_topics(name: str) -> list[TypedTopic]:
     if name.endswith(_COMPRESSED):
-        return [Topic(name, CompressedImage), Topic(name.removesuffix(_COMPRESSED), Image)]
-    return [Topic(name, Image), Topic(name + _COMPRESSED, CompressedImage), Topic(name, CompressedImage)]
+        return [TypedTopic(name, CompressedImage), TypedTopic(name.removesuffix(_COMPRESSED), Image)]
+    return [
+        TypedTopic(name, Image),
+        TypedTopic(name + _COMPRESSED, CompressedImage),
+        TypedTopic(name, CompressedImage),
+    ]
 
 
-def _beside(image: Topic) -> str:
+def _beside(image: TypedTopic) -> str:
     folder, slash, _ = image.name.removesuffix(_COMPRESSED).rpartition("/")
     return f"{folder}{slash}camera_info"
 
@@ -74,3 +81,36 @@ def _valid(name: str, role: Role) -> str:
     except InvalidTopicNameException:
         raise SettingsError(f"{role.setting} cannot be {name!r}: it is no valid topic name") from None
     return name
+
+
+class TfTree:
+    """A node is on its namespace's TF, if the robot publishes there, and else on the global one."""
+
+    def __init__(self, node: Node, sends: bool) -> None:
+        self._node, self._sends = node, sends
+        self._root = "/"
+        # An outdated one stays, since a worker may be using it.
+        self._publishers: list[Any] = []
+        self.follow()
+
+    def topic(self, role: Role) -> TypedTopic:
+        return TypedTopic(self._root + role.value, TFMessage)
+
+    def follow(self) -> None:
+        """The robot's drivers may start later than this node."""
+        node = self._node
+        namespaced = self._root and node.get_namespace() != "/"
+        if namespaced and any(node.count_publishers(role.value) for role in TF_ROLES):
+            self._root = ""
+        elif self._publishers:
+            return
+        if self._sends:
+            self._publishers.append(node.create_publisher(TFMessage, self.topic(Role.TF).name, 100))
+
+    def publish(self, transforms: TFMessage) -> None:
+        if self._publishers:
+            self._publishers[-1].publish(transforms)
+
+    def close(self) -> None:
+        while self._publishers:
+            self._node.destroy_publisher(self._publishers.pop())

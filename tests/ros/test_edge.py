@@ -27,8 +27,7 @@ from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.fields import stamp_of
 from roomfix.io.recording import read_readings
 from roomfix.ros import edge_messages as wire
-from roomfix.ros.edge import EdgeNode
-from roomfix.ros.edge_judge import EdgeJudge
+from roomfix.ros.edge import EdgeNode, RequestHandler
 from roomfix.ros.messages import header, sighting_from
 from roomfix.ros.recognizer import RecognizerNode
 from roomfix.ros.run import start_nodes
@@ -57,7 +56,7 @@ def pictures(sample_bags):
 
 @pytest.fixture(scope="module")
 def judge(site):
-    return EdgeJudge(site, RecognizerSettings())
+    return RequestHandler(site, RecognizerSettings())
 
 
 @pytest.fixture(scope="module")

@@ -71,8 +71,7 @@ def command(
         outputs += range_files(out, name, lasers.room_size) if heads else []
         check_outputs(outputs, Result.RUN, replace)
     require_ros()
-    from roomfix.ros.laser_listener import LaserListener
-    from roomfix.ros.listener import Listener
+    from roomfix.ros.listener import LaserListener, Listener
     from roomfix.ros.run import Playback, play, start_nodes, watch
     from roomfix.ros.session import ros_session
 

@@ -16,14 +16,14 @@ from rclpy.subscription import SubscriptionEventCallbacks
 
 from roomfix.core.readings import Restart
 from roomfix.io.fields import Message
-from roomfix.ros.topics import Topic
+from roomfix.ros.topics import TypedTopic
 
 _DEPTH = 1000
 _POLLED_FROM = 1.5  # messages in one period of polling
 _SHORTEST_COUNT = 0.2  # seconds
 
 
-class _Pace(ReentrantCallbackGroup):
+class _PollingGroup(ReentrantCallbackGroup):
     """Keeps a fast topic from waking the executor, which costs ten times as much as a message's work."""
 
     def __init__(self) -> None:
@@ -36,8 +36,8 @@ class _Pace(ReentrantCallbackGroup):
 
 
 @dataclass
-class Source:
-    topics: Callable[[], Sequence[Topic]]
+class InputTopic:
+    topics: Callable[[], Sequence[TypedTopic]]
     """The first that has a publisher is read."""
     convert: Callable[[Message], Sequence[Any]]
     """From a message to what it says: things with a `stamp`."""
@@ -47,14 +47,14 @@ class Source:
     """`convert` takes the message's bytes."""
     expected: Any = ReliabilityPolicy.RELIABLE
     """The reliability to subscribe with until a publisher is found."""
-    topic: Topic | None = None
+    topic: TypedTopic | None = None
     subscription: Any = None
-    pace: _Pace = field(default_factory=_Pace)
+    group: _PollingGroup = field(default_factory=_PollingGroup)
 
 
-class Inbox:
+class Subscriptions:
     def __init__(
-        self, node: Node, sources: Sequence[Source], deliver: Callable[[Any], None], period: float
+        self, node: Node, sources: Sequence[InputTopic], deliver: Callable[[Any], None], period: float
     ) -> None:
         """A topic with several messages in `period` seconds is read that often, and not as they arrive."""
         self._node = node
@@ -72,8 +72,9 @@ class Inbox:
             return
         self._counted_since, enough = now, _POLLED_FROM * seconds / self._period
         for source in self._sources:
-            source.pace.polled, source.pace.heard = source.depth == _DEPTH and source.pace.heard > enough, 0
-        if any(source.pace.polled for source in self._sources):
+            source.group.polled = source.depth == _DEPTH and source.group.heard > enough
+            source.group.heard = 0
+        if any(source.group.polled for source in self._sources):
             self._poll.reset()
         else:
             self._poll.cancel()
@@ -91,7 +92,7 @@ class Inbox:
             if choice != current:
                 self._subscribe(source, *choice)
 
-    def read(self, woken_by: Source | None = None, first: Message = None) -> None:
+    def read(self, woken_by: InputTopic | None = None, first: Message = None) -> None:
         """Delivers all that waits.
 
         The executor takes one message a topic in turn, so after a stall slow topics would overtake fast ones.
@@ -100,8 +101,8 @@ class Inbox:
             self._poll.reset()
         batch: list[Any] = []
         for source in self._sources:
-            for message in (*([first] if source is woken_by else []), *waiting(source.subscription)):
-                source.pace.heard += 1
+            for message in (*([first] if source is woken_by else []), *take_all(source.subscription)):
+                source.group.heard += 1
                 for item in source.convert(message):
                     if isinstance(item, Restart):
                         batch.clear()
@@ -116,7 +117,7 @@ class Inbox:
         for source in self._sources:
             self._node.destroy_subscription(source.subscription)
 
-    def _offers(self, topics: Sequence[Topic]) -> Iterator[tuple[Topic, Any]]:
+    def _offers(self, topics: Sequence[TypedTopic]) -> Iterator[tuple[TypedTopic, Any]]:
         for topic in topics:
             offered = {
                 publisher.qos_profile.reliability
@@ -128,7 +129,7 @@ class Inbox:
             elif offered:
                 yield topic, ReliabilityPolicy.RELIABLE
 
-    def _subscribe(self, source: Source, topic: Topic, reliability: Any) -> None:
+    def _subscribe(self, source: InputTopic, topic: TypedTopic, reliability: Any) -> None:
         if source.subscription:
             self._node.destroy_subscription(source.subscription)
         durability = DurabilityPolicy.TRANSIENT_LOCAL if source.latched else DurabilityPolicy.VOLATILE
@@ -139,14 +140,14 @@ class Inbox:
             topic.name,
             lambda message: self.read(source, message),
             quality,
-            callback_group=source.pace,
+            callback_group=source.group,
             raw=source.raw,
             # The others follow their publishers, so there is no mismatch for ROS to warn of.
             event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=source.latched),
         )
 
 
-def waiting(subscription: Any) -> Iterator[Message]:
+def take_all(subscription: Any) -> Iterator[Message]:
     """Takes what has arrived, but no more than `_DEPTH` messages, so that a flood cannot hold the thread."""
     for _ in range(_DEPTH):
         with subscription.handle:

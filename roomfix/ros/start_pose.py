@@ -14,22 +14,22 @@ from roomfix.site.site import Site
 _MOVED_M, _TURNED = 0.3, 0.3
 
 
-class Start:
+class StartPose:
     def __init__(self, settings: StartSettings, site: Site) -> None:
-        self.told: InitialPose | None = None
+        self.reading: InitialPose | None = None
         """It outlasts a restart, since the sensors' clocks may settle only after the first messages."""
         if settings.start_pose:
             if settings.start_floor >= len(site.floors):
                 raise SettingsError(f"start_pose is on floor {settings.start_floor}, which {site.path} lacks")
             x, y, yaw = settings.start_pose
             pose = Pose2D(x, y, wrap(math.radians(yaw)))
-            self.told = InitialPose(0.0, pose, height=site.floors[settings.start_floor])
+            self.reading = InitialPose(0.0, pose, height=site.floors[settings.start_floor])
 
     def follow(self, fix: Fix) -> None:
-        if self.told:
-            step = self.told.pose.step_to(fix.pose)
+        if self.reading:
+            step = self.reading.pose.step_to(fix.pose)
             if math.hypot(step.x, step.y) > _MOVED_M or abs(step.yaw) > _TURNED:
                 self.drop()
 
     def drop(self) -> None:
-        self.told = None
+        self.reading = None

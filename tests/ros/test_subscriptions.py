@@ -2,16 +2,16 @@ from types import SimpleNamespace
 
 from std_msgs.msg import Float64
 
-from roomfix.ros.inbox import Inbox, Source
-from roomfix.ros.topics import Topic
+from roomfix.ros.subscriptions import InputTopic, Subscriptions
+from roomfix.ros.topics import TypedTopic
 
 
 def test_a_fast_topic_is_polled_without_loss_and_wakes_the_node_again_once_it_is_slow(ros):
     heard, publisher = [], ros.node.create_publisher(Float64, "numbers", 1000)
-    source = Source(
-        lambda: [Topic("numbers", Float64)], lambda message: [SimpleNamespace(stamp=message.data)]
+    source = InputTopic(
+        lambda: [TypedTopic("numbers", Float64)], lambda message: [SimpleNamespace(stamp=message.data)]
     )
-    inbox = Inbox(ros.node, [source], lambda item: heard.append(item.stamp), period=0.1)
+    subscriptions = Subscriptions(ros.node, [source], lambda item: heard.append(item.stamp), period=0.1)
     ros.wait(publisher.get_subscription_count)
 
     def send(count):
@@ -20,7 +20,7 @@ def test_a_fast_topic_is_polled_without_loss_and_wakes_the_node_again_once_it_is
             publisher.publish(Float64(data=float(number)))
         ros.wait(lambda: heard == expected)
         ros.pause(0.25)
-        inbox.follow_rates()
-        return source.pace.polled
+        subscriptions.follow_rates()
+        return source.group.polled
 
     assert [send(count) for count in (500, 500, 1, 1)] == [True, True, False, False]

@@ -28,7 +28,7 @@ _PATH_STEP = 0.15
 _PATH_POSES = 1000
 
 
-class Views:
+class Displays:
     def __init__(self, node: ManagedNode, site: Site, frame: str) -> None:
         self._site, self._frame = site, frame
         self._path = node.output(Path, "path")
