@@ -17,8 +17,8 @@ from roomfix.core.errors import RoomfixError
 from roomfix.core.geometry import Pose2D
 from roomfix.maps.ground import Ground
 from roomfix.navigation.goals import site_goals
-from roomfix.ros.errand import Errand
 from roomfix.ros.floor_map import floor_from
+from roomfix.ros.goal_client import GoalClient
 from roomfix.ros.localizer import LocalizerNode
 from roomfix.ros.managed import LATCHED
 from roomfix.ros.messages import header, pose_from, pose_message
@@ -85,9 +85,9 @@ def localizer(ros, site, **values):
 
 
 def send(ros, site, room):
-    errand = Errand(ros.session, "", PATIENT)
-    errand.send(errand.choose([goal for goal in site_goals(Site.open(site)) if goal.room == room]))
-    return errand
+    client = GoalClient(ros.session, "", PATIENT)
+    client.send(client.choose([goal for goal in site_goals(Site.open(site)) if goal.room == room]))
+    return client
 
 
 def test_the_edited_goal_reaches_nav2_in_a_namespace(ros, site):
@@ -111,7 +111,7 @@ def test_an_unknown_name_is_refused(site, capsys):
 
 def test_another_floor_a_goal_off_the_map_and_a_lost_robot_are_refused(ros, site):
     with pytest.raises(RoomfixError, match="no localizer answers on /tb9/status"):
-        Errand(ros.session, "tb9", 0.1).choose([])
+        GoalClient(ros.session, "tb9", 0.1).choose([])
     (site / "goals.csv").write_text("room,x,y\nkitchen,6,1\n")
     robot = Robot(ros)
     localizer(ros, site, start_pose=(1, 0, 0))
@@ -131,18 +131,18 @@ def test_it_follows_its_own_goal_to_the_end_and_cancels_it_when_lost(ros, site):
     robot, navigator = Robot(ros), Navigator(ros, GoalStatus.STATUS_EXECUTING)
     localizer(ros, site, start_pose=(1, 0, 0))
     ros.wait(robot.is_placed)
-    errand = send(ros, site, "kitchen")
+    client = send(ros, site, "kitchen")
     navigator.tell(GoalStatus.STATUS_SUCCEEDED, GoalStatus.STATUS_ABORTED)
     with pytest.raises(RoomfixError, match="without arriving"):
-        errand.follow()
+        client.follow()
     navigator.tell(GoalStatus.STATUS_ABORTED, GoalStatus.STATUS_SUCCEEDED)
     ros.pause(0.2)
-    errand.follow()
+    client.follow()
     navigator.tell(GoalStatus.STATUS_SUCCEEDED, GoalStatus.STATUS_EXECUTING)
     ros.call(Empty, "reinitialize_global_localization")
     ros.pause(0.2)
     with pytest.raises(RoomfixError, match="lost its pose on the way"):
-        errand.follow()
+        client.follow()
     assert navigator.cancelled == [2]
 
 

@@ -34,14 +34,14 @@ def command(
         return
     wanted = goals_named(room, opened, goals)
     require_ros()
-    from roomfix.ros.errand import Errand
+    from roomfix.ros.goal_client import GoalClient
     from roomfix.ros.session import ros_session
 
     with ros_session() as session:
-        errand = Errand(session, namespace, timeout)
-        goal = errand.choose(wanted)
-        followed = errand.send(goal)
+        client = GoalClient(session, namespace, timeout)
+        goal = client.choose(wanted)
+        followed = client.send(goal)
         say(f"Sent to {goal}")
         if followed and wait:
-            errand.follow()
+            client.follow()
             say(f"Arrived in {goal.room}")

@@ -37,7 +37,7 @@ _SETTLING = 0.7
 logger = logging.getLogger(__name__)
 
 
-class Errand:
+class GoalClient:
     def __init__(self, session: Session, namespace: str, timeout: float) -> None:
         try:
             node = Node("goto", namespace=namespace.rstrip("/"), start_parameter_services=False)
