@@ -16,7 +16,7 @@ ifdef ROS_DISTRO
 else
   VENV := .venv
   EXTRAS := survey,dev,ros-wheels
-  MESSAGES := ros2_ws/src/roomfix_msgs ros2_ws/without_ros/tf2_msgs
+  MESSAGES := ros2_ws/src/roomfix_msgs ros2_ws/without_ros/tf2_msgs ros2_ws/without_ros/nav2_msgs
   RELOCATE := $(VENV)/bin/python ros2_ws/without_ros/relocate.py
   BUILD_ENVIRONMENT := AMENT_PREFIX_PATH="$(CURDIR)/$(VENV)" CMAKE_PREFIX_PATH="$(CURDIR)/$(VENV)"
   RUN := $(VENV)/bin/python -m

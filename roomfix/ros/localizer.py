@@ -1,6 +1,7 @@
 """The `localizer` node: from sightings, odometry, the IMU and the magnetometer to room and pose."""
 
 from dataclasses import replace
+from importlib.util import find_spec
 from typing import Any
 
 from roomfix_msgs import msg as own
@@ -53,10 +54,20 @@ class LocalizerNode(SensorNode):
         super().start()
         self._map_to_odom = MapToOdom(self.settings(OutputSettings), self.intake, self.tf)
         self._search_anew()
-        self._service = self.create_service(Empty, "reinitialize_global_localization", self._reinitialize)
+        self._amcl_services = [
+            self.create_service(Empty, "reinitialize_global_localization", self._reinitialize),
+            # AMCL ignores its sensor at rest unless asked. Here every reading at rest is used anyway.
+            self.create_service(Empty, "request_nomotion_update", lambda _, response: response),
+        ]
+        # Nav2 is optional, and whoever calls this service has its type installed.
+        if find_spec("nav2_msgs"):
+            from nav2_msgs.srv import SetInitialPose
+
+            self._amcl_services.append(self.create_service(SetInitialPose, "set_initial_pose", self._place))
 
     def stop(self) -> None:
-        self.destroy_service(self._service)
+        for service in self._amcl_services:
+            self.destroy_service(service)
         super().stop()
         self._start.drop()
         self._displays.withdraw_map()
@@ -112,6 +123,11 @@ class LocalizerNode(SensorNode):
     def _reinitialize(self, request: Any, response: Any) -> Any:
         self._start.drop()
         self._search_anew()
+        return response
+
+    def _place(self, request: Any, response: Any) -> Any:
+        for reading in self.take(Role.INITIAL_POSE, request.pose):
+            self.receive(reading)
         return response
 
     def _search_anew(self) -> None:

@@ -103,6 +103,28 @@ def test_map_to_odom_comes_only_with_a_pose_and_is_dated_ahead_while_standing(ro
     assert (robot.status, robot.transforms) == ("searching", [])
 
 
+def test_amcls_other_services_place_it_and_leave_it_tracking(ros, field_site):
+    services = pytest.importorskip("nav2_msgs.srv")
+    robot = StandingRobot(ros, field_site)
+    poses = ros.collect(PoseWithCovarianceStamped, "pose")
+    localizer(ros, field_site)
+    robot.stand()
+    start = PoseWithCovarianceStamped(header=header(0, "odom"))
+    start.pose.pose = pose_message(robot.start)
+    ros.call(services.SetInitialPose, "set_initial_pose", pose=start)
+    robot.stand()
+    assert poses == []
+
+    start.header.frame_id = "map"
+    ros.call(services.SetInitialPose, "set_initial_pose", pose=start)
+    robot.stand()
+    ros.call(Empty, "request_nomotion_update")
+    poses.clear()
+    robot.stand()
+    position = poses[-1].pose.pose.position
+    assert (position.x, position.y) == pytest.approx(robot.start[:2], abs=0.02)
+
+
 def test_silent_sensors_make_it_lost(ros, field_site):
     robot = StandingRobot(ros, field_site)
     names = ros.collect(String, "room_name", latched=True)
