@@ -19,6 +19,8 @@ from roomfix.site.site import Site
 _FINEST_CELL = 0.05
 _MOST_CELLS = 16e6
 _MARGIN = 1.0
+_START_ROOM = 0.1
+"""Metres. Nav2 blocks the cell at the edge of free space, and the pose wavers by another."""
 _ALIGNED_ABOVE = 0.99
 """The share of the survey's path that is free on a map in the site's frame."""
 
@@ -38,6 +40,30 @@ class FloorMaps:
     def __getitem__(self, floor: int) -> FloorMap:
         path = self._ground.positions[self._ground.floors == floor]
         return _own(self._files[floor], path) if self._files else driven_space(path, self._width)
+
+    def joined(self, plain: FloorMap, floor: int, robot: Pose2D) -> FloorMap | None:
+        """`plain` with a way onto the driven strip for a robot beside it: Nav2 plans only from free cells.
+
+        None for the user's own map, and where a wall could lie between. One cannot within the strip's
+        width of the path: the survey kept half of that from any wall, and the robot's body takes the rest.
+        """
+        import cv2
+
+        path = self._ground.positions[self._ground.floors == floor]
+        distances = np.hypot(*(path - robot[:2]).T)
+        if self._files or distances.min(initial=math.inf) > self._width:
+            return None
+        ends = (np.array([robot[:2], path[distances.argmin()]]) - plain.origin[:2]) / plain.resolution
+        cells, thickness = plain.cells.copy(), math.ceil(2 * _START_ROOM / plain.resolution) + 2
+        start, end = ends.astype(int).tolist()
+        cv2.line(cells, start, end, (FREE,), thickness)
+        return FloorMap(cells, plain.resolution, plain.origin)
+
+
+def has_room(floor: FloorMap, robot: Pose2D) -> bool:
+    """Whether the cells around the robot are free, so that a plan can start there."""
+    around = _START_ROOM * np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])
+    return bool((floor.at(around + robot[:2]) == FREE).all())
 
 
 def driven_space(path: Floats, width: float) -> FloorMap:

@@ -63,7 +63,7 @@ class Displays:
             markers = localizer_markers(estimate, hypotheses(), self.sighting, self._frame, self._matched())
             self._markers.publish(markers)
         if self._map and self._floor is not None:
-            self._map.show(self._floor, stamped)
+            self._map.show(self._floor, stamped, estimate.fix.pose if estimate.fix else None)
         # Drawing a large floor takes a moment, so it waits until somebody looks.
         if self._map and shown != self._drawn_floor and self._survey.get_subscription_count():
             self._survey.publish(survey_markers(self._site, shown, header(0, self._frame)))

@@ -8,7 +8,8 @@ from nav_msgs.msg import MapMetaData, OccupancyGrid
 from rclpy.node import Node
 from std_msgs.msg import Header
 
-from roomfix.navigation.floor_maps import FloorMaps
+from roomfix.core.geometry import Pose2D
+from roomfix.navigation.floor_maps import FloorMaps, has_room
 from roomfix.ros.managed import LATCHED
 from roomfix.ros.messages import pose_from, pose_message
 from roomfix.site.map_files import FloorMap
@@ -21,15 +22,22 @@ class MapOutput:
         self._node, self._maps = node, maps
         self._publisher: Any = None
         self._floor: int | None = None
+        self._shown: FloorMap | None = None
 
-    def show(self, floor: int, header: Header) -> None:
+    def show(self, floor: int, header: Header, robot: Pose2D | None) -> None:
         """A map server that the user runs always has the topic to itself."""
         if len(self._node.get_publishers_info_by_topic(MAP)) > bool(self._publisher):
             self.withdraw()
-        elif floor != self._floor:
+            return
+        before = self._shown
+        if floor != self._floor:
+            self._floor, self._plain = floor, self._maps[floor]
+            self._shown = self._plain
+        if robot and self._shown and not has_room(self._shown, robot):
+            self._shown = self._maps.joined(self._plain, floor, robot) or self._shown
+        if self._shown and self._shown is not before:
             self._publisher = self._publisher or self._node.create_publisher(OccupancyGrid, MAP, LATCHED)
-            self._publisher.publish(map_message(self._maps[floor], header))
-            self._floor = floor
+            self._publisher.publish(map_message(self._shown, header))
 
     def withdraw(self) -> None:
         if self._publisher:

@@ -13,7 +13,7 @@ from scipy.ndimage import distance_transform_edt, label
 
 from roomfix.cli.main import main
 from roomfix.core.geometry import Pose2D
-from roomfix.navigation.floor_maps import connects, driven_space
+from roomfix.navigation.floor_maps import FloorMaps, connects, driven_space, has_room
 from roomfix.navigation.goals import site_goals
 from roomfix.sim.floor_plan import write_map
 from roomfix.site.site import Site
@@ -126,3 +126,18 @@ def test_a_drive_in_any_direction_is_one_strip_of_its_width(yaw, width, offset):
     assert connects(floor, start, start.compose(Pose2D(5)))
     assert connects(floor, start, start.compose(Pose2D(2, max(width / 2 - 0.09, 0))))
     assert not connects(floor, start, start.compose(Pose2D(2, width / 2 + 0.08)))
+
+
+def test_a_robot_beside_the_strip_is_joined_to_it_and_never_through_a_wall(site, building):
+    opened = Site.open(site)
+    maps, goal = FloorMaps(opened, (), 0.5), site_goals(opened)[0]
+    plain, walls = maps[goal.floor], building.walls(goal.floor)
+    places = np.random.default_rng(0).uniform(walls.min((0, 1)), walls.max((0, 1)), (150, 2))
+    beside = [Pose2D(*place) for place in places.tolist() if not connects(plain, Pose2D(*place), goal.pose)]
+    joined = {robot: floor for robot in beside if (floor := maps.joined(plain, goal.floor, robot))}
+    assert 20 < len(joined) < len(beside)
+    for robot, floor in joined.items():
+        assert has_room(floor, robot)
+        assert connects(floor, robot, goal.pose)
+        added = (np.argwhere(floor.cells != plain.cells)[:, ::-1] + 0.5) * plain.resolution + plain.origin[:2]
+        assert to_walls(added, walls).min() > min(to_walls(np.array([robot[:2]]), walls)[0], 0.4) - 0.25
