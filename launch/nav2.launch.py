@@ -33,6 +33,8 @@ BODIES = {
     "turtlebot4": ("base_link", "0.18", "0.25", "true"),
 }
 OTHER_BODY = ("base_link", "0.22", "0.15", "false")
+CURVE_SHARE = 0.3
+"""Of the top speed: the least to which the controller slows down, in curves and before the goal."""
 DRIVEN_RADIUS = 0.05
 """The robot has fitted on driven ground already, so plans need not keep its radius from the edge."""
 
@@ -75,6 +77,7 @@ def _servers(context: LaunchContext) -> list[Action]:
         stamped_cmd_vel=body["stamped_cmd_vel"],
         # Nav2 refuses a whole number where it declared a float.
         max_speed=str(float(body["max_speed"])),
+        curve_speed=str(CURVE_SHARE * float(body["max_speed"])),
         robot_radius=str(float(body["robot_radius"])),
         planning_radius=str(float(body["robot_radius"]) if has_walls else DRIVEN_RADIUS),
     )

@@ -1,16 +1,24 @@
-"""Starts a site's nodes: on a robot, or on a bag that no robot can hear."""
+"""Starts a site's nodes: on a robot, or where no robot can hear them, on a bag or a simulated robot."""
 
 import atexit
 import os
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 from launch import Action, LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.actions import (
+    DeclareLaunchArgument,
+    ExecuteProcess,
+    OpaqueFunction,
+    SetEnvironmentVariable,
+    Shutdown,
+    UnsetEnvironmentVariable,
+)
 from launch.conditions import IfCondition
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
-from launch_ros.substitutions import FindPackageShare
+from launch_ros.substitutions import ExecutableInPackage, FindPackageShare
 
 from roomfix.ros.isolation import free_domain, isolated
 
@@ -27,7 +35,7 @@ OPTIONS = {
     "start_pose": "X,Y,YAW in metres and degrees: where the robot stands. Without it, that is searched for.",
     "start_floor": "The floor of start_pose; the lowest is 0.",
     "bag": "A bag whose sensor topics are played to the nodes, on this computer and an unused domain.",
-    "speed": "How fast the bag is played; 1 is as recorded.",
+    "speed": "How fast the time of a bag or a simulated robot passes; 1 is real time.",
     "out": "A folder to record poses and rooms into.",
 }
 
@@ -41,6 +49,11 @@ def generate_launch_description() -> LaunchDescription:
                 for name, text in OPTIONS.items()
             ),
             DeclareLaunchArgument("rviz", default_value="false", description="Show it all in RViz."),
+            DeclareLaunchArgument(
+                "simulate",
+                default_value="false",
+                description="Also start a simulated robot, on this computer and an unused domain.",
+            ),
             DeclareLaunchArgument("namespace", default_value="", description="The robot's namespace."),
             DeclareLaunchArgument(
                 "frame_prefix",
@@ -57,25 +70,34 @@ def generate_launch_description() -> LaunchDescription:
 
 def _processes(context: LaunchContext) -> list[Action]:
     given = context.launch_configurations
-    options = [f"--{name.replace('_', '-')}={_expanded(given[name])}" for name in OPTIONS if given[name]]
-    simulated = bool(given["bag"]) or IfCondition(LaunchConfiguration("use_sim_time")).evaluate(context)
-    environment = None
-    if simulated:
-        options.append("--use-sim-time")
-    if given["bag"]:
-        # The domain is picked here, so that RViz can join it.
+    simulate = IfCondition(LaunchConfiguration("simulate")).evaluate(context)
+    if simulate and given["bag"]:
+        raise RuntimeError("give either bag or simulate")
+    options = _options(context, [name for name in OPTIONS if not (simulate and name == "speed")])
+    first: list[Action] = []
+    if simulate or given["bag"]:
+        # The domain is picked here, so that RViz and Nav2 can join it.
         claim = ExitStack()
         atexit.register(claim.close)
         domain = claim.enter_context(free_domain())
+        first = [_simulator(context, domain), *_moving_to(domain)] if simulate else []
+        given["use_sim_time"] = "true"
+    simulated = IfCondition(LaunchConfiguration("use_sim_time")).evaluate(context)
+    if simulated:
+        options.append("--use-sim-time")
+    environment = None
+    if given["bag"]:
         options.append(f"--domain={domain}")
         environment = isolated(os.environ, domain)
     common = {"namespace": given["namespace"] or None, "output": "screen"}
     layout = Path(FindPackageShare("roomfix").perform(context), "config", "roomfix.rviz")
     return [
+        *first,
         Node(
             package="roomfix",
             executable="roomfix",
             arguments=["run", *options, "--", _expanded(given["site"])],
+            on_exit=_stop_on_failure,
             **common,
         ),
         Node(
@@ -91,6 +113,45 @@ def _processes(context: LaunchContext) -> list[Action]:
             **common,
         ),
     ]
+
+
+def _options(context: LaunchContext, names: list[str]) -> list[str]:
+    given = context.launch_configurations
+    return [f"--{name.replace('_', '-')}={_expanded(given[name])}" for name in names if given[name]]
+
+
+def _simulator(context: LaunchContext, domain: int) -> Action:
+    given = context.launch_configurations
+    options = [*_options(context, ["robot", "speed", "frame_prefix"]), f"--domain={domain}"]
+    if namespace := given["namespace"].strip("/"):
+        options.append(f"--topic-namespace={namespace}")
+    if given.get("stamped_cmd_vel"):
+        stamped = IfCondition(LaunchConfiguration("stamped_cmd_vel")).evaluate(context)
+        options.append("--stamped-cmd-vel" if stamped else "--no-stamped-cmd-vel")
+    return ExecuteProcess(
+        cmd=[ExecutableInPackage("roomfix", "roomfix"), "simulate", "--live", *options],
+        name="simulator",
+        # On a busy computer the simulated time then slows down, and the nodes do not fall behind it.
+        prefix="nice",
+        # It moves to the domain by itself, once it has checked that this shell's robot is not there.
+        env=dict(os.environ),
+        output="screen",
+        on_exit=_stop_on_failure,
+    )
+
+
+def _moving_to(domain: int) -> list[Action]:
+    """For every process that starts later, so that Nav2's commands reach no real robot."""
+    wanted = isolated(os.environ, domain)
+    return [
+        *(UnsetEnvironmentVariable(name) for name in os.environ if name not in wanted),
+        *(SetEnvironmentVariable(name, text) for name, text in wanted.items() if name.startswith("ROS_")),
+    ]
+
+
+def _stop_on_failure(event: Any, context: LaunchContext) -> Action | None:
+    """Otherwise Nav2's complaints would bury the line that says what is wrong."""
+    return Shutdown(reason="roomfix failed") if event.returncode and not context.is_shutdown else None
 
 
 def _expanded(value: str) -> str:

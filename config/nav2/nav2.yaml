@@ -7,6 +7,10 @@
     global_frame: $(var map_frame)
     robot_base_frame: $(var base_frame)
     odom_topic: odom
+    # Milliseconds. With Nav2's own 20 for an answer, a busy computer aborts goals halfway.
+    default_server_timeout: 1000
+    default_cancel_timeout: 1000
+    wait_for_service_timeout: 10000
     transform_tolerance: 0.5
 
 /**/planner_server:
@@ -23,7 +27,8 @@
     failure_tolerance: 1.0
     enable_stamped_cmd_vel: $(var stamped_cmd_vel)
     progress_checker:
-      required_movement_radius: 0.2
+      # A real Nao may make as little as 0.01 m/s of headway.
+      required_movement_radius: 0.1
       movement_time_allowance: 20.0
     goal_checker:
       xy_goal_tolerance: 0.3
@@ -31,6 +36,9 @@
     FollowPath:
       plugin: nav2_regulated_pure_pursuit_controller::RegulatedPurePursuitController
       desired_linear_vel: $(var max_speed)
+      # Nav2's own minimum, 0.25 m/s, would let none of these robots slow down, and is too fast for a Nao.
+      regulated_linear_scaling_min_speed: $(var curve_speed)
+      min_approach_linear_velocity: $(var curve_speed)
       # Short, so as not to cut the corner of a door that no sensor sees.
       lookahead_dist: 0.4
       rotate_to_heading_angular_vel: 0.5
@@ -53,6 +61,8 @@
     robot_base_frame: $(var base_frame)
     robot_radius: $(var robot_radius)
     transform_tolerance: 0.5
+    # Never: Nav2 would give up after a minute, or when simulated time jumps from zero to today.
+    initial_transform_timeout: 2000000000.0
     update_frequency: 5.0
     rolling_window: true
     width: 4
@@ -79,8 +89,8 @@
     robot_base_frame: $(var base_frame)
     robot_radius: $(var planning_radius)
     transform_tolerance: 0.5
-    # There is no transform until roomfix has found the robot, and Nav2 would give up after a minute.
-    initial_transform_timeout: 86400.0
+    # There is no transform until roomfix has found the robot.
+    initial_transform_timeout: 2000000000.0
     update_frequency: 1.0
     track_unknown_space: true
     plugins: [static_layer, range_layer, inflation_layer]

@@ -11,6 +11,8 @@ import numpy as np
 from action_msgs.msg import GoalStatus, GoalStatusArray
 from action_msgs.srv import CancelGoal
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
+from lifecycle_msgs.msg import State
+from lifecycle_msgs.srv import GetState
 from nav_msgs.msg import OccupancyGrid
 from rclpy.exceptions import InvalidNamespaceException
 from rclpy.node import Node
@@ -33,6 +35,8 @@ _PLACED = (Status.TRACKING.value, Status.COASTING.value)
 _UNDER_WAY = (GoalStatus.STATUS_ACCEPTED, GoalStatus.STATUS_EXECUTING, GoalStatus.STATUS_CANCELING)
 _SETTLING = 0.7
 """Seconds for a subscriber that is known here to know of this node too, and for latched topics to arrive."""
+_NAV2_STARTUP = 30.0
+"""Seconds for a small computer to activate Nav2's servers."""
 
 logger = logging.getLogger(__name__)
 
@@ -52,6 +56,7 @@ class GoalClient:
         self._hear(GoalStatusArray, _PROGRESS, LATCHED)
         self._goals = node.create_publisher(PoseStamped, "goal_pose", 1)
         self._cancel = node.create_client(CancelGoal, f"{_ACTION}/cancel_goal")
+        self._state = node.create_client(GetState, "bt_navigator/get_state")
         self._earlier: set[bytes] = set()
         self._own: Any = None
         node.create_timer(0.05, lambda: None)
@@ -81,6 +86,7 @@ class GoalClient:
         if not self._await(self._goals.get_subscription_count):
             raise RoomfixError(f"nothing listens on {self._name('goal_pose')}: is Nav2 running?")
         self._await(lambda: False, _SETTLING)
+        self._await_navigator()
         followed = bool(self._node.count_publishers(_PROGRESS))
         self.choose([goal])
         self._check_way(goal)
@@ -118,6 +124,18 @@ class GoalClient:
             raise RoomfixError("the robot lost its pose on the way, so the goal was cancelled")
         if state() != GoalStatus.STATUS_SUCCEEDED:
             raise RoomfixError("Nav2 ended without arriving, or was given another goal: its log says why")
+
+    def _await_navigator(self) -> None:
+        """Nav2 starts up only once there is a pose, and until it is active it drops goals without a word."""
+        if not self._state.service_is_ready():
+            return
+        end = time.monotonic() + max(self._timeout, _NAV2_STARTUP)
+        while time.monotonic() < end:
+            answer = self._state.call_async(GetState.Request())
+            if self._await(answer.done) and answer.result().current_state.id == State.PRIMARY_STATE_ACTIVE:
+                return
+            self._await(lambda: False, _SETTLING)
+        raise RoomfixError("Nav2's bt_navigator has not become active: its log says why")
 
     def _check_way(self, goal: Goal) -> None:
         if MAP not in self._heard:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import time
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -21,11 +22,13 @@ from roomfix.io.roles import TF_ROLES, Role
 from roomfix.io.tf_messages import TfParser
 from roomfix.ros.diagnostics import Diagnostics, Health
 from roomfix.ros.managed import LATCHED, ManagedNode
-from roomfix.ros.subscriptions import InputTopic, Subscriptions
+from roomfix.ros.subscriptions import InputTopic, Subscriptions, take_all
 from roomfix.ros.topics import CAMERA_OF, TfTree, TypedTopic, raw_twin, topics_of
 
 _TICK = 0.5
 _REPORT_PERIOD = 1.0
+_CLOCK_DISCOVERY = 3.0
+"""Seconds after the first message, beyond which no /clock is expected."""
 _DEMAND_AFTER = 1.5
 """Seconds without a compressed frame from a camera that is there."""
 
@@ -41,6 +44,7 @@ class SensorNode(ManagedNode):
 
     def __init__(self, given: Mapping[str, Any] | None = None, name: str = "") -> None:
         super().__init__(given, name)
+        self._clock_due = 0.0
         self._report_publisher = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         # Not on the node's clock, which stands still until simulated time arrives.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
@@ -92,6 +96,8 @@ class SensorNode(ManagedNode):
 
     def on_own_clock(self, role: Role, result: Any) -> list[Any]:
         """Another node's result, after a Restart if time began anew. That node may follow another clock."""
+        if self._awaits_clock():
+            return []
         clock, now = self.intake.clock, self.now()
         self.intake.ledger.hear(role, now)
         stamp = clock.align(role, result.stamp, now, worked_on=True)
@@ -118,7 +124,20 @@ class SensorNode(ManagedNode):
         return topics_of(role, self._robot, camera.topic if camera else None)
 
     def take(self, role: Role, message: Message) -> list[Reading]:
+        if role is not Role.TF_STATIC and self._awaits_clock():
+            return []
         return self.intake.take(role, message, self.now())
+
+    def _awaits_clock(self) -> bool:
+        """Simulated time is zero until /clock is heard, and its leap would put the sensors years apart."""
+        if self.now():
+            return False
+        for subscription in self.subscriptions:
+            if subscription.topic_name == "/clock":
+                for message in take_all(subscription):
+                    subscription.callback(message)
+        self._clock_due = self._clock_due or time.monotonic() + _CLOCK_DISCOVERY
+        return not self.now() and time.monotonic() < self._clock_due
 
     def _take_tf(self, role: Role, parse: TfParser, data: bytes) -> list[Reading]:
         if message := parse(data):
