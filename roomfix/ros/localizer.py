@@ -59,7 +59,7 @@ class LocalizerNode(SensorNode):
             # AMCL ignores its sensor at rest unless asked. Here every reading at rest is used anyway.
             self.create_service(Empty, "request_nomotion_update", lambda _, response: response),
         ]
-        # Nav2 is optional, and whoever calls this service has its type installed.
+        # A robot without Nav2 must still localize, and whoever calls this service has its type installed.
         if find_spec("nav2_msgs"):
             from nav2_msgs.srv import SetInitialPose
 

@@ -10,6 +10,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
+from nav2_msgs.srv import SetInitialPose
 from nav_msgs.msg import OccupancyGrid, Odometry
 from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
@@ -104,19 +105,19 @@ def test_map_to_odom_comes_only_with_a_pose_and_is_dated_ahead_while_standing(ro
 
 
 def test_amcls_other_services_place_it_and_leave_it_tracking(ros, field_site):
-    services = pytest.importorskip("nav2_msgs.srv")
+
     robot = StandingRobot(ros, field_site)
     poses = ros.collect(PoseWithCovarianceStamped, "pose")
     localizer(ros, field_site)
     robot.stand()
     start = PoseWithCovarianceStamped(header=header(0, "odom"))
     start.pose.pose = pose_message(robot.start)
-    ros.call(services.SetInitialPose, "set_initial_pose", pose=start)
+    ros.call(SetInitialPose, "set_initial_pose", pose=start)
     robot.stand()
     assert poses == []
 
     start.header.frame_id = "map"
-    ros.call(services.SetInitialPose, "set_initial_pose", pose=start)
+    ros.call(SetInitialPose, "set_initial_pose", pose=start)
     robot.stand()
     ros.call(Empty, "request_nomotion_update")
     poses.clear()
