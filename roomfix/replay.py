@@ -21,6 +21,7 @@ from roomfix.io.recording import describe_topics, kinds_in, read_readings, topic
 from roomfix.io.runs import Run
 from roomfix.io.videos import is_video, read_video
 from roomfix.magnetic.field_map import FieldMap
+from roomfix.maps.maps import Maps
 from roomfix.site.site import Site
 from roomfix.site.vision import has_recognizer
 
@@ -56,6 +57,10 @@ class Replay:
         if kinds.isdisjoint((*self._finders, InitialPose)):
             sensors = " or ".join(self._finders.values())
             logger.warning("%s has no %s and no start pose, so this site cannot place it", bag, sensors)
+
+    @property
+    def maps(self) -> Maps:
+        return self._localizer.maps
 
     def hypotheses(self) -> list[Fix]:
         """The competing poses behind the newest estimate, the likeliest first."""

@@ -84,6 +84,10 @@ class Localizer:
         return self._estimate()
 
     @property
+    def maps(self) -> Maps:
+        return self._maps
+
+    @property
     def fault(self) -> str:
         """What is wrong with a sensor, as only the map shows. Empty if nothing is."""
         return self._method.fault

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -24,6 +25,12 @@ class Finding:
     count: int = 0
     last_seen: float = 0.0
     """On the clock of `received_at`."""
+
+    @property
+    def proposal(self) -> tuple[str, str] | None:
+        """The setting's name and value, where the remedy is no more than that."""
+        found = re.fullmatch(r"set (\w+) to (\S+)", self.remedy)
+        return (found[1], found[2]) if found else None
 
     def __str__(self) -> str:
         extent = f"{self.count} {'dropped' if self.dropped else 'affected'}"

@@ -21,6 +21,7 @@ class Result(Enum):
     EVALUATION = "evaluate"
     FLOOR_MAP = "map"
     ROBOT_FILE = "calibrate magnetometer"
+    CHECKED_ROBOT_FILE = "doctor"
     SURVEY_REPORT = "survey"
 
 

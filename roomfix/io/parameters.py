@@ -95,7 +95,9 @@ def load_parameters(robot: str | Path | None) -> Parameters:
     return Parameters(path, sections)
 
 
-def write_parameters(path: Path, source: Parameters, values: Mapping[str, Any]) -> None:
+def write_parameters(
+    path: Path, source: Parameters, values: Mapping[str, Any], kind: Result = Result.ROBOT_FILE
+) -> None:
     """Writes the source's file with `values` set for every node."""
     yaml = YAML(pure=True)
     yaml.default_flow_style, yaml.width = None, 200
@@ -110,7 +112,7 @@ def write_parameters(path: Path, source: Parameters, values: Mapping[str, Any]) 
         for section in [shared, *(section for section in sections if name in section)]:
             section[name] = value
     # An amended file stays the user's own, so it is not recorded as a result that may be overwritten.
-    with replacing(path, None if source.is_from(path) else Result.ROBOT_FILE) as file:
+    with replacing(path, None if source.is_from(path) else kind) as file:
         yaml.dump(content, file)
 
 

@@ -13,6 +13,8 @@ from roomfix.core.settings.localizer import LocalizerSettings
 from roomfix.core.settings.navigation import MapSettings, StartSettings
 from roomfix.core.settings.node import OutputSettings
 from roomfix.core.settings.robot import RobotSettings
+from roomfix.diagnosis.sources import magnetometer_mount
+from roomfix.diagnosis.watch import Watch
 from roomfix.io.fields import Message
 from roomfix.io.roles import TF_ROLES, Role
 from roomfix.ros.diagnostics import Health
@@ -53,6 +55,7 @@ class LocalizerNode(SensorNode):
     def start(self) -> None:
         super().start()
         self._map_to_odom = MapToOdom(self.settings(OutputSettings), self.intake, self.tf)
+        self._watch = Watch(self._localizer.maps, self._robot, lambda: magnetometer_mount(self.intake))
         self._search_anew()
         self._amcl_services = [
             self.create_service(Empty, "reinitialize_global_localization", self._reinitialize),
@@ -69,12 +72,14 @@ class LocalizerNode(SensorNode):
         for service in self._amcl_services:
             self.destroy_service(service)
         super().stop()
+        self._watch.wait()
         self._start.drop()
         self._displays.withdraw_map()
         if self._estimate.fix or self._estimate.room != UNKNOWN:
             self._forget(Status.LOST)
 
     def receive(self, reading: Any) -> None:
+        self._watch.hear(reading)
         if isinstance(reading, Odometry):
             self._outputs.follow(reading)
             self._map_to_odom.follow(reading)
@@ -86,6 +91,7 @@ class LocalizerNode(SensorNode):
             self._search_anew()
         elif estimate := self._localizer.feed(reading):
             self._publish(estimate)
+            self._watch.follow(estimate)
         # A sighting, which may bring the first pose, is older than that pose.
         self._map_to_odom.send(max(reading.stamp, self._estimate.stamp))
 
@@ -100,7 +106,7 @@ class LocalizerNode(SensorNode):
         cause = f": {self._estimate.cause}" if self._estimate.cause else ""
         health, fault = (
             Health(f"{status.value}, in {room}{cause}", self._estimate.fix is not None),
-            self._localizer.fault,
+            " | ".join(filter(None, [self._localizer.fault, *self._watch.problems])),
         )
         return health.beside(Health(fault, fine=False)) if fault else health
 

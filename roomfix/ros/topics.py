@@ -60,6 +60,10 @@ def raw_twin(topic: TypedTopic) -> TypedTopic | None:
     )
 
 
+def compressed_twin(raw: TypedTopic) -> TypedTopic:
+    return TypedTopic(raw.name + _COMPRESSED, CompressedImage)
+
+
 def _image_topics(name: str) -> list[TypedTopic]:
     if name.endswith(_COMPRESSED):
         return [TypedTopic(name, CompressedImage), TypedTopic(name.removesuffix(_COMPRESSED), Image)]

@@ -48,7 +48,7 @@ findings_logger = logger.getChild("findings")
 _MIRRORED = (
     "the magnetometer's axes are mirrored, or the heading runs clockwise: "
     "the map allows for that, and so suits "
-    "only robots that are set up like this one. For others, set mag_rotation and survey again"
+    "only robots that are set up like this one. For others, run roomfix doctor and survey again"
 )
 
 

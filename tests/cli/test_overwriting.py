@@ -71,6 +71,7 @@ OUTPUTS = {
     "calibrate magnetometer": Output(
         "calibrate magnetometer run --out {}", "my.yaml", ("my.yaml",), "run/run.mcap"
     ),
+    "doctor": Output(f"doctor run {BLIND} --out {{}}", "my.yaml", ("my.yaml",), "run/run.mcap"),
     "simulate": Output(
         "simulate {} --outputs map --imitate nao --robot robot.yaml",
         "out",
@@ -164,7 +165,7 @@ def test_a_users_file_with_the_name_of_a_result_stays(home, capsys, name, file):
     assert contents(home) == before
 
 
-@pytest.mark.parametrize("name", ["localize", "classify", "evaluate", "map", "simulate"])
+@pytest.mark.parametrize("name", ["localize", "classify", "doctor", "evaluate", "map", "simulate"])
 def test_a_result_is_overwritten_until_it_is_edited_and_then_only_when_asked(home, capsys, name):
     output = OUTPUTS[name]
     result = home / output.files[0]

@@ -128,7 +128,7 @@ def test_a_survey_with_mirrored_axes_warns_and_suits_such_a_robot(surveyed, loca
 def test_a_mirrored_robot_on_a_sound_site_is_told_to_check_its_axes(house, house_site, localized):
     outcome = localized(house_site, Recording(house, routes.wander(house, 60, 1), sensing(mirrored=True)))
     assert np.isnan(outcome.errors).all()
-    assert all("mag_rotation" in each.cause for each in outcome.during(45).estimates)
+    assert all("mag_axes" in each.cause for each in outcome.during(45).estimates)
 
 
 @pytest.mark.parametrize("seed", [7, 8, 9])

@@ -9,7 +9,7 @@ import pytest
 from roomfix.core.geometry import Pose2D, wrap
 from roomfix.core.readings import MagneticField, Odometry, ReferencePose
 from roomfix.core.settings.robot import RobotSettings
-from roomfix.io.checkup import examine_bag
+from roomfix.diagnosis.checkup import examine_bag
 from roomfix.io.intake import Intake
 from roomfix.io.recording import read_readings
 from roomfix.io.roles import Role

@@ -6,7 +6,7 @@ import pytest
 
 from roomfix.core.readings import Imu, MagneticField, Odometry
 from roomfix.core.settings.robot import RobotSettings
-from roomfix.io.checkup import examine_bag
+from roomfix.diagnosis.checkup import examine_bag
 from roomfix.io.recording import read_readings
 
 
@@ -34,4 +34,16 @@ def test_a_walker_needs_no_odometry(make, tmp_path):
         if topic != "/odom"
     ]
     checkup = examine_bag(make.write_bag(tmp_path / "run", entries), RobotSettings())
-    assert (checkup.problems, checkup.uses) == ([], ["pose from the magnetic field", "motion from steps"])
+    assert not checkup.problems
+    assert "motion from steps" in checkup.uses
+    assert "the field here is too even" in "".join(checkup.notes)
+
+
+@pytest.mark.parametrize(("speed", "too_slow"), [(0.06, False), (1.0, True)])
+def test_a_rate_is_too_slow_only_for_the_speed_driven(make, tmp_path, speed, too_slow):
+    entries = [
+        (topic, time, make.odom(time, x=speed * time) if topic == "/odom" else message)
+        for topic, time, message in make.drive(10, rate=2)
+    ]
+    problems = examine_bag(make.write_bag(tmp_path / "run", entries), RobotSettings()).problems
+    assert problems == ["mag: 2 Hz is too slow for 1 m/s; raise it to 4 Hz or more"] * too_slow

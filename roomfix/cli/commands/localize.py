@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import shlex
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -21,9 +22,10 @@ from roomfix.core.settings.laser import LaserSettings, RangerSettings
 from roomfix.core.settings.localizer import LocalizerSettings
 from roomfix.core.settings.recognizer import RecognizerSettings
 from roomfix.core.settings.robot import RobotSettings
+from roomfix.io.parameters import Parameters
 
-_WORTH_EXPLAINING = 0.25
-"""A run that has no pose for more than this share of its time is told why."""
+if TYPE_CHECKING:
+    from roomfix.diagnosis.run_summary import RunSummary
 
 
 @with_settings
@@ -33,6 +35,7 @@ def command(
     ],
     bags: Annotated[list[Path], typer.Argument(help="Bags or videos. Each is a run of its own.")],
     robot: RobotSettings,
+    parameters: Parameters,
     localizer: LocalizerSettings,
     recognizer: RecognizerSettings,
     lasers: LaserSettings,
@@ -42,10 +45,12 @@ def command(
 ) -> None:
     """Find the room and the pose throughout each bag, as fast as the CPU allows."""
     from roomfix.core.lean import lean
+    from roomfix.diagnosis.run_summary import RunSummary
     from roomfix.io.bag import bag_name
     from roomfix.io.output import Result
     from roomfix.io.ranges import check_laser_topic, range_files, range_log, ranges_in
     from roomfix.io.runs import run_files, write_run
+    from roomfix.io.videos import is_video
     from roomfix.replay import Replay
     from roomfix.site.laser import calibration_folders, is_calibration, open_ranger
     from roomfix.site.site import Site
@@ -71,32 +76,52 @@ def command(
     outputs = [path for name in named if replay for path in run_files(out, name)]
     outputs += [path for name in named if heads for path in range_files(out, name, lasers.room_size)]
     check_outputs(outputs, Result.RUN, replace)
+    doubtful = []
     for name, bag in progress(named.items(), "Bags"):
-        statuses: Counter[str] = Counter()
-        outcomes: Counter[str] = Counter()
-        causes: Counter[str] = Counter()
+        summary = RunSummary(replay.maps) if replay else None
+        ranged: Counter[str] = Counter()
         with lean(), ExitStack() as files:
             ranges: Iterable[RangeReading | Restart] = ()
             if heads:
                 record = files.enter_context(range_log(out, name, lasers.room_size))
-                ranges = _tallied(ranges_in(bag, heads.values(), record), outcomes)
-            if replay:
+                ranges = _tallied(ranges_in(bag, heads.values(), record), ranged)
+            if replay and summary:
                 write_run(
-                    out,
-                    name,
-                    _counted(progress(replay.of_bag(bag, robot, ranges), name), statuses, causes, bag),
+                    out, name, _counted(progress(replay.of_bag(bag, robot, ranges), name), summary, bag)
                 )
             else:
                 deque(progress(ranges, name), maxlen=0)
-        for label, counts in ((name, statuses), (f"{name}, laser", outcomes)):
-            shares = [f"{what} {100 * count / counts.total():.0f} %" for what, count in counts.most_common()]
-            if shares:
-                say(f"{label}: {', '.join(shares)}")
-        for cause, count in causes.most_common(1):
-            if causes.total() > _WORTH_EXPLAINING * statuses.total():
-                say(
-                    f"{name}: no pose for {100 * count / statuses.total():.0f} % of the time, because {cause}"
-                )
+        if summary:
+            _say_shares(name, Counter({status.value: count for status, count in summary.statuses.items()}))
+            problems = [] if is_video(bag) else summary.problems(bag, robot)
+            say("\n  ".join([f"  {summary.verdict}", *problems]))
+            doubtful += [bag] * bool(problems or not (summary.is_good or is_video(bag)))
+        _say_shares(f"{name}, laser", ranged)
+    say(
+        f"Wrote {', '.join(map(str, outputs))}"
+        if len(named) == 1
+        else f"Wrote {len(outputs)} files into {out}"
+    )
+    if doubtful:
+        given = ["--robot", str(parameters.path)] if parameters.path else []
+        doctor = [
+            "roomfix",
+            "doctor",
+            str(doubtful[0]),
+            "--site",
+            str(site),
+            *given,
+            "--out",
+            "my_robot.yaml",
+        ]
+        say(f"Next, check the sensors and write the settings that mend them: {shlex.join(doctor)}")
+    elif replay:
+        say(f"Next, if you have a reference, score it: roomfix evaluate {shlex.quote(str(out))} REFERENCE")
+
+
+def _say_shares(label: str, counts: Counter[str]) -> None:
+    if shares := [f"{what} {100 * count / counts.total():.0f} %" for what, count in counts.most_common()]:
+        say(f"{label}: {', '.join(shares)}")
 
 
 def _tallied(
@@ -108,13 +133,9 @@ def _tallied(
         yield reading
 
 
-def _counted(
-    estimates: Iterable[Estimate], statuses: Counter[str], causes: Counter[str], bag: Path
-) -> Iterator[Estimate]:
+def _counted(estimates: Iterable[Estimate], summary: RunSummary, bag: Path) -> Iterator[Estimate]:
     for estimate in estimates:
-        statuses[estimate.status.value] += 1
-        if estimate.cause:
-            causes[estimate.cause] += 1
+        summary.add(estimate)
         yield estimate
-    if not statuses:
+    if not summary.statuses:
         raise InputError(f"{bag} holds no usable sensor reading")

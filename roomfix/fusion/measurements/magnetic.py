@@ -71,7 +71,7 @@ class MagneticModel:
     @property
     def why_unmatched(self) -> str:
         if self._null.is_mirrored:
-            return "the field turns the other way than in the survey: check mag_rotation"
+            return "the field turns the other way than in the survey: check mag_axes"
         if not self._distinctive.any():
             return "the site's field is too even to tell places apart: give an initialpose"
         return "" if self._searched else TOO_SHORT

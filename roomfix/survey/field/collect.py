@@ -11,7 +11,7 @@ from roomfix.survey.drive import Drive
 
 SPACING_M = 0.05
 _LONGEST_GAP_M = 1.0
-_SHORTEST_SURVEY_M = 5.0
+SHORTEST_SURVEY_M = 5.0
 _LEAST_EXTENT_M = 1.0
 """A standing robot's reference jitters, and that adds up to metres of path."""
 
@@ -45,7 +45,7 @@ def collect_samples(drives: Sequence[Drive]) -> FieldSamples | None:
         return None
     joined = FieldSamples.joined(parts)
     stood = np.ptp(joined.positions, axis=0).max() < _LEAST_EXTENT_M
-    if stood or len(joined.averaged(SPACING_M)) * SPACING_M < _SHORTEST_SURVEY_M:
-        logger.warning("the field is not mapped: it was measured along less than %.0f m", _SHORTEST_SURVEY_M)
+    if stood or len(joined.averaged(SPACING_M)) * SPACING_M < SHORTEST_SURVEY_M:
+        logger.warning("the field is not mapped: it was measured along less than %.0f m", SHORTEST_SURVEY_M)
         return None
     return joined
