@@ -10,12 +10,12 @@ unexport PYTHONDONTWRITEBYTECODE
 ifdef ROS_DISTRO
   VENV := .venv-$(ROS_DISTRO)
   VENV_OPTIONS := --system-site-packages
-  EXTRAS := survey,dev
+  EXTRAS := survey,view,dev
   MESSAGES := ros2_ws/src/roomfix_msgs
   RUN := . $(VENV)/local_setup.sh && $(VENV)/bin/python -m
 else
   VENV := .venv
-  EXTRAS := survey,dev,ros-wheels
+  EXTRAS := survey,view,dev,ros-wheels
   MESSAGES := ros2_ws/src/roomfix_msgs ros2_ws/without_ros/tf2_msgs ros2_ws/without_ros/nav2_msgs
   RELOCATE := $(VENV)/bin/python ros2_ws/without_ros/relocate.py
   BUILD_ENVIRONMENT := AMENT_PREFIX_PATH="$(CURDIR)/$(VENV)" CMAKE_PREFIX_PATH="$(CURDIR)/$(VENV)"
@@ -45,7 +45,7 @@ test: export PYTEST_DISABLE_PLUGIN_AUTOLOAD = 1
 test: export OMP_NUM_THREADS = 1
 test: export OPENBLAS_NUM_THREADS = 1
 test: install
-	$(RUN) pytest -p xdist -n 2 --dist loadfile
+	$(RUN) pytest -p xdist -n 2 --dist loadfile -r fEs
 
 lint: install
 	$(RUN) ruff check
@@ -61,3 +61,6 @@ demo: install
 	$(RUN) roomfix run $(OUT)/site --bag $(OUT)/sim/laser/ranging --speed 2 --out $(OUT)/live \
 	  --laser $(OUT)/laser --walls $(OUT)/sim/map/floor-0.yaml
 	$(RUN) roomfix evaluate $(OUT)/live bags/run $(OUT)/sim/laser/ranging --report $(OUT)/report.html
+	@echo
+	@echo "To see the site and the run in a browser, and to edit the rooms:"
+	@echo "  $(RUN) roomfix view $(OUT)/site bags/survey bags/run"

@@ -45,7 +45,8 @@ def test_every_import_is_declared_in_setup_py_or_package_xml(monkeypatch):
     monkeypatch.chdir(ROOT)
     monkeypatch.setattr("setuptools.setup", arguments.update)
     runpy.run_path("setup.py")
-    required = [*arguments["install_requires"], *arguments["extras_require"]["survey"]]
+    extras = arguments["extras_require"]
+    required = [*arguments["install_requires"], *extras["survey"], *extras["view"]]
     by_pip = {canonicalize_name(Requirement(line).name) for line in required}
     by_rosdep = {key.text for key in ElementTree.parse("package.xml").iter("exec_depend")}
     providers = packages_distributions()
@@ -75,6 +76,10 @@ def test_installed_from_a_wheel_it_surveys_and_localizes_without_ros_or_torch(so
     assert all(any(prefix.glob(f"**/share/roomfix/{name}")) for name in SHARED)
 
     packages = next(prefix.glob("**/roomfix/__init__.py")).parents[1]
+    page = Path("roomfix/view/static")
+    assert {file.relative_to(packages) for file in (packages / page).rglob("*")} == {
+        file.relative_to(ROOT) for file in (ROOT / page).rglob("*")
+    }
     for absent in ("rclpy", "sklearn", "torch"):
         (packages / f"{absent}.py").write_text(f"raise ModuleNotFoundError(name='{absent}')")
     elsewhere = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(packages)}}

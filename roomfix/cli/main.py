@@ -9,7 +9,10 @@ from collections.abc import Sequence
 from roomfix.core.errors import RoomfixError
 
 _INTERRUPTED = 130
-_SURVEY_EXTRA = ("huggingface_hub", "onnx", "sklearn", "timm", "torch", "torchvision")
+_EXTRAS = {
+    **dict.fromkeys(("huggingface_hub", "onnx", "sklearn", "timm", "torch", "torchvision"), "survey"),
+    **dict.fromkeys(("starlette", "uvicorn"), "view"),
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -42,9 +45,9 @@ def _run(arguments: list[str]) -> int:
         console.complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
         return failure
     except ModuleNotFoundError as error:
-        if error.name not in _SURVEY_EXTRA:
+        if not (extra := _EXTRAS.get(error.name or "")):
             raise
-        console.complain(f"this needs {error.name}: in roomfix's folder, run pip install '.[survey]'")
+        console.complain(f"this needs {error.name}: in roomfix's folder, run pip install '.[{extra}]'")
         return failure
     finally:
         console.stop_progress()

@@ -1,0 +1,1 @@
+"""The web page of `roomfix view`: a Starlette server, and in `static/` what the browser runs."""

@@ -1,0 +1,72 @@
+"""Joins the ROS network when a view first needs it. Until then, the page announces nothing there."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from concurrent.futures import Future, TimeoutError
+from threading import Event
+from typing import TYPE_CHECKING, TypeVar
+
+from roomfix.core.errors import RoomfixError
+from roomfix.ros.programs import require_ros
+
+if TYPE_CHECKING:
+    from roomfix.ros.fleet import Fleet
+    from roomfix.ros.session import Session
+
+Result = TypeVar("Result")
+
+_PATIENCE_S = 30.0
+
+
+class RosLink:
+    """`run` belongs on the main thread. The rest is for the server's threads."""
+
+    def __init__(self, namespace: str) -> None:
+        self._arguments = ["--ros-args", "-r", f"__ns:=/{namespace.strip('/')}"]
+        self._wanted = Event()
+        self._joined: Future[tuple[Session, Fleet]] = Future()
+
+    def run(self) -> None:
+        """Returns, or raises KeyboardInterrupt, when the process is interrupted."""
+        self._wanted.wait()
+        try:
+            require_ros()
+            from roomfix.ros.fleet import Fleet
+            from roomfix.ros.session import ros_session
+
+            with ros_session(self._arguments) as session:
+                self._joined.set_result((session, session.add(Fleet())))
+                session.spin()
+        except RoomfixError as error:
+            # The other views need no ROS.
+            self._joined.set_exception(error)
+            Event().wait()
+
+    @property
+    def fleet(self) -> Fleet:
+        return self._join()[1]
+
+    def call(self, work: Callable[[Session], Result]) -> Result:
+        """Does `work` on the thread that spins the nodes."""
+        session, done = self._join()[0], Future[Result]()
+
+        def attempt() -> None:
+            try:
+                done.set_result(work(session))
+            except Exception as error:
+                done.set_exception(error)
+
+        session.soon(attempt)
+        return _awaited(done)
+
+    def _join(self) -> tuple[Session, Fleet]:
+        self._wanted.set()
+        return _awaited(self._joined)
+
+
+def _awaited(future: Future[Result]) -> Result:
+    try:
+        return future.result(_PATIENCE_S)
+    except TimeoutError:
+        raise RoomfixError("ROS does not answer") from None
