@@ -12,6 +12,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from roomfix.core.arrays import Floats, Ints
+from roomfix.core.neighbours import place_points
 from roomfix.core.track import as_complex
 from roomfix.magnetic.knn import nearest
 from roomfix.magnetic.samples import FieldSamples
@@ -47,7 +48,7 @@ class Stretches:
         database = SequenceDatabase(passes, self.length, _APART_GRAINS * grain, _ALONG)
         self._all, self._floors = database.sequences, database.floors
         self._strengths, self._norths = np.abs(self._all.horizontal), np.angle(self._all.horizontal)
-        places = np.column_stack([self._all.middles.real, self._all.middles.imag, self._floors * 2 * grain])
+        places = place_points(np.column_stack([self._all.middles.real, self._all.middles.imag]), self._floors)
         crowds = KDTree(places).query_ball_point(places, grain, return_length=True)
         self._priors = -_CROWD_POWER * np.log(crowds)
         self.area = float(np.sum(math.pi * grain**2 / crowds))

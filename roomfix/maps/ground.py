@@ -8,10 +8,10 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from roomfix.core.arrays import Floats, Ints
+from roomfix.core.neighbours import place_points
 
 SPACING_M = 0.1
 _NEAR_PATH_M = 3.0
-_FLOORS_APART_M = 1e4
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,7 @@ class Ground:
 
     def nearest(self, positions: Floats, floors: Ints | int) -> tuple[Floats, Ints]:
         """For each position, the distance to the nearest point of the path and that point's index."""
-        heights = np.broadcast_to(floors, positions.shape[:-1])[..., None] * _FLOORS_APART_M
-        distances, indices = self._tree.query(np.concatenate([positions, heights], axis=-1))
+        distances, indices = self._tree.query(place_points(positions, floors))
         return distances, indices
 
     def rooms_at(self, positions: Floats, floors: Ints | int) -> Ints:
@@ -41,4 +40,4 @@ class Ground:
 
     @cached_property
     def _tree(self) -> KDTree:
-        return KDTree(np.column_stack([self.positions, self.floors * _FLOORS_APART_M]))
+        return KDTree(place_points(self.positions, self.floors))

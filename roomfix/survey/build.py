@@ -37,7 +37,6 @@ from roomfix.survey.solve.build import Hints, solve_paths
 from roomfix.survey.ways import fit_ways
 
 if TYPE_CHECKING:
-    from roomfix.survey.vision.merge import Outdated
     from roomfix.vision.landmarks import LandmarkMap
     from roomfix.vision.views import Views
 
@@ -202,7 +201,6 @@ def add_camera(
     settings: SurveySettings,
     progress: Progress,
     earlier: Site | None = None,
-    outdated: Outdated | None = None,
     earlier_views: Views | None = None,
 ) -> bool:
     if not photo_folders and not any(drive.has_camera for drive in drives):
@@ -211,7 +209,7 @@ def add_camera(
     from roomfix.survey.vision import survey_vision
     from roomfix.vision.places import PlaceIndex
 
-    vision = survey_vision(drives, photo_folders, settings, progress, earlier, outdated, earlier_views)
+    vision = survey_vision(drives, photo_folders, settings, progress, earlier, earlier_views)
     if vision is None:
         return False
     result.rooms = vision.rooms

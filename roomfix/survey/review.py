@@ -10,6 +10,7 @@ from scipy.ndimage import binary_opening
 from scipy.spatial import KDTree
 
 from roomfix.core.arrays import Floats, Ints
+from roomfix.core.neighbours import place_points
 from roomfix.core.track import as_complex, travelled
 from roomfix.magnetic.samples import FieldSamples
 from roomfix.maps.ground import SPACING_M, Ground
@@ -80,8 +81,8 @@ def passed_again(found: Review, ground: Ground, drives: Sequence[Drive]) -> Revi
     for drive in drives:
         if drive.path and len(stamps := stamps_along(drive.path, REVIEW_SPACING_M)):
             poses, floors = drive.path.track.at(stamps), drive.floors_at(stamps)
-            tree = KDTree(np.column_stack([poses[:, :2], 100 * floors]))
-            wanted = np.column_stack([found.wanted, 100 * found.wanted_floors])
+            tree = KDTree(place_points(poses[:, :2], floors))
+            wanted = place_points(found.wanted, found.wanted_floors)
             for point, near in enumerate(tree.query_ball_point(wanted, _SAME_PLACE_M)):
                 other_way = (
                     drive.has_camera and (np.cos(poses[near, 2] - directions[point]) < _OTHER_WAY).any()

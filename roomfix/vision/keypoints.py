@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
 
 from roomfix.core.arrays import Floats, Image, Ints
 from roomfix.vision.features import unit
@@ -40,6 +41,10 @@ class KeypointParameters:
     """A corner's standard deviation, in pixels of its level."""
     ratio: float = 0.9
     """A match must be this much nearer than the second best. Geometry removes the wrong ones later."""
+    search_radius: float = 0.014
+    """Picture widths around its predicted place within which guided matching looks for a corner."""
+    least_similarity: float = 0.85
+    """The cosine that such a corner's descriptor needs."""
 
 
 PARAMETERS = KeypointParameters()
@@ -101,3 +106,10 @@ def match(these: Floats, those: Floats) -> tuple[Ints, Ints]:
     similarities[rows, best] = -1
     good = mutual & (1 - nearest < PARAMETERS.ratio**2 * (1 - similarities.max(axis=1)))
     return rows[good], best[good]
+
+
+def count_guided_matches(keypoints: Keypoints, points: Floats, codes: NDArray[np.uint8]) -> int:
+    """How many of the predicted corners are there. Unlike `match`, it finds those of a repeating pattern."""
+    these, those = np.nonzero(cdist(keypoints.points, points, "sqeuclidean") < PARAMETERS.search_radius**2)
+    similarities = np.einsum("ni,ni->n", decoded(keypoints.codes[these]), decoded(codes[those]))
+    return len(np.unique(those[similarities > PARAMETERS.least_similarity]))

@@ -11,13 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from roomfix.core.arrays import Bools, Floats, Ints
+from roomfix.core.arrays import Floats, Ints
+from roomfix.core.neighbours import revisited, view_points
 from roomfix.vision.keypoints import Keypoints, decoded, match
 from roomfix.vision.pnp import Correspondences
-
-_METRES_A_RADIAN = 2.0
-"""A turn changes a view about as much as a step of this length: the usual distance to what is seen."""
-_BETWEEN_FLOORS_M = 1000.0
 
 
 @dataclass(frozen=True)
@@ -39,6 +36,11 @@ class LandmarkMap:
     """Those of the survey's camera, which are the first guess for a camera that states none."""
     sigmas: Floats = field(default_factory=lambda: np.zeros(2))
     """How far the refined keyframes lie from the survey's path: in metres on each axis, and in yaw."""
+    lever_arm: Floats = field(default_factory=lambda: np.zeros(2))
+    """Metres by which the survey's camera sat ahead and to the left of its stated place, as it looked.
+
+    It is the first guess for a camera that states no mount.
+    """
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -50,7 +52,7 @@ class LandmarkMap:
     def keyframes_near(self, poses: Floats, floors: Ints | int, count: int) -> tuple[Floats, Ints]:
         """The distances and indices of those with the most similar views, along the last axis."""
         ranks = list(range(1, min(count, len(self.poses)) + 1))
-        distances, keyframes = self._tree.query(_view_points(poses, floors), ranks)
+        distances, keyframes = self._tree.query(view_points(poses, floors), ranks)
         return distances, keyframes
 
     def seen_from(self, keyframes: Ints) -> Ints:
@@ -69,8 +71,9 @@ class LandmarkMap:
         space = self.positions[matched].astype(float), self.depth_errors[matched].astype(float)
         return these, matched, Correspondences(*space, keypoints.points[these], keypoints.sigmas[these])
 
-    def renewed(self, outdated: Bools, new: LandmarkMap) -> LandmarkMap:
-        """Without the outdated keyframes and the landmarks that only they saw, and with all of `new`."""
+    def renewed(self, new: LandmarkMap) -> LandmarkMap:
+        """With all of `new`, in place of the keyframes that it repeats and the landmarks only they saw."""
+        outdated = revisited(self._tree.data, new._tree.data)
         rows = self.observations[~outdated[self.observations[:, 0]]]
         kept, landmarks = np.unique(rows[:, 1], return_inverse=True)
         renumbered = np.column_stack([np.cumsum(~outdated)[rows[:, 0]] - 1, landmarks])
@@ -84,6 +87,7 @@ class LandmarkMap:
             np.concatenate([renumbered, added]).astype(np.int32),
             self.intrinsics,
             np.maximum(self.sigmas, new.sigmas),
+            self.lever_arm,
         )
 
     @cached_property
@@ -92,12 +96,4 @@ class LandmarkMap:
 
     @cached_property
     def _tree(self) -> KDTree:
-        return KDTree(_view_points(self.poses, self.floors))
-
-
-def _view_points(poses: Floats, floors: Ints | int) -> Floats:
-    """Camera poses as points whose distance in metres says how much two views differ."""
-    points, yaw = np.empty((*poses.shape[:-1], 5)), poses[..., 2]
-    points[..., :2], points[..., 4] = poses[..., :2], _BETWEEN_FLOORS_M * floors
-    points[..., 2], points[..., 3] = _METRES_A_RADIAN * np.cos(yaw), _METRES_A_RADIAN * np.sin(yaw)
-    return points
+        return KDTree(view_points(self.poses, self.floors))

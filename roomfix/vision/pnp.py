@@ -67,11 +67,14 @@ class Resection:
     def count(self) -> int:
         return int(np.count_nonzero(self.inliers))
 
-    def in_view(self, landmarks: Floats, shape: tuple[int, ...]) -> int:
-        """How many lie within a picture of so many rows and columns."""
+    def in_view(self, landmarks: Floats, shape: tuple[int, ...]) -> Bools:
+        """Which lie within a picture of so many rows and columns."""
         seen = (landmarks - self.position) @ self.rotation
         half = np.array([0.5, 0.5 * shape[0] / shape[1]]) * math.exp(-self.intrinsics[0])
-        return int(np.count_nonzero((np.abs(seen[:, 1:]) < half * seen[:, :1]).all(axis=1)))
+        return np.asarray((np.abs(seen[:, 1:]) < half * seen[:, :1]).all(axis=1))
+
+    def image_of(self, landmarks: Floats) -> Floats:
+        return project(landmarks, self.position, self.rotation, self.intrinsics).points
 
     def planar(self, pitch: float) -> Pose2D:
         """Seen from above. The camera's stated pitch says which way is ahead if it looks at the ceiling."""

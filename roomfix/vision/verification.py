@@ -14,7 +14,7 @@ from roomfix.core.arrays import Floats, Ints
 from roomfix.core.geometry import Pose2D
 from roomfix.core.readings import Camera, Frame
 from roomfix.core.results import Sighting, VerifiedPose
-from roomfix.vision.keypoints import Keypoints, detect
+from roomfix.vision.keypoints import Keypoints, count_guided_matches, detect
 from roomfix.vision.landmarks import LandmarkMap
 from roomfix.vision.pnp import Resection, resect
 from roomfix.vision.projection import INTRINSICS, PLANAR, Intrinsics, stated_intrinsics
@@ -43,6 +43,9 @@ class VerificationParameters:
     """Metres between two views over which the share of landmarks that match falls by e."""
     inliers_a_nat: float = 2.5
     """Each this many more multiply its odds by e."""
+    even_guided_share: float = 0.2
+    """Guided matching finds a tenth of the landmarks in view for a wrong pose, and half for a right one."""
+    guided_share_a_nat: float = 0.04
     surest: float = 0.995
     """Two places may be furnished alike, however many landmarks agree."""
     tilt_sigma: float = 0.15
@@ -59,6 +62,13 @@ class VerificationParameters:
 
     Neighbouring landmarks share the error of their depth, which shows only from elsewhere.
     """
+    orbit_sigma: float = 0.3
+    """Radians by which a pose may lie around one small object, such as a picture on a bare wall.
+
+    Perspective then hardly shows from which side the object is seen, and the fit underrates that error.
+    """
+    small_object: float = 0.07
+    """Radians to either side over which the inliers spread where that error is halved."""
     surveyed_within: float = 0.5
     """Metres from a keyframe within which a view counts as surveyed."""
     sure: float = 0.98
@@ -68,6 +78,7 @@ class VerificationParameters:
 
 
 PARAMETERS = VerificationParameters()
+_SATURATION = -math.log1p(-PARAMETERS.surest)
 
 
 @dataclass(frozen=True)
@@ -129,11 +140,26 @@ class Verifier:
         _, matched, matches = self._map.match(keypoints, landmarks)
         if not (fit := resect(matches, self._lens, search_focal)):
             return None
-        in_view = min(fit.in_view(self._map.positions[landmarks], frame.image.shape), len(keypoints))
-        distance = self._map.keyframes_near(np.array(fit.planar(camera.pitch)), floor, 1)[0].item()
-        return _Candidate(
-            fit, matched[fit.inliers], floor, _log_odds(fit, in_view, distance, camera), distance
+        distances, near = self._map.keyframes_near(
+            np.array(fit.planar(camera.pitch)), floor, PARAMETERS.keyframes
         )
+        distance, shape = float(distances[0]), frame.image.shape
+        in_view = int(fit.in_view(self._map.positions[landmarks], shape).sum())
+        log_odds = _by_inliers(fit.count, min(in_view, len(keypoints)), distance)
+        if log_odds < _SATURATION + PARAMETERS.even_guided_share / PARAMETERS.guided_share_a_nat:
+            log_odds += self._by_guided_matching(fit, keypoints, self._map.seen_from(near), shape)
+        log_odds = _saturated(log_odds) + _by_tilt(fit, camera)
+        return _Candidate(fit, matched[fit.inliers], floor, log_odds, distance)
+
+    def _by_guided_matching(
+        self, fit: Resection, keypoints: Keypoints, landmarks: Ints, shape: tuple[int, ...]
+    ) -> float:
+        """A second test of a doubtful pose: the share of the landmarks that lie where it puts them."""
+        visible = landmarks[fit.in_view(self._map.positions[landmarks], shape)]
+        predicted = fit.image_of(self._map.positions[visible])
+        found = count_guided_matches(keypoints, predicted, self._map.codes[visible])
+        share = found / (len(visible) + PARAMETERS.even_inliers)
+        return (share - PARAMETERS.even_guided_share) / PARAMETERS.guided_share_a_nat
 
     def _follow_camera(self, frame: Frame) -> None:
         field_of_view = frame.camera.field_of_view
@@ -150,22 +176,35 @@ class Verifier:
             wander = np.eye(2) * PARAMETERS.lens_wander**2
             self._lens = Intrinsics(best.intrinsics, best.covariance[INTRINSICS, INTRINSICS] + wander)
         shift, turn = self._map.sigmas.tolist()
+        if not camera.mount_known:
+            camera = replace(camera, mount=camera.mount.compose(Pose2D(*self._map.lever_arm.tolist())))
         return tuple(
-            VerifiedPose(*_of_base(each, camera), each.floor, chance, each.landmarks, (shift, turn))
+            VerifiedPose(
+                *_of_base(each, self._map.positions[each.landmarks], camera),
+                each.floor,
+                chance,
+                each.landmarks,
+                (shift, turn),
+            )
             for each, chance in zip(found, chances.tolist(), strict=True)
         )
 
 
-def _log_odds(fit: Resection, in_view: int, distance: float, camera: Camera) -> float:
-    """That the pose is right: by its inliers against those that a right one would have, and by its tilt."""
+def _by_inliers(inliers: int, in_view: int, distance: float) -> float:
+    """The log odds that a pose is right, by its inliers against those that a right one would have."""
     expected = in_view * PARAMETERS.expected_share * math.exp(-distance / PARAMETERS.expectation_length)
+    return (inliers - PARAMETERS.even_inliers - expected) / PARAMETERS.inliers_a_nat
+
+
+def _saturated(log_odds: float) -> float:
+    """Of two places that are furnished alike, the one with more matches was only surveyed from nearer by."""
+    return log_odds if log_odds < _SATURATION else _SATURATION * (1 + math.log(log_odds / _SATURATION) / 2)
+
+
+def _by_tilt(fit: Resection, camera: Camera) -> float:
     up = np.array([-math.sin(camera.pitch), 0.0, math.cos(camera.pitch)])
     sigma = PARAMETERS.tilt_sigma if camera.mount_known else PARAMETERS.unknown_tilt_sigma
-    by_inliers = (fit.count - PARAMETERS.even_inliers - expected) / PARAMETERS.inliers_a_nat
-    # Of two places that are furnished alike, the one with more inliers was merely surveyed from nearer by.
-    if by_inliers > (saturation := -math.log1p(-PARAMETERS.surest)):
-        by_inliers = saturation * (1 + math.log(by_inliers / saturation) / 2)
-    return by_inliers - float(np.square((fit.rotation[2] - up) / sigma).sum()) / 2
+    return -float(np.square((fit.rotation[2] - up) / sigma).sum()) / 2
 
 
 def _distinct(found: list[_Candidate]) -> list[_Candidate]:
@@ -178,11 +217,26 @@ def _distinct(found: list[_Candidate]) -> list[_Candidate]:
     return kept
 
 
-def _of_base(candidate: _Candidate, camera: Camera) -> tuple[Pose2D, Floats]:
+def _of_base(candidate: _Candidate, inliers: Floats, camera: Camera) -> tuple[Pose2D, Floats]:
     fit = candidate.resection
     pose, jacobian = fit.planar(camera.pitch).compose(camera.mount.inverse()), np.eye(3)
     jacobian[:2, 2] = fit.position[1] - pose.y, pose.x - fit.position[0]
     covariance = fit.covariance[np.ix_(PLANAR, PLANAR)] * PARAMETERS.fit_factor**2
     outside = max(candidate.distance - PARAMETERS.surveyed_within, 0.0)
     covariance += np.diag(np.square(np.take(PARAMETERS.extrapolation, [0, 0, 1]) * outside))
+    covariance += _orbit_covariance(fit, inliers)
     return pose, jacobian @ covariance @ jacobian.T
+
+
+def _orbit_covariance(fit: Resection, inliers: Floats) -> Floats:
+    """Of a turn of the camera about the middle of its inliers."""
+    offsets = inliers - fit.position
+    ahead, left, _ = (offsets @ fit.rotation).T
+    # The outermost are left out, since one or two far from the rest may agree by chance.
+    bearings, outermost = np.sort(np.arctan2(left, ahead)), len(inliers) // 7
+    spread = (bearings[-1 - outermost] - bearings[outermost]) / 2
+    east, north, _ = offsets.mean(axis=0)
+    orbit = (
+        np.array([north, -east, 1.0]) * PARAMETERS.orbit_sigma / (1 + (spread / PARAMETERS.small_object) ** 4)
+    )
+    return np.outer(orbit, orbit)

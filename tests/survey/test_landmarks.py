@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from roomfix.core.geometry import Pose2D, wrap
+from roomfix.core.geometry import Pose2D, turned, wrap
 from roomfix.core.progress import silently
 from roomfix.core.readings import Camera, PendingFrame
 from roomfix.core.results import Place, Sighting
@@ -17,7 +17,7 @@ from roomfix.sim.recording import Recording
 from roomfix.sim.render import Lens
 from roomfix.sim.robot import LENSES, WHEELED, CameraModel
 from roomfix.survey.drive import Drive, on_floors
-from roomfix.survey.landmarks.build import renewed, survey_landmarks
+from roomfix.survey.landmarks.build import survey_landmarks
 from roomfix.vision.verification import Verifier
 
 ROOM = layouts.flat(1)
@@ -51,13 +51,13 @@ def landmarks():
     return survey_landmarks([drive()], (), silently)[0]
 
 
-def errors(landmarks, building=ROOM, **camera):
+def errors(landmarks, building=ROOM, change=lambda frame: frame, **camera):
     """Of each frame's sure pose, or NaN, given a place that is half a metre off."""
     run = Recording(
         building, routes.wander(building, 10, 3), replace(WHEELED, camera=CameraModel(1.0, **camera))
     )
     verify, found = Verifier(landmarks), []
-    for frame in run.readings([PendingFrame]):
+    for frame in map(change, run.readings([PendingFrame])):
         true = run.truth.pose_at(frame.stamp)
         place = Place(true.compose(Pose2D(0.4, 0.3, 0.1)), 0, 0.9, 1.0, 0)
         poses = verify(Sighting(frame.stamp, "", 1.0, np.ones(1), (place,)), frame.decode(200)).poses
@@ -92,6 +92,39 @@ def test_a_camera_that_states_nothing_and_faces_backwards_is_calibrated_and_name
     assert np.nanmedian(errors(found)) < 0.06
 
 
+def test_the_lever_arm_of_a_camera_without_a_mount_is_measured_and_applied():
+    def misplaced(frame):
+        mount = frame.camera.mount.compose(Pose2D(-0.1, -0.15))
+        return replace(frame, camera=replace(frame.camera, mount=mount, mount_known=False))
+
+    found = survey_landmarks([drive(misplaced)], (), silently)[0]
+    assert found.lever_arm == pytest.approx([0.1, 0.15], abs=0.04)
+    assert np.nanmedian(errors(found)) < 0.06
+    assert np.nanmedian(errors(found, change=misplaced)) < 0.06
+
+
+def test_a_pose_from_one_small_object_is_as_vague_as_it_is_wrong(landmarks):
+    """The map holds one object and has its slant wrong, as a survey with little parallax would."""
+    run = Recording(ROOM, routes.wander(ROOM, 30, 3), replace(WHEELED, camera=CameraModel(0.7, height=0.5)))
+    frames, sigmas_off = [each.decode(200) for each in run.readings([PendingFrame])], []
+    cells, counts = np.unique(landmarks.positions // 0.5, axis=0, return_counts=True)
+    for cell in cells[np.argsort(-counts)[:6]]:
+        kept = (landmarks.positions // 0.5 == cell).all(axis=1)[landmarks.observations[:, 1]]
+        middle = (cell + 0.5) * 0.5
+        slanted = (middle + turned(landmarks.positions - middle, 0.3)).astype(np.float32)
+        verify = Verifier(replace(landmarks, positions=slanted, observations=landmarks.observations[kept]))
+        for frame in frames:
+            true = run.truth.pose_at(frame.stamp)
+            sighting = Sighting(frame.stamp, "", 1.0, np.ones(1), (Place(true, 0, 0.9, 1.0, 0),))
+            sigmas_off += [
+                found.pose.distance_to(true) / found.covariance[:2, :2].trace() ** 0.5
+                for found in verify(sighting, frame).poses
+                if found.chance > 0.9
+            ]
+    assert len(sigmas_off) > 5
+    assert np.median(sigmas_off) < 3.7
+
+
 def test_a_solved_path_is_straightened_by_what_the_camera_saw():
     true = drive()
     track = true.path.track
@@ -104,7 +137,7 @@ def test_a_solved_path_is_straightened_by_what_the_camera_saw():
 def test_an_update_replaces_the_landmarks_of_a_refurnished_room(landmarks):
     assert np.isnan(errors(landmarks, REFURNISHED)).all()
     visit = on_floors([Drive.of("visit", recording(REFURNISHED).readings, has_camera=True)])
-    updated = renewed(landmarks, survey_landmarks(visit, (), silently)[0])
+    updated = survey_landmarks(visit, (), silently, landmarks)[0]
     assert np.nanmedian(errors(updated, REFURNISHED)) < 0.06
     assert np.isnan(errors(updated)).all()
 
@@ -115,7 +148,7 @@ def test_an_update_in_the_dark_keeps_the_landmarks(landmarks):
     def darkened(frame):
         return frame if frame.stamp < dusk else replace(frame, load=lambda _: 0 * frame.load(None))
 
-    updated = renewed(landmarks, survey_landmarks([drive(darkened)], (), silently)[0])
+    updated = survey_landmarks([drive(darkened)], (), silently, landmarks)[0]
     assert len(updated.positions) > 0.7 * len(landmarks.positions)
 
 
@@ -133,7 +166,7 @@ def test_two_places_that_are_furnished_alike_are_about_equally_likely(landmarks)
     twin = replace(
         landmarks, positions=landmarks.positions + east, poses=landmarks.poses + east, observations=rows
     )
-    verify = Verifier(landmarks.renewed(np.zeros(len(landmarks.poses), bool), twin))
+    verify = Verifier(landmarks.renewed(twin))
     chances = []
     for frame in surveyed_frames()[5::12]:
         here = recording().truth.pose_at(frame.stamp)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from roomfix.core.geometry import wrap
-from roomfix.vision.keypoints import decoded, detect, match
+from roomfix.vision.keypoints import count_guided_matches, decoded, detect, match
 from roomfix.vision.pnp import Correspondences, resect
 from roomfix.vision.projection import project, rays_of, stated_intrinsics
 from roomfix.vision.visual_odometry import relative_pose
@@ -91,3 +91,11 @@ def test_two_frames_give_the_turn_and_the_direction_of_travel(seed, turn, course
 def test_a_blank_or_tiny_picture_has_no_keypoints_and_matches_nothing(shape):
     descriptors = decoded(detect(np.full(shape, 90, np.uint8)).codes)
     assert len(descriptors) == len(match(descriptors, descriptors)[0]) == 0
+
+
+def test_guided_matching_finds_a_repeating_pattern_only_where_it_is_predicted():
+    tile = np.random.default_rng(0).integers(0, 256, (5, 5, 3), np.uint8).repeat(8, axis=0).repeat(8, axis=1)
+    drawers = detect(np.tile(tile, (4, 6, 1)))
+    assert count_guided_matches(drawers, drawers.points + 0.005, drawers.codes) == len(drawers) > 200
+    half_a_tile = np.array([1 / 12, 0])
+    assert count_guided_matches(drawers, drawers.points + half_a_tile, drawers.codes) < len(drawers) / 10

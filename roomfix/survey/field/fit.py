@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 
 from roomfix.core.arrays import Floats, Ints
 from roomfix.core.grid import TILE_CELLS, TileGrid
+from roomfix.core.neighbours import place_points
 from roomfix.core.progress import Progress, silently
 from roomfix.magnetic.field_map import FieldMap, stride_for
 from roomfix.magnetic.prior import FieldPrior
@@ -87,8 +88,8 @@ def _floor_priors(samples: FieldSamples, site: FieldPrior, grain: float) -> list
 
 def searchable_places(grid: TileGrid, samples: FieldSamples, grain: float) -> tuple[Floats, Ints]:
     positions, floors, values = grid.nodes(every=2)
-    tree = KDTree(np.column_stack([samples.positions, samples.floors * 1e3]))
-    distances, nearest = tree.query(np.column_stack([positions, floors * 1e3]))
+    tree = KDTree(place_points(samples.positions, samples.floors))
+    distances, nearest = tree.query(place_points(positions, floors))
     good = (distances < grain / 2) | (values[:, 3:].mean(axis=1) < _SEARCHED_BELOW)
     return np.column_stack([positions, samples.poses[nearest, 2]])[good], floors[good]
 
@@ -109,12 +110,12 @@ def predictor(
     """Each tile is predicted from the samples near it, so the cost follows the survey's length."""
     cell = grain / _CELLS_IN_A_GRAIN
     radius = 0.71 * TILE_CELLS * cell + 2 * _REACH_GRAINS * grain
-    tree = KDTree(np.column_stack([samples.positions, samples.floors * 2 * radius]))
+    tree = KDTree(place_points(samples.positions, samples.floors))
     random = np.random.default_rng(0)
 
     def values_at(nodes: Floats, floor: int) -> Floats:
         centre, prior, mean = nodes.mean(axis=0), priors[floor], means[floor]
-        near = samples[np.array(tree.query_ball_point([*centre, floor * 2 * radius], radius), int)]
+        near = samples[np.array(tree.query_ball_point(place_points(centre, floor), radius), int)]
         # Where there are too many, those on the tile come first, and they thin out evenly.
         outside = np.maximum(np.abs(near.positions - centre).max(axis=1) - TILE_CELLS * cell / 2, 0)
         near = near[((outside + grain / 4) * random.uniform(0.3, 1, len(near))).argsort()[:_TILE_SAMPLES]]

@@ -27,22 +27,23 @@ logger = logging.getLogger(__name__)
 class LandmarkSurveyParameters:
     wrong_mount: float = math.radians(10)
     """A camera that looks this far aside of its stated direction is mounted otherwise, and not just askew."""
-    same_view: float = 0.8
-    """Metres within which an update's keyframe replaces an earlier one, as its views do."""
 
 
 PARAMETERS = LandmarkSurveyParameters()
 
 
 def survey_landmarks(
-    drives: Sequence[Drive], solved: Collection[str], progress: Progress
+    drives: Sequence[Drive], solved: Collection[str], progress: Progress, earlier: LandmarkMap | None = None
 ) -> tuple[LandmarkMap | None, list[Drive]]:
-    """The map, if the drives saw any landmarks, and the corrected drives. `solved` names some of them."""
+    """The map, if the drives saw any landmarks, and the corrected drives.
+
+    `solved` names those without a reference. An `earlier` map is kept wherever the drives did not go.
+    """
     corrected = list(drives)
     if not (keyframes := select_keyframes(drives, lambda at, stamp: drives[at].pose_at(stamp), progress)):
         return None, corrected
     loose = [number for number, drive in enumerate(drives) if drive.name in solved]
-    reconstruction = Reconstruction(keyframes, loose, progress)
+    reconstruction = Reconstruction(keyframes, loose, progress, earlier)
     reconstruction.join_passes()
     landmarks, corrections = reconstruction.map, reconstruction.bundle.path_corrections
     if not len(landmarks):
@@ -68,15 +69,8 @@ def survey_landmarks(
             drive = replace(drive, readings=partial(_with_camera_turned, drive.readings, turn))
             poses[own, 2] += turn
         corrected[number] = drive
-    return replace(landmarks, poses=poses, sigmas=_root_mean_squares(corrections)), corrected
-
-
-def renewed(earlier: LandmarkMap | None, new: LandmarkMap) -> LandmarkMap:
-    """The new landmarks take the place of those that were seen from the same spots."""
-    if earlier is None:
-        return new
-    distances = new.keyframes_near(earlier.poses, earlier.floors, 1)[0][:, 0]
-    return earlier.renewed(distances < PARAMETERS.same_view, new)
+    landmarks = replace(landmarks, poses=poses, sigmas=_root_mean_squares(corrections))
+    return earlier.renewed(landmarks) if earlier else landmarks, corrected
 
 
 def _moved(drive: Drive, corrections: Track) -> Drive:

@@ -40,8 +40,9 @@ class BundleParameters:
     """
     sway: tuple[float, float] = (0.015, 0.015)
     """Of a camera's height and tilt, on wheels or legs."""
-    mount_shift: float = 1e-4
-    """The stated place of the camera is kept: only turns show it, and a path's errors there are as large."""
+    stated_lever_arm: float = 1e-4
+    unknown_lever_arm: float = 0.2
+    """Of the camera's place on the base. Where the robot states none, the turns show it."""
     mount_height: float = 0.2
     mount_angles: float = 0.1
     usual_height: float = 0.5
@@ -59,10 +60,21 @@ class Bundle:
     """An observation is a keypoint, numbered through all keyframes, that belongs to a landmark."""
 
     def __init__(
-        self, keyframes: Sequence[Keyframe], cameras: Ints, optics: Sequence[Optics], solved: Collection[int]
+        self,
+        keyframes: Sequence[Keyframe],
+        cameras: Ints,
+        optics: Sequence[Optics],
+        solved: Collection[int],
+        lever_arm: Floats,
     ) -> None:
-        """`cameras` numbers each keyframe's optics. `solved` are the drives whose path is no reference."""
+        """`cameras` numbers each keyframe's optics. `solved` are the drives whose path is no reference.
+
+        `lever_arm` is expected of a camera that states no mount.
+        """
         self._cameras, self._count = cameras, len(keyframes)
+        firsts = np.unique(cameras, return_index=True)[1]
+        self._mounts_known = np.array([keyframes[at].camera.mount_known for at in firsts])
+        self._directions = np.array([each.angles[2] for each in optics])
         self.stated = poses = np.array([each.pose for each in keyframes])
         heights = [each.camera.height or PARAMETERS.usual_height for each in keyframes]
         pitches = np.array([each.camera.pitch for each in keyframes])
@@ -80,6 +92,8 @@ class Bundle:
         self._expected = self._unknowns.copy()
         self._unknowns[-len(optics) :, :2] = [each.intrinsics for each in optics]
         self._expected[-len(optics) :, :2] = [each.prior.mean for each in optics]
+        mounts = self._count + np.flatnonzero(~self._mounts_known)
+        self._expected[mounts, :2] = turned(lever_arm, self._directions[~self._mounts_known])
         self._errors = self._path_errors()
         priors = self._priors(keyframes, optics, solved)
         self._information = priors.T @ priors
@@ -123,6 +137,10 @@ class Bundle:
         by_position = self._linearized()[1][:, :, POSITION]
         values, axes = np.linalg.eigh(self._sums(by_position.swapaxes(1, 2) @ by_position))
         return np.asarray(axes[:, :, 0] / np.sqrt(np.maximum(values[:, :1], 1e-6)))
+
+    def lever_arm(self, camera: int) -> Floats:
+        """Metres by which it sits ahead and to the left of its stated place, as it looks."""
+        return turned(self._unknowns[self._count + camera, :2], -self._directions[camera])
 
     def _iterate(self, scale: float) -> None:
         residuals, jacobians, depths = self._linearized()
@@ -212,7 +230,9 @@ class Bundle:
 
         sigmas = np.full(self._unknowns.shape, np.inf)
         for number, (mount, lens) in enumerate(sigmas[self._count :].reshape(2, -1, _BLOCK).swapaxes(0, 1)):
-            mount[POSITION] = parameters.mount_shift, parameters.mount_shift, parameters.mount_height
+            stated = self._mounts_known[number]
+            lever_arm = parameters.stated_lever_arm if stated else parameters.unknown_lever_arm
+            mount[POSITION] = lever_arm, lever_arm, parameters.mount_height
             mount[ROTATION] = parameters.mount_angles
             lens[:2], lens[2:] = np.sqrt(optics[number].prior.covariance.diagonal()), 1.0
         of_path = sparse.vstack([poses, odometry], format="csr") @ self._errors

@@ -46,8 +46,14 @@ PARAMETERS = ReconstructionParameters()
 class Reconstruction:
     """It begins with the tracks of single passes, for which the path need only be right over a few metres."""
 
-    def __init__(self, keyframes: Sequence[Keyframe], solved: Collection[int], progress: Progress) -> None:
-        """`solved` are the drives whose path rests on odometry."""
+    def __init__(
+        self,
+        keyframes: Sequence[Keyframe],
+        solved: Collection[int],
+        progress: Progress,
+        earlier: LandmarkMap | None = None,
+    ) -> None:
+        """`solved` are the drives whose path rests on odometry. `earlier` is the map that placed them."""
         self.keyframes, self._progress = keyframes, progress
         self.cameras = cameras = camera_numbers(keyframes)
         pairs = self._sequential_pairs()
@@ -55,7 +61,8 @@ class Reconstruction:
             measure_optics(keyframes, [pair for pair in pairs if cameras[pair[0]] == number], first)
             for number, first in enumerate(np.unique(cameras, return_index=True)[1].tolist())
         ]
-        self.bundle = bundle = Bundle(keyframes, cameras, self.optics, solved)
+        lever_arm = earlier.lever_arm if earlier else np.zeros(2)
+        self.bundle = bundle = Bundle(keyframes, cameras, self.optics, solved, lever_arm)
         rays, positions, self._links = bundle.rays(), bundle.positions, [np.zeros((2, 0), int)]
         for one, other, these, those in pairs:
             ends = np.array([these, those]) + bundle.first_keypoints[[one, other], None]
@@ -116,6 +123,7 @@ class Reconstruction:
         codes = np.concatenate([each.keypoints.codes for each in self.keyframes])[bundle.observed]
         firsts = np.searchsorted(bundle.landmark_of, np.arange(len(bundle.landmarks)))
         rows = np.column_stack([bundle.keyframe_of[bundle.observed], bundle.landmark_of])
+        main_camera = int(np.bincount(self.cameras).argmax())
         return LandmarkMap(
             bundle.landmarks.astype(np.float32),
             bundle.depth_errors().astype(np.float32),
@@ -123,7 +131,8 @@ class Reconstruction:
             bundle.stated,
             np.array([each.floor for each in self.keyframes]),
             np.unique(rows, axis=0).astype(np.int32),
-            bundle.intrinsics[np.argmax(self.cameras == np.bincount(self.cameras).argmax())],
+            bundle.intrinsics[np.argmax(self.cameras == main_camera)],
+            lever_arm=bundle.lever_arm(main_camera),
         )
 
 

@@ -8,9 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial import KDTree
 
-from roomfix.core.arrays import Bools
 from roomfix.core.errors import InputError
 from roomfix.core.progress import Progress, silently
 from roomfix.core.settings.survey import SurveySettings
@@ -34,10 +32,8 @@ from roomfix.survey.update.locate import locate
 from roomfix.survey.update.names import NEW_GROUND_M, Naming, with_present_names
 from roomfix.survey.ways import fit_ways
 from roomfix.vision.landmarks import LandmarkMap
-from roomfix.vision.views import Views
 
 _SAME_PATH_M = 0.2
-_SAME_VIEW_M, _SAME_VIEW_TURN = 0.8, 0.7
 
 logger = logging.getLogger(__name__)
 
@@ -96,13 +92,13 @@ def update(
         )
         result.sections.append(field_section(field, site.floors))
     if sees:
-        from roomfix.survey.landmarks.build import renewed, survey_landmarks
+        from roomfix.survey.landmarks.build import survey_landmarks
 
-        landmarks, drives = survey_landmarks(drives, (), progress)
+        landmarks, drives = survey_landmarks(drives, (), progress, site.part(LandmarkMap))
         if landmarks:
-            result.parts.append(landmarks := renewed(site.part(LandmarkMap), landmarks))
+            result.parts.append(landmarks)
             result.summary.append(str(landmarks))
-        add_camera(result, drives, (), settings, progress, naming.site, _seen_anew, naming.views())
+        add_camera(result, drives, (), settings, progress, naming.site, naming.views())
     went = collect_ground(drives, result.rooms)
     if not ((result.parts or naming.summary) and went):
         raise InputError(f"too little of the drive could be placed on {site.path}, which is as it was")
@@ -144,16 +140,3 @@ def _describe(drive: Drive) -> str:
             "%.0f m of %s could not be placed beyond doubt, and change nothing", unsure, drive.name
         )
     return f"Updated along {legs[drive.path.known].sum():.0f} m of {drive.name}"
-
-
-def _seen_anew(earlier: Views, new: Views) -> Bools:
-    """Earlier views from where a new one was taken, looking about the same way."""
-
-    def points(views: Views) -> np.ndarray:
-        x, y, yaw = views.poses.T
-        looking = np.exp(1j * (yaw + views.cameras[:, 2])) * _SAME_VIEW_M / _SAME_VIEW_TURN
-        return np.column_stack([x, y, looking.real, looking.imag, 100.0 * views.floors])[views.placed]
-
-    seen = np.zeros(len(earlier), bool)
-    seen[earlier.placed] = KDTree(points(new)).query(points(earlier))[0] < _SAME_VIEW_M
-    return seen

@@ -19,7 +19,6 @@ from roomfix.site.parts import Part
 from roomfix.site.site import Site
 from roomfix.survey.drive import Drive
 from roomfix.survey.vision.dataset import Dataset, evenly
-from roomfix.survey.vision.merge import Outdated
 from roomfix.survey.vision.surveyor import Fit, Surveyor, room_test
 from roomfix.vision.encoder import Network
 from roomfix.vision.places import PlaceIndex
@@ -50,7 +49,6 @@ def survey_vision(
     settings: SurveySettings,
     progress: Progress = silently,
     earlier: Site | None = None,
-    outdated: Outdated | None = None,
     earlier_views: Views | None = None,
 ) -> VisionSurvey | None:
     """None where no picture has a room or a pose. An `earlier` site keeps its network and its other views.
@@ -71,7 +69,7 @@ def survey_vision(
         settings = _as_before(earlier, settings)
     surveyor = Surveyor(dataset, dataset.sample(_SAMPLE, settings.side), rooms, settings, progress)
     if earlier and network and known:
-        fit = surveyor.adding_to(network, known, earlier.rooms, outdated)
+        fit = surveyor.adding_to(network, known, earlier.rooms)
     else:
         fit = surveyor.anew()
     parts: list[Part] = [fit.network, fit.views, *filter(None, [fit.model, fit.tails])]

@@ -3,29 +3,23 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from roomfix.core.arrays import Bools, Floats
+from roomfix.core.geometry import turned
+from roomfix.core.neighbours import revisited, view_points
 from roomfix.vision.views import Views
-
-Outdated = Callable[[Views, Views], Bools]
-"""Given the earlier views and the new, which of the earlier to drop as well."""
-
-_REVISIT_M = 1.0
 
 
 def merge(
-    earlier: Views, earlier_rooms: Sequence[str], new: Views, rooms: Sequence[str], outdated: Outdated | None
+    earlier: Views, earlier_rooms: Sequence[str], new: Views, rooms: Sequence[str]
 ) -> tuple[Views, str]:
     """All views, numbered by `rooms`, and a line that says what became of the earlier ones."""
     renumbered = np.array([*map(rooms.index, earlier_rooms), -1])[earlier.rooms]
     earlier = dataclasses.replace(earlier, rooms=renumbered)
     redone, gone = _redone(earlier, new), _revisited(earlier, new)
-    if outdated:
-        gone |= outdated(earlier, new)
     # A view that no longer speaks for its room still marks its place, unless a new one does.
     kept = dataclasses.replace(earlier, rooms=np.where(redone, -1, earlier.rooms))
     kept = kept[~(redone & ~earlier.placed) & ~gone]
@@ -53,18 +47,12 @@ def _redone(earlier: Views, new: Views) -> Bools:
 
 
 def _revisited(earlier: Views, new: Views) -> Bools:
-    """Earlier views from where a new one of a named room was taken, looking the same way."""
+    """Earlier views from where a new one was taken, looking about the same way."""
 
-    def points(views: Views) -> list[Floats]:
-        x, y, yaw = views.poses.T
-        yaw = yaw + views.cameras[:, 2]
-        # 30° count as much as the whole distance, and another floor as far more.
-        return [x, y, 2 * _REVISIT_M * np.cos(yaw), 2 * _REVISIT_M * np.sin(yaw), 100.0 * views.floors]
+    def points(views: Views) -> Floats:
+        cameras = views.poses + turned(views.cameras[:, :3], views.poses[:, 2])
+        return view_points(cameras, views.floors)[views.placed]
 
-    revisited, seen = np.zeros(len(earlier), bool), new.placed & (new.rooms >= 0)
-    if seen.any():
-        tree = KDTree(np.column_stack(points(new))[seen])
-        revisited[earlier.placed] = (
-            tree.query(np.column_stack(points(earlier))[earlier.placed])[0] < _REVISIT_M
-        )
-    return revisited
+    gone = np.zeros(len(earlier), bool)
+    gone[earlier.placed] = revisited(points(earlier), points(new))
+    return gone

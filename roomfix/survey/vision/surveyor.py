@@ -14,7 +14,7 @@ from roomfix.core.settings.survey import SurveySettings
 from roomfix.site.review import RoomTest
 from roomfix.survey.vision.dataset import Dataset, Sample
 from roomfix.survey.vision.encoding import Augmenter, encode
-from roomfix.survey.vision.merge import Outdated, merge
+from roomfix.survey.vision.merge import merge
 from roomfix.survey.vision.validation import Validation, fit_rooms
 from roomfix.vision.encoder import Network
 from roomfix.vision.rooms import RoomModel
@@ -93,16 +93,14 @@ class Surveyor:
         whole = settings.model_copy(update={"last_stage": "keep"})
         return replace(self, settings=whole)._with_backbone(first.network.backbone)
 
-    def adding_to(
-        self, network: Network, earlier: Views, earlier_rooms: Sequence[str], outdated: Outdated | None
-    ) -> Fit:
+    def adding_to(self, network: Network, earlier: Views, earlier_rooms: Sequence[str]) -> Fit:
         copies, mirrors = earlier.warps.shape[1] - 1, earlier.mirrors.summary.shape[1]
         settings = self.settings
         augmenter = Augmenter.of(
             self.sample, network.lens, settings.augmentation, copies, mirrors, settings.survey_seed
         )
         new = self._encode(network, augmenter)
-        return self._fit(network, augmenter, *merge(earlier, earlier_rooms, new, self.rooms, outdated))
+        return self._fit(network, augmenter, *merge(earlier, earlier_rooms, new, self.rooms))
 
     def _with_backbone(self, name: str) -> Fit:
         from roomfix.survey.vision.network import NetworkBuilder

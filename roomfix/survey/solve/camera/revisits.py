@@ -81,10 +81,10 @@ def _sighted(reconstruction: Reconstruction, first: int, second: int) -> _Sighte
     tilt = np.linalg.norm(found.rotation[2] - rotations[1, 2])
     if abs(found.position[2] - positions[1, 2]) > _MOST_RISE_M or tilt > _MOST_TILT:
         return None
-    # Each as the pose of its stated camera, which the mount's error turns alike.
+    # Each as the pose of its stated camera, which the mount's error moves alike.
     turns = found.rotation @ rotations[1].T
     one, other = bundle.stated[[first, second]] + bundle.path_corrections[[first, second]]
-    other = np.array([*found.position[:2], other[2] + np.arctan2(turns[1, 0], turns[0, 0])])
+    other += np.append((found.position - positions[1])[:2], np.arctan2(turns[1, 0], turns[0, 0]))
     step = steps_between(one, other)
     distances = np.linalg.norm(reconstruction.map.positions[landmarks] - positions[0], axis=1)
     return _Sighted(np.array([*step[:2], wrap(step[2])]), found.count, float(np.quantile(distances, 0.3)))
