@@ -24,6 +24,7 @@ from roomfix.core.readings import (
     Restart,
     RoomLabel,
 )
+from roomfix.core.results import Sighting
 from roomfix.core.settings.robot import NO_TOPIC, RobotSettings
 from roomfix.io.averaging import Averager, Window
 from roomfix.io.clock import OTHER_CLOCK, Clock
@@ -71,6 +72,7 @@ class Intake:
             Role.IMAGE: settings.camera_delay,
         }
         self.clock = Clock(ledger, self._delays)
+        self._epoch = self.clock.epoch
         self.supply = Supply(ledger)
         self.transforms = Transforms()
         self._mounts = Mounts(settings, self.transforms, ledger, TF_WAIT * awaits_tf, namespace)
@@ -111,6 +113,15 @@ class Intake:
         if role not in TF_ROLES:
             return self._admit(role, self._handlers[role](message, received_at), received_at)
         return self._take_tf(role, message, received_at)
+
+    def take_result(self, role: Role, result: Sighting, received_at: float) -> list[Restart | Sighting]:
+        """Another node's result on this clock, after a Restart if time began anew."""
+        self.ledger.hear(role, received_at)
+        stamp = self.clock.align(role, result.stamp, received_at, is_result=True)
+        taken: list[Restart | Sighting] = [] if stamp is None else [replace(result, stamp=stamp)]
+        if self.clock.epoch != self._epoch:
+            taken.insert(0, self._begin_epoch(role, self.clock.now(received_at)))
+        return taken
 
     def prime(self, role: Role, message: Message, received_at: float) -> bool:
         """Shows it an early message ahead of time, for its clock and its frames. True if that is enough."""
@@ -193,12 +204,18 @@ class Intake:
         if reading is not None:
             readings.append(reading)
             self.supply.add(role, reading)
-        if self.clock.restarted:
-            self.clock.restarted = False
-            if role is not Role.ODOM:
-                self._check_odometry.restart()
-            readings.insert(0, Restart(reading.stamp if reading else self.clock.now(received_at)))
+        if self.clock.epoch != self._epoch:
+            readings.insert(
+                0, self._begin_epoch(role, reading.stamp if reading else self.clock.now(received_at))
+            )
         return readings
+
+    def _begin_epoch(self, role: Role, stamp: float) -> Restart:
+        self._epoch = self.clock.epoch
+        # The odometry's own check has restarted already, before it read the message.
+        if role is not Role.ODOM:
+            self._check_odometry.restart()
+        return Restart(stamp)
 
     def _take_windows(self, role: Role, windows: Iterable[Window]) -> list[Reading]:
         readings = []
@@ -253,7 +270,7 @@ class Intake:
 
     def _odometry_time(self, sent_at: float, received_at: float) -> float | None:
         stamp = self.clock.align(Role.ODOM, sent_at, received_at)
-        if self.clock.restarted:
+        if self.clock.epoch != self._epoch:
             self._check_odometry.restart()
         return stamp
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import time
 from collections.abc import Mapping
 from functools import partial
@@ -13,7 +12,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.qos import ReliabilityPolicy
 from rclpy.subscription import SubscriptionEventCallbacks
 
-from roomfix.core.readings import Reading, Restart
+from roomfix.core.readings import Reading
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.clock import LEADERS
 from roomfix.io.fields import Message
@@ -96,14 +95,7 @@ class SensorNode(ManagedNode):
 
     def on_own_clock(self, role: Role, result: Any) -> list[Any]:
         """Another node's result, after a Restart if time began anew. That node may follow another clock."""
-        if self._awaits_clock():
-            return []
-        clock, now = self.intake.clock, self.now()
-        self.intake.ledger.hear(role, now)
-        stamp = clock.align(role, result.stamp, now, worked_on=True)
-        restarted, clock.restarted = clock.restarted, False
-        restart = [Restart(clock.now(now))] if restarted else []
-        return restart if stamp is None else [*restart, dataclasses.replace(result, stamp=stamp)]
+        return [] if self._awaits_clock() else self.intake.take_result(role, result, self.now())
 
     def _source(self, role: Role) -> InputTopic:
         if role in TF_ROLES:
