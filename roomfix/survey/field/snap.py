@@ -7,12 +7,12 @@ Least squares on the field cannot reach that far, so sequence matching comes fir
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.linalg import spsolve
 
 from roomfix.core.arrays import Floats, Ints
+from roomfix.core.track import as_complex
 from roomfix.magnetic.samples import FieldSamples
 from roomfix.magnetic.sequences import QueryParameters, SequenceDatabase
+from roomfix.survey.solve.least_squares import Factor, minimise
 
 
 @dataclass(frozen=True)
@@ -80,19 +80,24 @@ def _solve(
     nodes: FieldSamples, these: Ints, those: Ints, directions: Floats, parameters: SnapParameters
 ) -> Floats:
     """Shifts that are small, change slowly along a pass and meet the constraints, of which some are false."""
-    count = len(nodes)
+    columns, gaps = (
+        np.arange(2 * len(nodes)).reshape(-1, 2),
+        as_complex(nodes.poses[these] - nodes.poses[those]),
+    )
     kept = np.exp(-np.abs(np.diff(nodes.way)) / parameters.shift_length - 1e-4) * (np.diff(nodes.passes) == 0)
-    sigmas = np.where(nodes.rough, parameters.shift_sigma, 1e-3) * np.sqrt(1 - np.append(0, kept) ** 2)
-    wander = sparse.kron(sparse.diags(1 / sigmas) @ (sparse.eye(count) - sparse.diags(kept, -1)), np.eye(2))
-    cos, sin = np.cos(directions), np.sin(directions)
-    between = sparse.eye(count, format="csr")[these] - sparse.eye(count, format="csr")[those]
-    east, north = sparse.kron(between, [[1, 0]]), sparse.kron(between, [[0, 1]])
-    along = (sparse.diags(cos) @ east + sparse.diags(sin) @ north) / parameters.along_sigma
-    across = (sparse.diags(cos) @ north - sparse.diags(sin) @ east) / parameters.across_sigma
-    design, shifts = sparse.vstack([along, across]), np.zeros(2 * count)
-    gaps = design @ nodes.positions.ravel()
+    kept = np.append(0, kept)
+    sigmas = np.where(nodes.rough, parameters.shift_sigma, 1e-3) * np.sqrt(1 - kept**2)
+    gauss_markov = Factor(
+        np.hstack([np.roll(columns, 1, axis=0), columns]),
+        lambda own: list((own[2:] - kept * own[:2]) / sigmas),
+    )
+
+    def misses(own: Floats) -> list[Floats]:
+        gap = (gaps + as_complex((own[:2] - own[2:]).T)) * np.exp(-1j * directions)
+        return [gap.real / parameters.along_sigma, gap.imag / parameters.across_sigma]
+
+    shifts = np.zeros(columns.size)
     for tolerance in parameters.tolerances:
-        misses = ((gaps + design @ shifts).reshape(2, -1) ** 2).sum(axis=0)
-        weighted = design.T @ sparse.diags(np.tile(1 / (1 + misses / tolerance**2), 2))
-        shifts = spsolve((wander.T @ wander + weighted @ design).tocsc(), -weighted @ gaps)
+        matches = Factor(np.hstack([columns[these], columns[those]]), misses, True, tolerance)
+        shifts = minimise([gauss_markov, matches], shifts, most_steps=1)
     return shifts.reshape(-1, 2)

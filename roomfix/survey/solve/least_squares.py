@@ -47,7 +47,9 @@ class Factor:
     misses: Callable[[Floats], Sequence[Floats]]
     """From those unknowns' values, k x measurement, to each component's error in standard deviations."""
     robust: bool = False
-    """A measurement may be plain wrong, so its pull fades as it misses by more (Cauchy's loss)."""
+    """A measurement may be an outlier, so it has the Cauchy loss."""
+    loss_scale: float = _OUTLIER_SIGMAS
+    """The residual, in standard deviations, at which that loss halves its weight."""
 
     def squared_misses(self, values: Floats) -> Floats:
         squares: Floats = np.square(self.misses(values[self.columns.T])).sum(axis=0)
@@ -59,7 +61,7 @@ class Factor:
         slopes = [
             (self.misses(own + nudge[:, None]) - misses) / _NUDGE for nudge in np.eye(len(own)) * _NUDGE
         ]
-        weights = robust_weights(self.robust * misses)
+        weights = robust_weights(self.robust * misses, self.loss_scale)
         entries = np.stack(slopes, axis=-1) * weights[:, None]
         columns = np.broadcast_to(self.columns, entries.shape)
         starts = np.arange(misses.size + 1) * len(own)
@@ -67,9 +69,9 @@ class Factor:
         return design, (misses * weights).ravel()
 
 
-def robust_weights(misses: Floats) -> Floats:
+def robust_weights(misses: Floats, scale: float = _OUTLIER_SIGMAS) -> Floats:
     """For each measurement, from its components' errors in standard deviations, under Cauchy's loss."""
-    weights: Floats = (1 + np.square(misses).sum(axis=0) / _OUTLIER_SIGMAS**2) ** -0.5
+    weights: Floats = (1 + np.square(misses).sum(axis=0) / scale**2) ** -0.5
     return weights
 
 
