@@ -19,6 +19,7 @@ _STILL_M, _STILL_TURN = 0.01, 0.02
 _SETTLING_S = 2.0
 """For the motors to stop, and a legged robot to stop swaying."""
 _DRIFT_S = 20.0
+"""The reference is renewed this often: later than a kidnapping shows, and before a warming sensor drifts."""
 _LEVEL_FIELD = 45.0
 """µT. The Earth's horizontal field is nowhere stronger."""
 
@@ -115,20 +116,17 @@ class KidnapDetector:
             self._field_changed_s += stood * (parameters.steady_factor if steady else 1.0)
             return
         self._field_changed_s = 0.0
-        # A reference from a robot at rest outlasts a nudge, since the motors will stop again.
-        rested = self._least_change == parameters.least_change
-        if (
-            reference
-            and rested
-            and not self.at_rest
-            and sum(self._explained(reference, interval)) < self._least_change
-        ):
-            return
-        # The reference follows the field until the robot has settled, and then only as a sensor drifts.
-        settled = reference and self.at_rest and reference.stamp - stopped_at >= _SETTLING_S
-        if not (reference and settled) or interval.stamp - reference.stamp > _DRIFT_S:
+        if not (reference and self._still_holds(reference, interval, stopped_at)):
             self._reference = interval
             self._least_change = parameters.least_change if self.at_rest else parameters.motor_change
+
+    def _still_holds(self, reference: Interval, now: Interval, stopped_at: float) -> bool:
+        """The reference follows the field until the robot has settled, and then only as a sensor drifts."""
+        if self.at_rest:
+            return reference.stamp - stopped_at >= _SETTLING_S and now.stamp - reference.stamp <= _DRIFT_S
+        # One that was taken at rest outlasts a nudge, since the motors will stop again.
+        taken_at_rest = self._least_change == self._parameters.least_change
+        return taken_at_rest and sum(self._explained(reference, now)) < self._least_change
 
     def _changed(self, before: Interval, now: Interval, noise: float) -> bool:
         """Whether the field differs by more than `noise` and what the motion between the two explains."""

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from roomfix.core.arrays import Floats
-from roomfix.core.geometry import Pose2D, turned, wrap
+from roomfix.core.geometry import ORIGIN, Pose2D, turned, wrap
 from roomfix.core.results import Fix, Sighting, Status
 from roomfix.fusion.camera_motion import BlindMotion, CameraMotionParameters, MountEstimator
 from roomfix.fusion.dropouts import DropoutBridge
@@ -139,8 +139,9 @@ class Tracker:
     def see(self, sighting: Sighting, taken_at: Pose2D, since: Pose2D) -> None:
         if not (self._places and self._landmarks and sighting.places):
             return
-        held = self._before_kidnap[0] if self._before_kidnap else self.fix(Pose2D())
-        if held and self._kidnap.at_rest:
+        if self._kidnap.at_rest and (
+            held := self._before_kidnap[0] if self._before_kidnap else self.fix(ORIGIN)
+        ):
             self._kidnap.see(sighting, held)
         sighting, proposals = self._follow_camera(without_refuted_places(sighting), taken_at), None
         if verified := self._landmarks.measure(sighting, taken_at, since, self._blind):
@@ -165,7 +166,7 @@ class Tracker:
         """Notices what no step shows: that the robot has stopped, or was carried while it stood."""
         was_at_rest, event = self._kidnap.at_rest, self._kidnap.feed(interval)
         if event is Event.CARRIED:
-            self._before_kidnap = self.fix(Pose2D()), self.mixture.copy()
+            self._before_kidnap = self.fix(ORIGIN), self.mixture.copy()
             self.mixture.kidnap(self._parameters.kidnap.certainty)
             if self._field:
                 self._field.forget()

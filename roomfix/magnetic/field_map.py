@@ -58,6 +58,11 @@ class FieldMap:
     def floor_priors(self) -> FieldPrior:
         return self.priors_by_floor or FieldPrior.stacked([self.prior] * len(self.grid.index))
 
+    def priors(self, floors: int = 0) -> list[FieldPrior]:
+        """One for each floor. Where more `floors` are asked for than it has, the site's serves the rest."""
+        own = [self.floor_priors[floor] for floor in range(len(self.floor_means))]
+        return own + [self.prior] * (floors - len(own))
+
     @cached_property
     def floor_means(self) -> Floats:
         site = np.tile(self.grid.tiles[0, 0, 0, :3], (len(self.grid.index), 1))
@@ -98,9 +103,8 @@ class FieldMap:
     @cached_property
     def persistence(self) -> Floats:
         """For each floor, the length of the Gauss-Markov process that changes in a step as its field does."""
-        priors = [self.floor_priors[floor] for floor in range(len(self.floor_means))]
         here, next_step = np.zeros((1, 2)), np.array([[self.stride, 0.0]])
-        kept = [prior.between(here, next_step).trace() / prior.variances.sum() for prior in priors]
+        kept = [prior.between(here, next_step).trace() / prior.variances.sum() for prior in self.priors()]
         lengths: Floats = -self.stride / np.log(kept)
         return lengths
 

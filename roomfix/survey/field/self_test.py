@@ -144,8 +144,7 @@ def _spread(stretches: Sequence[Ints], most: int) -> list[Ints]:
 def _refitted(field: FieldMap, samples: FieldSamples) -> FieldMap:
     if field.passes:
         return replace(field, passes=samples)
-    priors = [field.floor_priors[floor] for floor in range(len(field.floor_means))]
-    grid = predict_grid(samples, priors, field.floor_means, field.grain)
+    grid = predict_grid(samples, field.priors(), field.floor_means, field.grain)
     places, floors = searchable_places(grid, samples, field.grain)
     return replace(field, grid=grid, places=places, place_floors=floors)
 

@@ -73,7 +73,7 @@ def updated_field(field: FieldMap, old: FieldSamples, new: FieldSamples) -> tupl
     aligned = replace(even, poses=poses, fields=even.fields - biases[even.drives])
     means, known = floor_means(aligned), len(field.floor_means)
     means[:known] = field.floor_means[: len(means)]
-    priors = [field.floor_priors[floor] if floor < known else field.prior for floor in range(len(means))]
+    priors = field.priors(len(means))
     predict = predictor(aligned, priors, means, grain)
 
     def blended(nodes: Floats, floor: int, values: Floats) -> Floats:
