@@ -37,7 +37,7 @@ class Odometry:
     frame: str = "odom"
     base_frame: str = "base_link"
     jumped: bool = False
-    """The pose was reset: the way from the previous reading to this one is no motion."""
+    """The pose was reset: the step from the previous reading to this one is no motion."""
     stamp_sigma: float = 0.0
     """As a `MagneticField`'s."""
     scale: float = 1.0

@@ -56,15 +56,15 @@ class Knn:
     def start_at(self, pose: Pose2D, covariance: Floats, floor_chances: Floats) -> None:
         self._place(np.array(pose), covariance, int(floor_chances.argmax()))
 
-    def see(self, sighting: Sighting, taken_at: Pose2D, since: Pose2D) -> None:
+    def update_by_camera(self, sighting: Sighting, taken_at: Pose2D, since: Pose2D) -> None:
         named = sighting.room in self._maps.rooms
         inside = np.flatnonzero(self._rooms == self._maps.rooms.index(sighting.room)) if named else ()
         self._allowed = np.array(inside) if len(inside) else np.arange(len(self._rooms))
 
-    def watch(self, interval: Interval) -> None:
+    def detect_kidnapping(self, interval: Interval) -> None:
         """The paper does not detect kidnapping."""
 
-    def measure(self, measurement: WallMeasurement) -> None:
+    def update_by_wall(self, measurement: WallMeasurement) -> None:
         """The paper has no use for ranges."""
 
     def advance(self, step: FilterStep) -> None:

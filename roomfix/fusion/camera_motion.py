@@ -1,6 +1,7 @@
-"""What the camera's own motion tells: its direction on the robot, and the way where nothing else reports it.
+"""Hand-eye calibration of the camera's direction, and the scale of visual odometry.
 
-The direction is a planar hand-eye calibration: the angle between the odometry's steps and the camera's.
+The direction is the angle between the odometry's steps and the camera's. Visual odometry moves the pose
+where nothing else reports the motion.
 """
 
 from __future__ import annotations
@@ -63,7 +64,7 @@ class MountEstimator:
         """The odometry does not join the frames so far to the next."""
         self._anchor = None
 
-    def see(self, sighting: Sighting, taken_at: Pose2D) -> None:
+    def update(self, sighting: Sighting, taken_at: Pose2D) -> None:
         parameters = self._parameters
         if sighting.poses:
             pose, chance, sigma = sighting.poses[0].pose, sighting.poses[0].chance, parameters.verified_sigma

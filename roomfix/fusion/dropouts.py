@@ -1,4 +1,4 @@
-"""Odometry that falls silent and comes back. Meanwhile the robot moves unseen."""
+"""Detects dropouts of the odometry, and bridges them. Meanwhile the robot moves unseen."""
 
 import math
 import statistics
@@ -40,12 +40,12 @@ class DropoutDetector:
             self._intervals.append(interval)
             usual = statistics.median(self._intervals)
             self._allowed = min(max(_MISSED_MESSAGES * usual, _SHORTEST_S), STALE_S)
-        # After a long one, what the other sensors have found is worth more than the way that it reports.
+        # After a long one, what the other sensors have found is worth more than the motion that it reports.
         return (replace(odometry, jumped=True) if gap > _LONGEST_BRIDGED_S else odometry), gap > 0
 
 
 class DropoutBridge:
-    """The odometry's first pose after a dropout tells the whole way, so hypotheses go on from before it."""
+    """The first pose after a dropout gives the whole motion, so hypotheses go on from before it."""
 
     def __init__(self) -> None:
         self._before: tuple[GaussianSum, Pose2D] | None = None

@@ -80,7 +80,7 @@ class KidnapDetector:
             self._views, self._view_held_at, self._view_changed_s = None, math.inf, 0.0
         before = self._reference
         if self._has_map and interval.field:
-            self._compare(interval, self._stop.stamp)
+            self._compare_field(interval, self._stop.stamp)
         parameters = self._parameters
         lasted = max(self._field_changed_s, self._view_changed_s) / parameters.disturbance_s
         was_carried, self.carried = self.carried, math.log(parameters.prior_odds) + lasted > 0
@@ -94,7 +94,7 @@ class KidnapDetector:
         )
         return Event.RETURNED if self.at_rest and change <= parameters.least_change else None
 
-    def see(self, sighting: Sighting, fix: Fix) -> None:
+    def compare_view(self, sighting: Sighting, fix: Fix) -> None:
         """Takes a frame of a robot at rest, which was at `fix` when it stopped."""
         if self._views is None:
             self._views = {place.view for place in sighting.places}
@@ -105,7 +105,7 @@ class KidnapDetector:
             self._view_held_at = sighting.stamp
         self._view_changed_s = max(sighting.stamp - self._view_held_at, 0.0)
 
-    def _compare(self, interval: Interval, stopped_at: float) -> None:
+    def _compare_field(self, interval: Interval, stopped_at: float) -> None:
         parameters, reference = self._parameters, self._reference
         last, self._last = self._last, interval
         if reference and self._changed(reference, interval, self._least_change):

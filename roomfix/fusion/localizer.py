@@ -76,7 +76,7 @@ class Localizer:
         if step := self._stepper.step(self._now):
             self._method.advance(step)
         if interval := self._stepper.interval(self._now):
-            self._method.watch(interval)
+            self._method.detect_kidnapping(interval)
         if isinstance(reading, Sighting):
             self._see(reading)
         elif self._now - self._last_estimate < 0.9 / self._settings.rate:
@@ -93,7 +93,7 @@ class Localizer:
         return self._method.fault
 
     def hypotheses(self) -> list[Fix]:
-        """Every pose still in the running, the likeliest first."""
+        """Every hypothesis, the likeliest first."""
         return self._method.hypotheses(self._stepper.pose.step_to(self._odometer.pose))
 
     def _drive(self, odometry: Odometry) -> None:
@@ -114,13 +114,13 @@ class Localizer:
             if self._frozen_for():
                 return
             taken_at = self._odometer.pose_at(sighting.stamp)
-            self._method.see(sighting, taken_at, taken_at.step_to(self._stepper.pose))
+            self._method.update_by_camera(sighting, taken_at, taken_at.step_to(self._stepper.pose))
 
     def _measure(self, reading: RangeReading) -> None:
         if reading.is_wall and -_RANGE_AHEAD_S < self._now - reading.stamp < HISTORY_S:
             taken_at = self._odometer.pose_at(reading.stamp)
             blur = self._odometer.pose_at(min(reading.stamp, self._now) - _STAMP_ERROR_S).step_to(taken_at)
-            self._method.measure(WallMeasurement(reading, self._stepper.pose.step_to(taken_at), blur))
+            self._method.update_by_wall(WallMeasurement(reading, self._stepper.pose.step_to(taken_at), blur))
 
     def _start_at(self, start: InitialPose) -> None:
         if not self._maps.floors:

@@ -38,7 +38,7 @@ class FilterStep:
     begins_dropout: bool = False
     """The odometry has just fallen silent."""
     broken: bool = False
-    """The odometry is back after a dropout, and cannot tell the way across it."""
+    """The odometry is back after a dropout, and cannot tell the motion across it."""
 
     @property
     def length(self) -> float:

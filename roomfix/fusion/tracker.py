@@ -50,7 +50,7 @@ class TrackerParameters:
     kidnap: KidnapParameters = dataclasses.field(default_factory=KidnapParameters)
     integrity: IntegrityParameters = dataclasses.field(default_factory=IntegrityParameters)
     search_below_odds: float = 3000.0
-    """A surer pose needs no rivals, so tracking costs the same on any size of site."""
+    """A surer pose needs no competitors, so tracking costs the same on any size of site."""
 
 
 class Tracker:
@@ -107,7 +107,7 @@ class Tracker:
         return [self._fix(self.mixture, index, since, weight) for index, weight in enumerate(weights)]
 
     def start_at(self, pose: Pose2D, covariance: Floats, floor_chances: Floats) -> None:
-        """The user's word counts as much as tracking for ever would."""
+        """A start pose from the user gets the highest weight that tracking can reach."""
         self._bridge.forget()
         self._kidnap.reset()
         self._before_kidnap = None
@@ -125,7 +125,7 @@ class Tracker:
         if self._blind or step.broken:
             self._mount.interrupt()
         self._predict(step)
-        # Beside a sure pose on a sharp map, the path prior is too faint to be worth its time.
+        # Beside a sure pose on a sharp map, the path prior is too weak to be worth its time.
         if self._path and step.length and not (self._lane and self._is_sure):
             self._update(self._path, step, confirms=False)
         if self._lane and step.length:
@@ -136,13 +136,13 @@ class Tracker:
             self._update_by_field(self._field, measurement)
         self._decide()
 
-    def see(self, sighting: Sighting, taken_at: Pose2D, since: Pose2D) -> None:
+    def update_by_camera(self, sighting: Sighting, taken_at: Pose2D, since: Pose2D) -> None:
         if not (self._places and self._landmarks and sighting.places):
             return
         if self._kidnap.at_rest and (
             held := self._before_kidnap[0] if self._before_kidnap else self.fix(ORIGIN)
         ):
-            self._kidnap.see(sighting, held)
+            self._kidnap.compare_view(sighting, held)
         sighting, proposals = self._follow_camera(without_refuted_places(sighting), taken_at), None
         if verified := self._landmarks.measure(sighting, taken_at, since, self._blind):
             # A robot that stands makes no steps, and may be carried off all the same.
@@ -157,12 +157,12 @@ class Tracker:
         if proposals or self._blind:
             self._decide()
 
-    def measure(self, measurement: WallMeasurement) -> None:
+    def update_by_wall(self, measurement: WallMeasurement) -> None:
         if self._maps.walls:
             self._update(self._walls, measurement)
             self._decide()
 
-    def watch(self, interval: Interval) -> None:
+    def detect_kidnapping(self, interval: Interval) -> None:
         """Notices what no step shows: that the robot has stopped, or was carried while it stood."""
         was_at_rest, event = self._kidnap.at_rest, self._kidnap.feed(interval)
         if event is Event.CARRIED:
@@ -187,7 +187,7 @@ class Tracker:
         means, before = self.mixture.means, self._mount.turn
         step = self._blind_motion.step(sighting, taken_at)
         if not self._blind:
-            self._mount.see(sighting, taken_at)
+            self._mount.update(sighting, taken_at)
             # A magnetometer gives the heading of the base, whatever the camera's is.
             means[:, YAW] = wrap(means[:, YAW] - (self._mount.turn - before) * (not self._field))
         elif step:

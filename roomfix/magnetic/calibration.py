@@ -1,4 +1,4 @@
-"""Hard and soft iron: what makes a magnetometer that is turned in one place read one strength."""
+"""Ellipsoid fitting for hard and soft iron: a magnetometer that is turned in one place reads one strength."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A smooth map of the field vector, with its uncertainty, for each floor."""
+"""The magnetic map: the Gaussian process's mean and variance of the field, on a grid for each floor."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -32,18 +32,18 @@ class FieldMap:
     prior: FieldPrior
     """Of the whole site."""
     grain: float
-    """The correlation length: metres over which the field changes markedly. The filter scales with it."""
+    """Metres over which the field changes markedly. The filter's own lengths scale with it."""
     bias: Floats
     """The mean hard iron of the survey's drives. The map is free of each one's."""
     lever: Floats
-    """Where that magnetometer seemed to sit on the base."""
+    """The lever arm: where that magnetometer seemed to sit on the base."""
     blur: float
     """Metres by which the survey's reference put the same field at different places."""
     places: Floats
     """Where the map is good enough to search: x, y and the direction of the nearest pass."""
     place_floors: Ints
     passes: FieldSamples | None = None
-    """Aligned and free of hard iron. Only a rough map has them: one whose blur smears the field's pattern."""
+    """Aligned and free of hard iron. Only a rough map has them, whose reference smears the pattern."""
     priors_by_floor: FieldPrior | None = None
     means_by_floor: Floats | None = None
     """Each floor has its own statistics, and its own north. Without these two, the site's serve all."""

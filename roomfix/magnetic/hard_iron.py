@@ -1,4 +1,7 @@
-"""Hard iron, with no map: in a turn the building's field stays, and the robot's own turns with it."""
+"""A Kalman filter for the magnetometer's hard iron, which needs no map.
+
+In a turn the building's field stays, and the robot's own turns with it.
+"""
 
 import cmath
 

@@ -1,4 +1,4 @@
-"""The paper's modified k nearest neighbours."""
+"""Modified k nearest neighbours (mKNN), and the paper's database of magnetic fingerprints."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Matches a few metres of field against every stretch of the survey's passes, in both directions.
+"""Sequence matching of a few metres of field against every stretch of the survey's passes, both ways round.
 
 Where waypoints put the same field at different places, a map smears its pattern. Each pass still has it.
 """
@@ -20,6 +20,7 @@ from roomfix.magnetic.sequences import SequenceDatabase, Sequences
 
 LENGTH_GRAINS = 1.5
 _APART_GRAINS = 0.3
+"""A stretch's length and the spacing of the stored ones, in correlation lengths."""
 _ALONG = np.linspace(-0.9, -0.1, 5)
 """Where a stretch is sampled, in lengths from its end."""
 _MOST_MATCHES = 100

@@ -1,1 +1,1 @@
-"""What a site stores, and the filter asks: the surveyed path, the error of place matching, and walls."""
+"""What a site stores and the filter asks: the survey trajectory, the error of place matching, and walls."""

@@ -1,4 +1,4 @@
-"""Where the survey drove, and the room at each point of the way."""
+"""The survey trajectory with the room at each of its points, and the path prior that is learned from it."""
 
 from dataclasses import dataclass
 from functools import cached_property

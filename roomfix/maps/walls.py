@@ -1,4 +1,4 @@
-"""The walls of an occupancy map, and what a laser head would measure of them."""
+"""Ray casting in an occupancy map, which predicts what a laser head measures of a wall."""
 
 from __future__ import annotations
 

@@ -11,7 +11,10 @@ DIRECTIONS = 60
 
 @dataclass(frozen=True)
 class Ways:
-    """Both grids hold log likelihoods, less what the survey itself scored on average."""
+    """Where a building is driven, and in which directions.
+
+    Both grids hold log likelihoods, less what the survey itself scored on average.
+    """
 
     PART: ClassVar[str] = "ways"
 

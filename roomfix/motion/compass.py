@@ -1,4 +1,4 @@
-"""Which way the robot faces, by its magnetometer."""
+"""A tilt-compensated compass: which way the robot faces, by its magnetometer."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""How far dead reckoning can be trusted."""
+"""The noise of dead reckoning, by wheels and by footsteps."""
 
 from dataclasses import dataclass
 from typing import ClassVar

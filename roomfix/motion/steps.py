@@ -1,4 +1,4 @@
-"""Distance walked, from the bounce of each step (Weinberg's model)."""
+"""Step detection and Weinberg's model of step length, for pedestrian dead reckoning."""
 
 import math
 

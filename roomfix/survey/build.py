@@ -118,7 +118,7 @@ def survey(
         floors=drives[0].floor_heights if drives else (),
         made={"roomfix": version("roomfix"), "drives": [drive.name for drive in drives]},
     )
-    # The ground is checked first, since that is quick and the camera's part is not.
+    # The trajectory is checked first, since that is quick and the camera's part is not.
     collect_ground(drives, ())
     field_test = _add_field(result, drives, wrong_way, progress)
     has_camera = add_camera(result, drives, photo_folders, settings, progress)

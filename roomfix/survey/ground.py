@@ -1,4 +1,4 @@
-"""The driven ground, from the drives' paths and room labels."""
+"""Builds the survey trajectory from the drives' paths and room labels."""
 
 from collections.abc import Sequence
 
@@ -47,7 +47,7 @@ def collect_timeline(drives: Sequence[Drive]) -> Timeline:
 
 
 def stamps_along(path: SurveyPath, spacing: float) -> Floats:
-    """When the robot had gone each further `spacing` metres of the way that is known."""
+    """When the robot had gone each further `spacing` metres of its known path."""
     way = np.concatenate([[0], (np.diff(travelled(path.track.poses)) * path.known + 1e-9).cumsum()])
     stamps: Floats = np.interp(np.arange(0, way[-1], spacing), way, path.track.stamps)
     return stamps[path.covers(stamps)]

@@ -100,7 +100,7 @@ class _Legs:
         """Along and across each leg, for one metre of it, once the drive's own scale is taken out."""
         lengths = np.abs(self.true)
         misses: np.ndarray = (self.true - _scale([self]) * self.reckoned) * self.true.conj() / lengths
-        # The waypoints at both ends have their share in a miss.
+        # The waypoints at both ends have their share in a residual.
         misses /= np.sqrt(lengths + 2 * WAYPOINT_WORTH_M * self.rough)
         return misses
 

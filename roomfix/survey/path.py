@@ -26,7 +26,7 @@ class SurveyPath:
     track: Track
     heights: Floats
     known: Bools
-    """Whether the way from each pose to the next is known. It is not where the robot was carried."""
+    """Whether the motion from each pose to the next is known. It is not where the robot was carried."""
     rough: bool
     """It runs through waypoints, so the field may still correct it."""
 
@@ -65,7 +65,7 @@ def path_from_reference(log: Log) -> SurveyPath | None:
     anchors = np.searchsorted(stamps, reference.stamps)
     shape = np.concatenate([[0], strides.cumsum()])
     shape *= np.abs(legs[possible]).sum() / max(np.abs(np.diff(shape[anchors])[possible]).sum(), 1e-6)
-    # What a leg misses its waypoint by is spread along the distance covered, so that standing stays standing.
+    # A leg's error at its waypoint is spread along the distance covered, so that standing stays standing.
     progress = travelled(between) + 1e-6 * (stamps - stamps[0])
     misses = as_complex(reference.poses) - shape[anchors]
     if rough:

@@ -1,4 +1,4 @@
-"""Measures how far off a right place match is, matching each view with its own stretch left out."""
+"""Leave-one-out cross-validation of place recognition, which measures how far off a right match is."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Learns from the driven ground where the building is driven, and in which directions."""
+"""Kernel density estimation of the path prior: where the building is driven, and in which directions."""
 
 from dataclasses import replace
 
@@ -19,7 +19,7 @@ _DIRECTION_SIGMA = np.radians(4)
 
 
 def fit_ways(ground: Ground) -> Ways | None:
-    """None for a path too short to show any habit."""
+    """None for a path too short to learn from."""
     chords = ground.positions[_CHORD_POINTS:] - ground.positions[:-_CHORD_POINTS]
     straight = np.abs(np.hypot(*chords.T) / (_CHORD_POINTS * SPACING_M) - 0.8) < 0.25
     points = np.flatnonzero(straight)[:: _CHORD_POINTS // 2]

@@ -1,4 +1,4 @@
-"""What a magnetometer reads beyond the map, as a jump Markov linear model.
+"""A jump Markov linear model of what a magnetometer reads beyond the map.
 
 The error has a rough part (white noise, and a first-order Gauss-Markov error of the map) and a smooth part (a
 Matérn 3/2 process, for moved steel or a passing magnet). The size of each is a hidden mode.

@@ -21,7 +21,7 @@ from roomfix.maps.walls import WallMap
 _LIKELIEST = 8  # hypotheses that are worth casting rays for
 _VAGUEST_M = 0.5  # beyond it, a hypothesis cannot tell which wall it faces
 _GATE = 11.8  # three standard deviations, in two dimensions
-_RECKONING_ERROR = 0.03  # of the way between the filters' pose and the reading's
+_RECKONING_ERROR = 0.03  # of the distance between the filters' pose and the reading's
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
-"""Makes the survey's passes agree with each other.
+"""Joint calibration of the survey's passes by generalized least squares, with the field integrated out.
 
-Where passes meet, they show the magnetometer's hard iron, where it sits on the base, and how far a path
-through waypoints is off. These are solved together by least squares, with the field itself integrated out.
+Where passes meet, they show the magnetometer's hard iron, its lever arm, and how far a path through
+waypoints is off.
 """
 
 from __future__ import annotations

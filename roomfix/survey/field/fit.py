@@ -1,4 +1,4 @@
-"""Fits the field map to the samples."""
+"""Gaussian process regression of the field map, tile by tile."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -20,12 +20,16 @@ from roomfix.survey.field.snap import snapped
 
 _CELLS_IN_A_GRAIN = 5
 _REACH_GRAINS = 2.0
+"""Correlation lengths beside the path that are mapped. Beyond them a sample tells next to nothing."""
 _ROUNDS = 8
 _LARGE_BIAS = 10.0
 """µT. A smaller hard iron loses less than the noise between passes in a mean across a sharp turn."""
 _TILE_SAMPLES = 200
+"""A tile's time grows with the cube of this."""
 _SEARCHED_BELOW = 0.15
+"""The share of the field's variance that may be unknown at a place that global localization tries."""
 _ROUGH_GRAINS, _ROUGH_SHARE = 0.3, 0.05
+"""A map is rough beyond this reference error in correlation lengths and this unexplained variance."""
 
 
 def fit_field(

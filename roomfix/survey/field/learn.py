@@ -1,4 +1,4 @@
-"""Learns the field's length scales and noise: those that best predict stretches of the survey left out."""
+"""Learns the Gaussian process's hyperparameters by cross-validation, on stretches of the survey left out."""
 
 from collections.abc import Iterator
 

@@ -1,6 +1,6 @@
 """Robust pose graph optimisation of passes through waypoints, so that one field lies at one place.
 
-People mark a waypoint early, late or at the wrong shop front, by more than the field's own grain.
+People mark a waypoint early, late or at the wrong shop front, by more than the field's correlation length.
 Least squares on the field cannot reach that far, so sequence matching comes first.
 """
 
@@ -96,7 +96,7 @@ def _solve(
         gap = (gaps + as_complex((own[:2] - own[2:]).T)) * np.exp(-1j * directions)
         return [gap.real / parameters.along_sigma, gap.imag / parameters.across_sigma]
 
-    shifts = np.zeros(columns.size)
+    shifts: Floats = np.zeros(columns.size)
     for tolerance in parameters.tolerances:
         matches = Factor(np.hstack([columns[these], columns[those]]), misses, True, tolerance)
         shifts = minimise([gauss_markov, matches], shifts, most_steps=1)

@@ -1,1 +1,1 @@
-"""A survey's path from the drive alone: a pose graph over odometry and the places passed twice."""
+"""Graph SLAM: a survey's path from odometry and loop closures, where there is no reference."""

@@ -1,4 +1,4 @@
-"""What each loop asks of the graph, and how far the graph can give.
+"""Loop-closure constraints, each tested against the pose graph's uncertainty by its Mahalanobis distance.
 
 A correction is a twist: the shift of one point, and a turn. A drift's error is a turn about some distant
 point, which is linear in a twist even where it moves the path along an arc.
@@ -25,9 +25,9 @@ class Claims:
     """Each says that two ends are one pose."""
 
     ends: Floats
-    """Claim x 2 x 3."""
+    """Constraint x 2 x 3."""
     errors: Floats
-    """Claim x 2 x draw x 3: how each end may be off, the match's own error included."""
+    """Constraint x 2 x draw x 3: how each end may be off, the match's own error included."""
 
     @classmethod
     def of(cls, matches: Matches, poses: Floats, errors: Floats) -> Claims:
@@ -41,12 +41,12 @@ class Claims:
         return Claims(self.ends[which], self.errors[which])
 
     def frame(self, claim: int) -> Floats:
-        """The pose of the second ends' frame in that of the first ends, if this claim holds."""
+        """The pose of the second ends' frame in that of the first ends, if this constraint holds."""
         here, there = self.ends[claim]
         return composed(here, turned(-there, -there[2]))
 
     def given(self, claim: int) -> Claims:
-        """For claims between two groups: as they stand once the second is moved to fulfil one of them."""
+        """For constraints between two groups: as they stand once the second is moved to fulfil one."""
         frame, ends, errors = self.frame(claim), self.ends.copy(), self.errors.copy()
         ends[:, 1], errors[:, 1] = composed(frame, ends[:, 1]), turned(errors[:, 1], frame[2])
         errors[:, 1] += _at(errors[claim, 0] - errors[claim, 1], (ends[:, 1] - ends[claim, 1])[:, None])
@@ -63,7 +63,7 @@ class Claims:
         return metres
 
     def compatible(self) -> Bools:
-        """Claim x claim: whether both can hold."""
+        """Constraint x constraint: whether the two are pairwise consistent."""
         corrections, give, slack = self._corrections()
         count, draws, _ = give.shape
         flat = give.transpose(0, 2, 1).reshape(-1, draws)

@@ -1,4 +1,7 @@
-"""Decides which loops are true. The surest go first, and each one closed narrows what the next may claim."""
+"""Outlier rejection for loop closures, by Mahalanobis gating and pairwise consistency.
+
+The surest are accepted first. Each narrows the graph's uncertainty, and with it the gate for the rest.
+"""
 
 from __future__ import annotations
 
@@ -18,14 +21,19 @@ from roomfix.survey.solve.graph import PoseGraph
 from roomfix.survey.solve.matches import Matches, runs, typical
 
 _LEAST_EVIDENCE = 1.0
+"""Evidence is a log likelihood ratio for the loop, summed over its matches."""
 _TIGHT_M = 0.7
 """Within this, the graph's own gate is proof enough: a false loop could bend it no further."""
 _EVIDENCE_OF_A_LOOSE_LOOP = 3.0
 """For each factor of e by which it is looser than that."""
 _EVIDENCE_OF_A_JOIN = 15.0
+"""For a loop between two groups of drives, which no odometry can check."""
 _EVIDENCE_OF_A_CONTRADICTION = 25.0
+"""Beyond this, a loop that the odometry rules out puts the odometry itself in question."""
 _RIVAL_SHARE = 0.4
+"""A loop waits while one that contradicts it has this share of its support."""
 _JUDGED_TOGETHER = 200
+"""The pairwise test's memory grows with the square of this."""
 _NODES_OF_A_PASS = 50
 _JOIN_TRIALS = 40
 _NORTHS_DIFFER = 0.8  # rad
@@ -113,7 +121,7 @@ class Closing:
         return apart
 
     def _solve(self) -> None:
-        """A loop most of whose matches the solution still misses is dropped for good."""
+        """A loop most of whose matches the solution does not fit is dropped for good."""
         while True:
             closed = np.flatnonzero(self.closed)
             chosen = self._matches[np.concatenate([closed[:0], *(self._runs[loop] for loop in closed)])]
@@ -172,7 +180,7 @@ class Closing:
         return _Join(float(support[best]), int(loops[best]), kept, moving, claims.frame(best))
 
     def _unique_evidence(self, loops: Ints) -> Floats:
-        """A place that is known to have a double proves little: each loop must beat the false ones there."""
+        """Perceptual aliasing: where a look-alike is known, a loop must beat the false ones there."""
         impostors = np.flatnonzero(self.refuted)
         way = self._graph.nodes.way[self.loops.nodes] + 1e9 * self.loops.by_field[:, None]
         near = KDTree(way[impostors].reshape(-1, 1)).query_ball_point(way[loops].reshape(-1, 1), 6.0)

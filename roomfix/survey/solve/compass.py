@@ -1,4 +1,7 @@
-"""The field as a compass: a building bends it by tens of degrees, but it points north on average."""
+"""Compass factors of the pose graph.
+
+A building bends the field by tens of degrees, but on average it points north.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +15,7 @@ from roomfix.survey.solve.nodes import SPACING_M
 
 _FEWEST_NODES = 12
 _STEADY_M = 12.0
-"""Over this much way the bends cancel, while the odometry has not drifted far."""
+"""Over this distance the bends cancel, while the odometry has not drifted far."""
 _BENDS_LAST_M = 10.0
 _LEAST_BEND = 2.0  # µT
 _USUAL_IRON = 20.0  # µT

@@ -1,4 +1,4 @@
-"""Sparse, robust Gauss-Newton over one vector of unknowns."""
+"""Robust Gauss-Newton for a factor graph, with a sparse direct solver."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Moments at which the robot seems to have been in the same place, and the loops that runs of them make."""
+"""Loop-closure candidates: pairs of moments at one place, and the loops that runs of such pairs make."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The moments of the drives whose poses are solved for, and the way back from those to whole paths."""
+"""The pose graph's nodes: evenly spaced moments of the drives, and whole paths interpolated between them."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Ties each node to the next by odometry and gyro, whose systematic errors are unknowns too."""
+"""Odometry and gyro factors of the pose graph, with their scale, drift and bias among the unknowns."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from roomfix.survey.solve.nodes import steps_between
 _TURN_GAIN_SIGMA = 0.03
 _CREEP_SIGMA = 0.002  # rad/s, of odometry whose yaw comes from a gyro
 _METRES_PER_RADIAN, _METRES_PER_SECOND = 0.5, 0.005
-"""A turn and a wait add as much noise as this much way."""
+"""A turn and a wait add as much noise as driving this far."""
 _GYRO_NOISE = 0.002  # rad after a second
 _GYRO_TURN_NOISE = 0.005  # rad in a turn of one
 _BIAS_SIGMA, _BIAS_STEP, _BIAS_PERIOD_S = 0.02, 0.0004, 30.0

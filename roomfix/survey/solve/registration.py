@@ -29,7 +29,7 @@ class RegistrationParameters:
     reach: float = 1.0
     """A pass says little of the field farther away than this."""
     distinct: float = 2.0
-    """Peaks of the score are about this wide, so matches that differ by more are rivals."""
+    """Peaks of the score are about this wide, so matches that differ by more compete."""
     noise: float = 0.35
     """Of the field's standard deviation: its change over one cell, which also covers a bent submap."""
     outlier_score: float = -3.0
@@ -47,7 +47,7 @@ class Registration:
     pair: tuple[int, int]
     """A sample of each submap. They lie close together, in the middle of the overlap."""
     evidence: float
-    """The log likelihood ratio by which the match beats its best rival."""
+    """The log likelihood ratio by which the match beats the second best."""
 
 
 class SubmapMatcher:

@@ -1,4 +1,4 @@
-"""Every match that the drives' sensors suggest."""
+"""Loop closure detection: collects the candidates that the magnetometer and the camera suggest."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Loop closure detection between submaps: which pairs to match, and the constraint that each match gives."""
+"""Submaps of the field, and loop closure detection between them."""
 
 from __future__ import annotations
 

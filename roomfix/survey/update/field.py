@@ -22,7 +22,7 @@ _MAP_ERROR = 0.1  # of the field's spread
 _SAME_PATH_GRAINS = 0.15
 _REPLACED_GRAINS = 0.7
 _REACH_GRAINS = 1.0
-"""Between the two, the new map fades into the old."""
+"""In correlation lengths from the new drive. Between the last two, the new map fades into the old."""
 
 
 def field_misses(field: FieldMap, poses: Floats, measured: Floats, floors: Ints) -> Floats:
@@ -40,7 +40,7 @@ def error_variances(field: FieldMap, floors: Ints) -> Floats:
 
 
 def offset_of(field: FieldMap, misses: Floats, floors: Ints) -> Floats:
-    """A drive's hard iron beyond the site's: the densest miss, which comes from where nothing has changed."""
+    """A drive's hard iron beyond the site's: the modal residual, which comes from the unchanged parts."""
     sigmas = np.sqrt(error_variances(field, floors).mean(axis=0))
     some = misses[:: len(misses) // 500 + 1]
     offset = some[KDTree(some / sigmas).query_ball_point(some / sigmas, 2.0, return_length=True).argmax()]

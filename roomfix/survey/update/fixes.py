@@ -1,4 +1,4 @@
-"""Those of the Localizer's fixes that rest on parts of the site that have not changed."""
+"""Selects those of the Localizer's fixes that rest on parts of the site that have not changed."""
 
 from __future__ import annotations
 

@@ -24,7 +24,7 @@ _CHANGED_SIGMAS = 2.0
 _CHANGE_ERROR = 1.0
 """In times the change's strength: large, since the nodes of a room share one error. From a sweep."""
 _OFFSET_SIGMA = 10.0
-"""µT. The offset starts from the densest miss, so this only keeps it finite."""
+"""µT. The offset starts from the modal residual, so this only keeps it finite."""
 
 
 def hold_against_map(field: FieldMap, graph: PoseGraph, log: Log, usable: Bools, floor: int) -> None:
@@ -47,7 +47,7 @@ def hold_against_map(field: FieldMap, graph: PoseGraph, log: Log, usable: Bools,
 
 
 class _MapFactor:
-    """One measurement for each node: the mean of its readings' misses, in the map's axes."""
+    """One measurement for each node: the mean of its readings' residuals, in the map's axes."""
 
     def __init__(self, field: FieldMap, graph: PoseGraph, readings: FieldSamples, unknown: Floats) -> None:
         """A reading's pass is its node, and its pose is relative to that."""

@@ -69,7 +69,7 @@ class Naming:
         self._before = known
         self._went = replace(went, rooms=np.where(label_wins, went.rooms, known))
         self.site = replace(site, manifest=site.manifest.model_copy(update={"rooms": rooms}))
-        """The site with the new rooms after its own. `ground` and `views` are numbered by these."""
+        """The site with the new rooms after its own. `trajectory` and `views` are numbered by these."""
         self.ground = replace(ground, rooms=self._renamed(ground.positions, ground.floors, ground.rooms))
         self.drives = [self._relabelled(drive) for drive in drives]
         renamed = np.bincount(self.ground.rooms[self.ground.rooms != ground.rooms], minlength=len(rooms))
@@ -166,7 +166,7 @@ def _check_needs_no_camera(site: Site, rooms: Sequence[str], contradicting: Ints
 
 
 def _rooms_near(ground: Ground, positions: Floats, floors: Ints, reach: float) -> Ints:
-    """The room of the nearest point of `ground`, or -1 if that is out of reach."""
+    """The room of the nearest point of `trajectory`, or -1 if that is out of reach."""
     if not len(ground.rooms):
         return np.full(len(positions), -1)
     distances, nearest = ground.nearest(positions, floors)

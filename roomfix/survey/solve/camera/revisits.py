@@ -1,4 +1,4 @@
-"""Finds places that the camera saw twice: frames that look alike, and whose landmarks then agree."""
+"""Visual loop closure detection: retrieval proposes similar frames, and their landmarks must agree."""
 
 from __future__ import annotations
 

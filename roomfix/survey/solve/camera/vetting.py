@@ -22,7 +22,10 @@ _SHORTEST_FIELD_M = 2.0
 
 
 def vetted(matches: Matches, nodes: Nodes, upright: Floats) -> Matches:
-    """With less evidence where that is due. `upright` is the field's z at each node, or NaN."""
+    """Lowers the evidence of loops whose surroundings show that two places merely look alike.
+
+    `upright` is the field's z at each node, or NaN.
+    """
     evidence, ends = matches.evidence.copy(), matches.ends(nodes.reckoned)
     read = upright[np.isfinite(upright)]
     limit = max(_FIELD_DIFFERS * read.std(), _LEAST_DIFFERENCE) if len(read) else np.inf
@@ -31,7 +34,7 @@ def vetted(matches: Matches, nodes: Nodes, upright: Floats) -> Matches:
     for run in runs(matches, nodes):
         middle = typical(run, matches)
         pairs, turns = _together(nodes, matches.nodes[middle], ends[middle])
-        # Where the passes would run on together, the camera should have known the way too.
+        # Where the passes would run on together, the camera should have matched too.
         unseen = (np.cos(turns) > np.cos(_SAME_HEADING)) & (
             matched.query(nodes.way[pairs], p=np.inf)[0] > _MATCH_REACH_M
         )
