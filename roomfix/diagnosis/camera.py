@@ -75,7 +75,7 @@ class FrameSampler:
 def check_camera(frames: Sequence[Frame], excerpt: Excerpt, robot: RobotSettings) -> list[Remark]:
     if not frames:
         return []
-    unchecked = [Remark(Level.NOTE, "image: too little motion shows in the pictures to check the camera")]
+    unchecked = [Remark(Level.UNCHECKED, "image: its direction, which takes some metres of driving")]
     if len(frames) <= _FEWEST_STEPS or len(excerpt.path.stamps) < 2:
         return unchecked
     path, pairs = excerpt.path, _telling_pairs(frames, excerpt.path)
@@ -134,10 +134,9 @@ def _direction(steps: Floats, path: Track) -> tuple[float, float] | None:
 
 
 def _describe(turn: float, sigma: float, frames: Sequence[Frame], robot: RobotSettings) -> Remark:
-    limits, degrees = CameraMotionParameters(), math.degrees(turn)
-    angle = f"{abs(degrees):.0f}° ± {math.degrees(sigma):.0f}°"
-    side = "left" if turn > 0 else "right"
-    text = f"image: the camera looks {angle} {side} of its stated direction"
+    limits, degrees = CameraMotionParameters(), round(math.degrees(turn))
+    off = f"{abs(degrees)}° {'left' if turn > 0 else 'right'} of" if degrees else "in"
+    text = f"image: the camera looks {off} its stated direction, to within {math.ceil(math.degrees(sigma))}°"
     if abs(turn) < limits.wrong_mount + limits.significant * sigma:
         return Remark(Level.MEASURED, text)
     camera = frames[-1].camera

@@ -35,6 +35,8 @@ from roomfix.site.site import Site
 
 NO_SENSOR = Remark(Level.PROBLEM, "there is no usable camera, magnetometer, IMU or odometry")
 _SHORTEST_SEARCH_M = 15.0
+_RARE = 0.05
+"""The share of an IMU's or a magnetometer's messages that can be dropped without harm."""
 _ROUNDS = 3
 """One remedy can uncover the next fault, as the right unit does an IMU that reports -g."""
 
@@ -154,7 +156,7 @@ def _try_remedies(intake: Intake, source: Source, robot: RobotSettings) -> tuple
     findings = intake.ledger.findings
     for _ in range(_ROUNDS):
         new = {key: finding for key, finding in findings.items() if key not in remarks}
-        remarks |= {key: _remark(finding) for key, finding in new.items()}
+        remarks |= {key: _remark(finding, intake) for key, finding in new.items()}
         proposals = {
             key: finding.proposal for key, finding in new.items() if finding.serious and finding.proposal
         }
@@ -167,13 +169,15 @@ def _try_remedies(intake: Intake, source: Source, robot: RobotSettings) -> tuple
         for key, (name, _) in proposals.items():
             mends = key not in findings or not findings[key].serious
             settings = {name: getattr(trial, name)} if mends else {}
-            remarks[key] = replace(_remark(replace(new[key], remedy="")), settings=settings)
+            remarks[key] = Remark(Level.PROBLEM, str(replace(new[key], remedy="")), settings)
             robot = robot.model_copy(update=settings)
     return list(remarks.values()), robot
 
 
-def _remark(finding: Finding) -> Remark:
-    return Remark(Level.PROBLEM if finding.serious else Level.NOTE, str(finding))
+def _remark(finding: Finding, intake: Intake) -> Remark:
+    fast = intake.ledger.traffic.get(finding.role) if finding.role in (Role.IMU, Role.MAG) else None
+    rare = fast and finding.dropped and finding.count < _RARE * fast.count
+    return Remark(Level.PROBLEM if finding.serious and not rare else Level.NOTE, str(finding))
 
 
 def _localize(replay: Replay, excerpt: Excerpt, frames: Sequence[Frame]) -> list[Estimate]:
@@ -186,23 +190,18 @@ def _localize(replay: Replay, excerpt: Excerpt, frames: Sequence[Frame]) -> list
 
 
 def _on_site(site: Site, excerpt: Excerpt, estimates: Sequence[Estimate], has_problems: bool) -> Remark:
-    if (share := placed_share(estimates, excerpt)) >= PLACED:
-        return Remark(
-            Level.MEASURED,
-            f"site: {site.path} gives a pose for {100 * share:.0f} % of the way that was tried",
-        )
-    if excerpt.length < _SHORTEST_SEARCH_M and site.floors:
-        text = (
-            f"site: no pose on {site.path} after {excerpt.length:.1f} m, because {commonest_cause(estimates)}"
-        )
-        return Remark(Level.NOTE, f"{text}; a search may take {_SHORTEST_SEARCH_M:g} m")
     if not site.floors and any(estimate.room != UNKNOWN for estimate in estimates):
-        return Remark(Level.MEASURED, f"site: {site.path} gives rooms, and has no positions")
-    cause = commonest_cause(estimates)
-    text = f"site: {site.path} gives a pose for {100 * share:.0f} % of the way, because {cause}"
+        return Remark(Level.MEASURED, "site: it has no positions, and its rooms are recognized")
+    share, way = placed_share(estimates, excerpt), min(excerpt.length, TRIAL_M)
+    text = f"site: the robot is localized for {100 * share:.0f} % of the first {way:.0f} m"
+    if share >= PLACED:
+        return Remark(Level.MEASURED, text)
     if has_problems:
-        return Remark(Level.NOTE, f"{text}; mend the problems and check again")
-    return Remark(Level.PROBLEM, f"{text}. The sensors agree with each other, so {ELSEWHERE}")
+        return Remark(Level.NOTE, f"{text}; mend the problems below, and check again")
+    text += f", because {commonest_cause(estimates)}"
+    if site.floors and (excerpt.length < _SHORTEST_SEARCH_M or (estimates and estimates[-1].fix)):
+        return Remark(Level.NOTE, f"{text}. The search takes some way, so record a longer drive")
+    return Remark(Level.PROBLEM, f"{text}. No sensor shows a fault, so {ELSEWHERE}")
 
 
 def _to_record(heard: Sequence[Heard], remarks: Sequence[Remark], intake: Intake) -> dict[Role, str]:

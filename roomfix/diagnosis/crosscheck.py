@@ -4,20 +4,27 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from roomfix.core.results import Estimate
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.diagnosis.excerpt import Excerpt
 from roomfix.diagnosis.magnetometer import check_magnetometer
-from roomfix.diagnosis.motion import check_motion
+from roomfix.diagnosis.motion import MIRRORED_HEADING, check_motion
 from roomfix.diagnosis.remarks import Level, Remark
 from roomfix.diagnosis.scale import check_scale
 from roomfix.diagnosis.site import PLACED, placed_share
+from roomfix.fusion.measurements.magnetic import MIRRORED
 from roomfix.maps.maps import Maps
 
 ELSEWHERE = (
     "the robot was probably off the surveyed paths, or the building has changed: drive further along them, "
     "or add this drive with `roomfix survey --update`"
+)
+_MIRRORED_SITE = Remark(
+    Level.PROBLEM,
+    "site: its survey had mirrored magnetometer axes or headings, and this robot has not; "
+    "survey again with this robot's file",
 )
 
 
@@ -28,6 +35,11 @@ def cross_check(
     corrected, remarks = check_motion(excerpt, robot)
     found, match = check_magnetometer(corrected, robot, maps, estimates)
     placed = match.estimates if match else estimates if placed_share(estimates, excerpt) >= PLACED else ()
+    if maps and maps.field and not placed and commonest_cause(estimates) == MIRRORED:
+        if MIRRORED_HEADING in remarks:
+            remarks[remarks.index(MIRRORED_HEADING)] = replace(MIRRORED_HEADING, level=Level.PROBLEM)
+        elif maps.field.mirrored and not problems_among(found):
+            found.append(_MIRRORED_SITE)
     return [*remarks, *found, *check_scale(excerpt, robot, placed, match.scale if match else 1.0)]
 
 

@@ -26,7 +26,7 @@ _ABSORBED = 8.0
 _LEFT_BY_TURNING = 8
 _SIGNIFICANT = 4.0
 _LARGE = 30.0
-"""µT. In less than half a turn, a building's own field can pass for less hard iron than this."""
+"""µT. A building's own field can pass for less hard iron than this: in under half a turn, and along z."""
 
 
 def check_magnetometer(
@@ -35,8 +35,8 @@ def check_magnetometer(
     if not len(excerpt.fields):
         return [], None
     if excerpt.magnetometer_mount is None or len(excerpt.path.stamps) < 2:
-        text = "mag: its axes are not checked without odometry or an IMU whose mounting is known"
-        return [Remark(Level.NOTE, text), *_strength(excerpt.fields.values, None, {})], None
+        text = "mag: its axes, which takes odometry, or an IMU whose mounting is known"
+        return [Remark(Level.UNCHECKED, text), *_strength(excerpt.fields.values, None, {})], None
     test, every = AxesTest(excerpt), all_axes(robot.mag_axes, excerpt.magnetometer_mount)
     best, fitting = test.fitting(every)
     delay = None
@@ -62,7 +62,7 @@ def check_magnetometer(
 
 def _by_site(axes: Axes, fitting: list[Axes], robot: RobotSettings) -> Remark:
     if not axes.is_present:
-        text = "mag: its axes are swapped or mirrored, and only other ones match the site's field"
+        text = "mag: its axes are swapped or mirrored, as the site's field shows"
         return Remark(Level.PROBLEM, text, _with_axes(robot, axes))
     if any(one.is_present for one in fitting):
         return Remark(Level.MEASURED, "mag: its axes match the site's field")
@@ -75,26 +75,25 @@ def _by_site(axes: Axes, fitting: list[Axes], robot: RobotSettings) -> Remark:
 def _by_motion(
     test: AxesTest, excerpt: Excerpt, axes: Axes, likely: list[Axes], robot: RobotSettings
 ) -> list[Remark]:
-    others = "; ".join(one.name for one in likely if one is not axes)
+    fault = "mag: its axes are swapped or mirrored, since the field does not follow the robot's turns"
     if len(likely) > _LEFT_BY_TURNING:
-        doubt = (
-            f"{len(likely)} of the 48 orders and signs fit this recording: turn the robot fully to tell more"
-        )
-    else:
-        doubt = f"this motion cannot tell {axes.name} from {others}, which a site's field can"
+        # Even the vertical axis or the handedness would be a guess.
+        doubt = f"{len(likely)} of the 48 orders and signs fit; record a full turn on the spot"
+        if axes.is_present:
+            return [Remark(Level.UNCHECKED, f"mag: its axes, since {doubt}")]
+        return [Remark(Level.PROBLEM, f"{fault}. {doubt}")]
     if not axes.is_present:
-        text = "mag: its axes are swapped or mirrored, since the field does not follow the robot's turns"
-        choice = "The simplest is chosen under which the field points down, as north of the magnetic equator"
-        # With more than eight left, even the vertical axis or the handedness would be a guess.
-        if len(likely) > _LEFT_BY_TURNING:
-            return [Remark(Level.PROBLEM, f"{text}; {doubt}")]
-        return [
-            Remark(Level.PROBLEM, text, _with_axes(robot, axes)),
-            Remark(Level.NOTE, f"mag: {doubt}. {choice}"),
-        ]
-    if len(likely) > _LEFT_BY_TURNING:
-        return [Remark(Level.NOTE, f"mag: {doubt}")]
-    remarks = [Remark(Level.MEASURED, f"mag: its axes follow the robot's turns; {doubt}")]
+        others = " ".join(f"({one.name})" for one in likely if one is not axes)
+        text = (
+            f"mag: {axes.name} is the simplest mag_axes that fits, with the field pointing down as north of "
+            f"the equator. If you have a site already, give --site to rule out {others}"
+        )
+        return [Remark(Level.PROBLEM, fault, _with_axes(robot, axes)), Remark(Level.NOTE, text)]
+    alike = "negated as a whole" if test.tilts else "turned about z, or has z negated"
+    remarks = [
+        Remark(Level.MEASURED, "mag: its axes follow the robot's turns"),
+        Remark(Level.UNCHECKED, f"mag: whether it is {alike}, which takes a match on a site"),
+    ]
     if np.median(excerpt.fields.values[:, 2]) > 0:
         text = "mag: the field points up, as south of the magnetic equator. North of it, mag_axes is probably"
         remarks.append(Remark(Level.NOTE, f"{text} {likely[0].name}, or there is hard iron along z"))
@@ -117,7 +116,7 @@ def _offset_by_turns(test: AxesTest, excerpt: Excerpt, axes: Axes, delay: float)
     turning = np.ptp(excerpt.path.poses[:, 2])
     if _SIGNIFICANT * sigma > max(size, _ABSORBED) or (size < _LARGE and turning < math.pi):
         return None
-    shows_z = test.tilts and _SIGNIFICANT * fit.offset_sigmas[2] < max(abs(fit.offset[2]), _ABSORBED)
+    shows_z = test.tilts and abs(fit.offset[2]) > max(_SIGNIFICANT * fit.offset_sigmas[2], _LARGE)
     return np.array([*fit.offset[:2], fit.offset[2] * shows_z])
 
 
@@ -134,9 +133,9 @@ def _strength(fields: Floats, offset: Floats | None, settings: dict[str, Any]) -
     iron = "" if offset is None else f", with {np.linalg.norm(offset):.0f} µT of hard iron"
     if plausible:
         return [Remark(Level.MEASURED, text + iron, settings if mended else {})]
-    text += ", and the Earth's 22 to 67"
+    text += ", but the Earth's is 22 to 67 µT"
     if mended:
-        return [Remark(Level.PROBLEM, f"{text}: without its hard iron it is {after:.0f} µT", settings)]
+        return [Remark(Level.PROBLEM, f"{text}. Without its hard iron it would be {after:.0f} µT", settings)]
     remedy = (
         "this motion shows no hard iron that explains it. Give --site, or tumble the robot for "
         "`roomfix calibrate magnetometer`; if neither helps, the driver's scale is wrong"

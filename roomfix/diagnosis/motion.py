@@ -20,20 +20,21 @@ _INTERVAL_S = 0.5
 _GAINS = (0.75, 1.33)
 """Of the gyro against the odometry. Slipping wheels or feet explain less."""
 
+MIRRORED_HEADING = Remark(
+    Level.NOTE,
+    "odom: its heading turns left where its path bends right; correct the sign in the driver. "
+    "Until then the robot needs a site that was surveyed with the same fault, and cannot navigate",
+)
+
 
 def check_motion(excerpt: Excerpt, robot: RobotSettings) -> tuple[Excerpt, list[Remark]]:
     """With the excerpt as it would be without the faults found, so that they are not blamed on another."""
     if not excerpt.has_odometry:
         return excerpt, []
     remarks = []
-    mirrored = _heading_is_mirrored(excerpt.path)
-    if mirrored:
+    if _heading_is_mirrored(excerpt.path):
         excerpt = replace(excerpt, path=replace(excerpt.path, poses=excerpt.path.poses * [1, 1, -1]))
-        text = (
-            "odom: its heading turns left where its path bends right. A survey allows for that, and finds "
-            "positions, but with mirrored headings; correct the sign in the driver before navigating"
-        )
-        remarks.append(Remark(Level.NOTE, text))
+        remarks.append(MIRRORED_HEADING)
     gyro, path = excerpt.gyro_yaw, excerpt.path
     if len(gyro) < 2:
         return excerpt, remarks
@@ -43,7 +44,7 @@ def check_motion(excerpt: Excerpt, robot: RobotSettings) -> tuple[Excerpt, list[
     delay = find_turn_delay(path, stamps[:-1], stamps[1:], turns, gyro.period)
     stamps = stamps - (delay or 0.0)
     if (found := compare_turns(path, stamps[:-1], stamps[1:], turns)) is None:
-        return excerpt, [*remarks, Remark(Level.NOTE, "imu: the robot turns too little to check its gyro")]
+        return excerpt, [*remarks, Remark(Level.UNCHECKED, "imu: its gyro, which takes more turning")]
     remarks.append(_describe_gain(found))
     remarks += describe_delay(Role.IMU, delay, path, robot)
     return replace(excerpt, ups=excerpt.ups.earlier(delay or 0.0)), remarks
@@ -63,9 +64,7 @@ def _heading_is_mirrored(path: Track) -> bool:
 def _describe_gain(found: Agreement) -> Remark:
     gain, stuck = found.gain, max(abs(found.gain), found.spread) < _GAINS[0] / 4
     if not stuck and found.explained < EXPLAINED:
-        return Remark(
-            Level.NOTE, "imu: its gyro and the odometry are too noisy to be compared in these turns"
-        )
+        return Remark(Level.UNCHECKED, "imu: its gyro, since these turns are too small for its noise")
     if _GAINS[0] < gain < _GAINS[1]:
         return Remark(Level.MEASURED, f"imu: its gyro turns {gain:.2f} times as far as the odometry")
     if stuck:

@@ -12,8 +12,10 @@ from roomfix.core.settings.groups import as_typed
 
 class Level(Enum):
     MEASURED = "Measured"
+    UNCHECKED = "Not checked"
+    """This recording does not show it."""
     NOTE = "Notes"
-    """An assumption that usually holds, or something that this recording leaves open."""
+    """An assumption that usually holds, or a fault that does little harm."""
     PROBLEM = "Problems"
     """It spoils a survey or the pose."""
 

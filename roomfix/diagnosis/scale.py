@@ -41,10 +41,10 @@ def check_scale(
     scale = fit_motion([_drive(excerpt, poses)]).odometry.scale if poses else usual.scale
     if scale == usual.scale:
         if tried == 1:
-            text = "odom: its scale is not checked, which takes 16 m with a reference or on a site"
-            return [Remark(Level.NOTE, text)]
+            text = "odom: its scale, which takes 16 m with a reference pose, or localized on a site"
+            return [Remark(Level.UNCHECKED, text)]
         scale = tried
-    text = f"odom: each of its metres is {scale:.2f} m by {against}"
+    text = f"odom: 1 m of odometry is {scale:.2f} m by {against}"
     sigmas = abs(scale - 1) / usual.scale_sigma
     settings = {"odom_scale": round(min(max(robot.odom_scale * scale, 0.1), 10), 3)} if sigmas > 1 else {}
     return [Remark(Level.PROBLEM if sigmas > _HARMFUL else Level.MEASURED, text, settings)]

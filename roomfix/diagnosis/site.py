@@ -14,6 +14,7 @@ from roomfix.core.evidence import is_decisive
 from roomfix.core.geometry import turned
 from roomfix.core.readings import Imu, MagneticField, Odometry
 from roomfix.core.results import Estimate, Status
+from roomfix.core.settings.localizer import LocalizerSettings
 from roomfix.core.track import travelled
 from roomfix.diagnosis.axes import Axes
 from roomfix.diagnosis.excerpt import Excerpt
@@ -29,6 +30,8 @@ TRIAL_M = 80.0
 _CONFIRMED = 0.5
 """The same for other settings than the robot's own. Many are tried, so chance gets further."""
 _MOST_TRIALS = 8
+_RATE = 4.0
+"""Hz. Estimates are only needed `_STEP_M` apart."""
 _SCALES = (0.8, 1.25, 0.64, 1.56, 0.5, 2.0)
 """Of the odometry, up to a wheel's radius that was taken for its diameter. The Localizer bridges the gaps."""
 _STEP_M, _FEWEST_STEPS = 0.5, 10
@@ -101,9 +104,15 @@ def _localized(maps: Maps, excerpt: Excerpt, axes: Axes, delay: float, scale: fl
         return replace(one, scale=one.scale * scale) if isinstance(one, Odometry) else one
 
     end = excerpt.stamp_after(TRIAL_M)
+    hopeless = excerpt.stamp_after((1 - _CONFIRMED) * min(excerpt.length, TRIAL_M))
     sensed = (one for one in excerpt.readings if isinstance(one, Imu | MagneticField | Odometry))
-    readings = [corrected(one) for one in sensed if one.stamp <= end]
-    return filter(None, map(Localizer(maps).feed, sorted(readings, key=attrgetter("stamp"))))
+    readings = sorted((corrected(one) for one in sensed if one.stamp <= end), key=attrgetter("stamp"))
+    found = False
+    for estimate in filter(None, map(Localizer(maps, LocalizerSettings(rate=_RATE)).feed, readings)):
+        found |= estimate.fix is not None
+        if estimate.stamp > hopeless and not found:
+            return
+        yield estimate
 
 
 def _against_map(

@@ -93,9 +93,9 @@ def find_turn_delay(
 
 def describe_delay(role: Role, delay: float | None, path: Track, robot: RobotSettings) -> list[Remark]:
     if delay is None:
-        return [Remark(Level.NOTE, f"{role.value}: too few turns begin and end to show its delay")]
+        return [Remark(Level.UNCHECKED, f"{role.value}: its delay, which takes more separate turns")]
     if not delay:
-        return [Remark(Level.MEASURED, f"{role.value}: no delay shows against the robot's turns")]
+        return [Remark(Level.MEASURED, f"{role.value}: no delay")]
     seconds = np.arange(path.stamps[0], path.stamps[-1] + 1)
     poses = path.at(seconds)
     speed, turn_rate = np.quantile([np.diff(travelled(poses)), np.abs(np.diff(poses[:, 2]))], 0.9, axis=1)

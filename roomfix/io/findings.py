@@ -27,10 +27,12 @@ class Finding:
     """On the clock of `received_at`."""
 
     @property
-    def proposal(self) -> tuple[str, str] | None:
+    def proposal(self) -> tuple[str, str | list[str]] | None:
         """The setting's name and value, where the remedy is no more than that."""
-        found = re.fullmatch(r"set (\w+) to (\S+)", self.remedy)
-        return (found[1], found[2]) if found else None
+        found = re.fullmatch(r"set (\w+)(?:, such as)? to (\S+)", self.remedy)
+        if not found:
+            return None
+        return found[1], found[2].split(",") if "," in found[2] else found[2]
 
     def __str__(self) -> str:
         extent = f"{self.count} {'dropped' if self.dropped else 'affected'}"

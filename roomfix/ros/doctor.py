@@ -64,7 +64,7 @@ class DoctorNode(FrameNode):
                 Remark(Level.NOTE, f"not listened to, unless named by an option: {', '.join(unused)}")
             )
         if Role.IMAGE in checkup.to_record:
-            remarks.append(Remark(Level.NOTE, "image: the camera's direction and delay are checked in a bag"))
+            remarks.append(Remark(Level.UNCHECKED, "image: its direction and delay, which takes a bag"))
         # A survey's room names and reference begin with its drive, and the recorder waits for them.
         later = {Role.ROOM_LABEL: self._robot.room_label_topic or Role.ROOM_LABEL.usual_names[0]}
         later[Role.REFERENCE] = self._robot.reference_topic or NO_TOPIC

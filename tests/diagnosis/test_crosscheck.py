@@ -15,6 +15,7 @@ from roomfix.diagnosis.camera import FrameSampler, check_camera
 from roomfix.diagnosis.crosscheck import cross_check, problems_among
 from roomfix.diagnosis.excerpt import Excerpt
 from roomfix.diagnosis.watch import Watch
+from roomfix.fusion.localizer import Localizer
 from roomfix.io.mounts import Turn
 from roomfix.replay import Replay
 from roomfix.sim import layouts, routes
@@ -64,16 +65,21 @@ def test_a_sound_robot_has_no_problem_and_needs_no_setting(robot):
 
 @pytest.mark.parametrize(("robot", "left_open"), [(WHEELED, 8), (replace(WALKER, odometry=None), 2)])
 def test_all_48_axes_are_named_as_far_as_the_motion_tells_them_apart(robot, left_open):
-    readings, passed = drive(robot, 30), 0
+    readings, passed = drive(robot, 30), []
     for axes in AXES:
         remarks = check(miswired(readings, axes))
-        chosen = settings_of(remarks).get("mag_axes", "x,y,z")
-        (doubt,) = (remark.text for remark in remarks if "cannot tell" in remark.text)
-        named = [word.rstrip(",;") for word in doubt.split() if word.rstrip(",;") in AXES]
-        assert len(named) == left_open
-        assert {axes, chosen} <= set(named)
-        passed += not problems_among(remarks)
-    assert passed == left_open
+        if problems_among(remarks):
+            (doubt,) = (remark.text for remark in remarks if "rule out" in remark.text)
+            named = {word.strip("()") for word in doubt.split()} & set(AXES)
+            assert len(named) == left_open
+            assert {axes, settings_of(remarks)["mag_axes"]} <= named
+        else:
+            assert "takes a match on a site" in "".join(map(str, remarks))
+            passed.append(AXES[axes])
+    # Those that pass are the negative of the truth, and on a level floor its quarter turns about z.
+    proper = [matrix * np.linalg.det(matrix) for matrix in passed]
+    assert len(passed) == left_open
+    assert all(matrix[2, 2] == 1 and (left_open == 8 or np.allclose(matrix, LEVEL)) for matrix in proper)
 
 
 @pytest.mark.parametrize("axes", ["y,x,-z", "x,-y,z", "-y,x,z", "-x,-y,-z", "x,y,-z", "z,-x,y"])
@@ -121,7 +127,7 @@ def test_a_straight_drive_says_that_it_cannot_tell():
 def test_hard_iron_is_offered_only_where_it_gives_a_plausible_field(magnetic_site, iron, on_site, mended):
     readings = changed(drive(), MagneticField, field=lambda field: field + np.multiply(iron, 1e-6))
     remarks = check(readings, magnetic_site if on_site else None)
-    assert "the Earth's 22 to 67" in "".join(problems_among(remarks))
+    assert "the Earth's is 22 to 67" in "".join(problems_among(remarks))
     assert settings_of(remarks) == ({"mag_hard_iron": pytest.approx(iron, abs=2)} if mended else {})
 
 
@@ -152,6 +158,24 @@ def test_a_heading_that_runs_clockwise_is_not_blamed_on_the_magnetometer():
     remarks = check(readings)
     assert "heading turns left where its path bends right" in remarks[0].text
     assert not problems_among(remarks)
+
+
+def test_a_clockwise_heading_is_named_as_the_reason_on_a_sound_site(magnetic_site):
+    readings = drive(kinds=(Odometry, MagneticField))
+    readings = changed(readings, Odometry, pose=lambda at: at._replace(yaw=-at.yaw))
+    (problem,) = problems_among(check(readings, magnetic_site))
+    assert "heading turns left where its path bends right" in problem
+
+
+def test_a_survey_with_mirrored_axes_is_not_blamed_on_a_sound_robot(magnetic_site):
+    maps = magnetic_site.localizer().maps
+    maps, excerpt = replace(maps, field=replace(maps.field, mirrored=True)), Excerpt.of(drive(), LEVEL)
+    remarks = cross_check(
+        excerpt, ROBOT, maps, list(filter(None, map(Localizer(maps).feed, excerpt.readings)))
+    )
+    (problem,) = problems_among(remarks)
+    assert "survey again" in problem
+    assert not settings_of(remarks)
 
 
 @pytest.mark.parametrize("by_site", [False, True])

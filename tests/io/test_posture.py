@@ -5,6 +5,7 @@ import pytest
 
 from roomfix.core.readings import Imu, MagneticField
 from roomfix.core.settings.robot import RobotSettings
+from roomfix.diagnosis.checkup import examine_bag
 from roomfix.io.intake import Intake
 from roomfix.io.recording import read_readings
 from roomfix.io.roles import Role
@@ -82,3 +83,15 @@ def test_a_calibration_reads_the_field_however_the_robot_is_held(make, tmp_path)
         entries += [("/imu", time, make.imu(time, -FORCE)), ("/mag", time, make.mag(time))]
     path = make.write_bag(tmp_path / "run", entries)
     assert len(list(read_readings(path, RobotSettings(), {MagneticField}))) == 30
+
+
+def test_doctor_finds_the_rotation_of_an_imu_on_its_side_and_only_notes_a_rare_loss(make, tmp_path):
+    entries = list(make.drive(10))
+    imus = [message for topic, _, message in entries if "imu" in topic and hasattr(message, "orientation")]
+    for imu in imus:
+        force = imu.linear_acceleration
+        force.y, force.z = force.z, -force.y
+    imus[-1].linear_acceleration.x = float("nan")
+    checkup = examine_bag(make.write_bag(tmp_path / "bag", entries), RobotSettings())
+    assert checkup.settings == {"imu_rotation": (90, 0, 0)}
+    assert "NaN" in "".join(checkup.notes)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -49,19 +50,28 @@ def command(
     _show(checkup)
     problems = [remark for remark in checkup.remarks if remark.level is Level.PROBLEM]
     remaining = [problem for problem in problems if not problem.settings]
-    if not problems:
-        say("\nNo problems found.")
-    else:
-        say(f"\nProblems: {len(problems)}, of which settings mend {len(problems) - len(remaining)}.")
+    say(f"\n{_verdict(len(problems), len(problems) - len(remaining))}")
     if out:
         values = robot.model_dump(exclude_unset=True) | checkup.settings
         listed = {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
         write_parameters(out, parameters, listed, Result.CHECKED_ROBOT_FILE)
-        say(f"Wrote {out} with {', '.join(checkup.settings) or 'no new setting'}: use it with --robot")
+        added = ", ".join(checkup.settings) or "no new setting"
+        say(f"Wrote {out}, with {added}. Give the other commands --robot {shlex.quote(str(out))}")
     elif checkup.settings:
-        say("Give --out my_robot.yaml to write the settings above into a file for --robot.")
+        say("Run this again with --out my_robot.yaml to write the settings above into a file for --robot.")
+    if checkup.record_command:
+        say(f"\nTo record this robot:\n{checkup.record_command}")
     if remaining if out else problems:
         raise typer.Exit(1)
+
+
+def _verdict(problems: int, mended: int) -> str:
+    if not problems:
+        return "No problems found."
+    found = f"{problems} problem{'s' * (problems > 1)} found."
+    if mended == problems:
+        return f"{found} Settings mend {'them all' if problems > 1 else 'it'}."
+    return f"{found} Settings mend {mended} of them." if mended else found
 
 
 def _listen(robot: RobotSettings, seconds: int, namespace: str, site: Site | None) -> Checkup:
@@ -83,8 +93,6 @@ def _show(checkup: Checkup) -> None:
         for one in checkup.heard:
             rate = f"{one.rate:.1f}" if one.rate else "-"
             say(f"{one.role.value:<19}{one.topic:<{width}}{one.messages:>10}{rate:>8}{one.dropped:>9}")
-    if checkup.record_command:
-        say(f"\nRecord this robot with:\n{checkup.record_command}")
     for title, lines in (
         ("Good for", checkup.uses),
         *((level.value, checkup.lines(level)) for level in Level),

@@ -97,24 +97,12 @@ def command(
             say("\n  ".join([f"  {summary.verdict}", *problems]))
             doubtful += [bag] * bool(problems or not (summary.is_good or is_video(bag)))
         _say_shares(f"{name}, laser", ranged)
-    say(
-        f"Wrote {', '.join(map(str, outputs))}"
-        if len(named) == 1
-        else f"Wrote {len(outputs)} files into {out}"
-    )
+    written = ", ".join(map(str, outputs)) if len(named) == 1 else f"{len(outputs)} files into {out}"
+    say(f"Wrote {written}")
     if doubtful:
         given = ["--robot", str(parameters.path)] if parameters.path else []
-        doctor = [
-            "roomfix",
-            "doctor",
-            str(doubtful[0]),
-            "--site",
-            str(site),
-            *given,
-            "--out",
-            "my_robot.yaml",
-        ]
-        say(f"Next, check the sensors and write the settings that mend them: {shlex.join(doctor)}")
+        arguments = shlex.join([str(doubtful[0]), "--site", str(site), *given])
+        say(f"Next, check the sensors: roomfix doctor {arguments} --out my_robot.yaml")
     elif replay:
         say(f"Next, if you have a reference, score it: roomfix evaluate {shlex.quote(str(out))} REFERENCE")
 

@@ -29,6 +29,7 @@ _ROOT_3 = math.sqrt(3)
 _SIGMA_POINTS = _ROOT_3 * np.array([[0, 1, 0, -1, 0], [0, 0, 1, 0, -1]])
 _SIGMA_WEIGHTS = np.array([2, 1, 1, 1, 1]) / 6
 _AXES = np.arange(3)
+MIRRORED = "the field turns the other way than in the survey: check mag_axes"
 _MOST_STEPS = 120
 """Bounds the history of a robot that turns on the spot."""
 
@@ -71,7 +72,7 @@ class MagneticModel:
     @property
     def why_unmatched(self) -> str:
         if self._null.is_mirrored:
-            return "the field turns the other way than in the survey: check mag_axes"
+            return MIRRORED
         if not self._distinctive.any():
             return "the site's field is too even to tell places apart: give an initialpose"
         return "" if self._searched else TOO_SHORT
