@@ -2,6 +2,7 @@
 
 import json
 import logging
+import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -23,6 +24,16 @@ def printable(text: str) -> str:
 def say(text: str = "") -> None:
     """Prints a result on stdout."""
     print("\n".join(map(printable, text.split("\n"))), flush=True)
+
+
+def remark(text: str) -> None:
+    """Prints on stderr, for a command whose stdout is a table."""
+    stderr.print(printable(text))
+
+
+def quoted(argument: object) -> str:
+    """For a command that the user is to paste into a shell."""
+    return shlex.quote(str(argument))
 
 
 def say_json(value: object) -> None:

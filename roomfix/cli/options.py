@@ -2,8 +2,9 @@
 
 import functools
 import inspect
+import re
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeAlias, get_args, get_origin
 
 import typer
 from pydantic.fields import FieldInfo
@@ -14,16 +15,22 @@ from roomfix.io.parameters import Parameters, load_parameters
 
 _ROBOT, _HELP_ALL = "robot_file", "help_all"
 _MOST_SHOWN = 10
-_COMMON_SETTINGS = (
-    *("imitate", "layout", "outputs", "room_count", "run_seconds"),
-    *("skip_metres", "max_mean_error", "max_p95_error", "max_wrong_rooms", "max_lost"),
-    *("laser_colour", "beam_spacing", "lbp_steps", "start_pose", "walls", "driven_width", "body"),
-    *("image_topic", "mag_topic", "odom_topic", "imu_topic", "reference_topic", "camera_height", "laser"),
-)
-"""Those that people need first. They fill a command's `--help` up to ten options, after its own."""
+_USUAL_FIRST = ("start_pose", "walls", "laser", "body", "image_topic", "mag_topic", "odom_topic", "imu_topic")
+
+Command: TypeAlias = Callable[..., None]
 
 
-def with_settings(command: Callable[..., None]) -> Callable[..., None]:
+def first_settings(*names: str) -> Callable[[Command], Command]:
+    """Below `with_settings`: those that fill `--help` up to ten options, after the command's own."""
+
+    def mark(command: Command) -> Command:
+        command.first_settings = names  # type: ignore[attr-defined]
+        return command
+
+    return mark
+
+
+def with_settings(command: Command) -> Command:
     """Gives a command `--robot`, and an option for each setting of the groups among its arguments.
 
     An argument annotated with a group arrives filled: from the command line, else from the robot's file,
@@ -53,9 +60,8 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     ]
     arguments.append(_optional(_ROBOT, str, robot))
     room = max(_MOST_SHOWN - sum(_is_option(argument.annotation) for argument in arguments), 0)
-    shown = (
-        list(fields) if len(fields) <= room else [name for name in _COMMON_SETTINGS if name in fields][:room]
-    )
+    first = [name for name in getattr(command, "first_settings", _USUAL_FIRST) if name in fields]
+    shown = list(fields) if len(fields) <= room else first[:room]
     if len(shown) < len(fields):
         more = f"Show this help with {len(fields) - len(shown)} more settings."
         arguments.append(
@@ -64,7 +70,7 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
             )
         )
     for group in groups.values():
-        panel = f"{title_of(group)} settings"
+        panel = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", f"{title_of(group)} settings").capitalize()
         arguments += [
             _option(name, field, panel, name in shown) for name, field in group.model_fields.items()
         ]
@@ -97,7 +103,10 @@ def _option(name: str, field: FieldInfo, panel: str, shown: bool) -> inspect.Par
         notes.append(f"One of {', '.join(map(str, get_args(kind)))}.")
     if field.default not in ("", None, (), 0):
         notes.append(f"Default: {as_typed(field.default)}{' ' * bool(unit_of(field))}{unit_of(field)}.")
-    shape = "A,B,..." if _is_sequence(field) else "X" if {int, float} & {kind, *get_args(kind)} else "TEXT"
+    elif unit_of(field):
+        notes.append(f"In {unit_of(field)}.")
+    is_number = {int, float} & {kind, *get_args(kind)}
+    shape = "A,B,..." if _is_sequence(field) else "NUMBER" if is_number else "TEXT"
     option = typer.Option(
         f"--{flag}/--no-{flag}" if kind is bool else f"--{flag}",
         help=escape(" ".join(notes)),

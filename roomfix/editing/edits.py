@@ -285,7 +285,7 @@ def _named(draft: Draft, name: str, points: Bools, frames: Bools | None = None) 
     what = f"{points.sum() * SPACING_M:.1f} m of the path"
     if frames is not None and not points.any():
         what = f"{frames.sum()} views"
-    change = f"Named {what} {room}" if room else f"Took the name from {what}"
+    change = f"Assigned {what} to {room}" if room else f"Cleared the name of {what}"
     return draft.noting(change).labelled(room, points, frames)
 
 

@@ -18,17 +18,17 @@ _DIRECTIONS = ("east", "north", "west", "south")
 
 
 def room_sections(
-    rooms: Sequence[str], views: Views, descriptors: Floats, held: Ints, probabilities: Floats
+    rooms: Sequence[str], views: Views, descriptors: Floats, held: Ints, probabilities: Floats, thinned: bool
 ) -> list[Section]:
-    """`probabilities` are what the `held` views got while their block was left out of the survey."""
+    """`probabilities` are those of the `held`-out views. `thinned` says that --most-views dropped views."""
     confusion = np.zeros((len(rooms), len(rooms)), int)
     np.add.at(confusion, (views.rooms[held], probabilities.argmax(axis=1)), 1)
     weakest = _weakest_views(rooms, views[held], probabilities)
     return [
         Section(
             "Rooms that get confused",
-            "Each block of views was left out in turn, with its neighbours, and tested by the rest. "
-            "That is harder than daily use, where nothing is left out.",
+            "The confusion matrix of a cross-validation, in percent. Neighbouring views are held out "
+            "together, so this is harder than daily use.",
             [
                 confusion_figure(
                     100 * confusion / np.maximum(confusion.sum(axis=1, keepdims=True), 1), rooms, rooms
@@ -37,7 +37,7 @@ def room_sections(
         ),
         Section(
             "Where more photos are needed",
-            tables=[_advice(rooms, views, confusion), *([weakest] if weakest.rows else [])],
+            tables=[_advice(rooms, views, confusion, thinned), *([weakest] if weakest.rows else [])],
         ),
         *([_tsne_section(rooms, views.rooms, descriptors)] if len(views) > 3 else []),
     ]
@@ -55,18 +55,19 @@ def contact_sheet(rows: Sequence[Sequence[Image]]) -> Section:
     )
 
 
-def _advice(rooms: Sequence[str], views: Views, confusion: Ints) -> Table:
+def _advice(rooms: Sequence[str], views: Views, confusion: Ints, thinned: bool) -> Table:
     rows = []
     for index, room in enumerate(rooms):
         own, tested = views.rooms == index, confusion[index]
         right = tested[index] / tested.sum() if tested.any() else 0.0
         mistakes = np.where(np.arange(len(rooms)) == index, 0, tested)
         confused_with = rooms[int(mistakes.argmax())] if mistakes.any() else ""
-        advice = [f"take {ENOUGH_VIEWS - own.sum()} more at least"] if own.sum() < ENOUGH_VIEWS else []
+        more = "raise --most-views" if thinned else f"take at least {ENOUGH_VIEWS - own.sum()} more"
+        advice = [more] if own.sum() < ENOUGH_VIEWS else []
         if confused_with and right < _GOOD_SHARE:
             advice.append(f"show what sets it apart from {confused_with}")
         if missing := _missing_directions(views.headings[own]):
-            advice.append(f"none looks {' or '.join(missing)}")
+            advice.append(f"add views that face {' or '.join(missing)}")
         cells = (
             room,
             own.sum(),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from enum import Enum
 from typing import Any, Protocol
@@ -61,9 +61,12 @@ class Assessment:
     """A sentence, without its full stop."""
     advice: str = ""
     place: Location | None = None
+    title: str = ""
+    """In place of the grade's name, where nothing was driven."""
 
     def __str__(self) -> str:
-        return ". ".join(filter(None, [self.grade.value.capitalize(), self.reason, self.advice])) + "."
+        title = self.title or self.grade.value.capitalize()
+        return ". ".join(filter(None, [title, self.reason, self.advice])) + "."
 
 
 @dataclass(frozen=True)
@@ -124,6 +127,9 @@ class Surveyed(Protocol):
     @property
     def floors(self) -> tuple[float, ...]: ...
 
+    @property
+    def made(self) -> Mapping[str, Any]: ...
+
     def has(self, kind: type[SomePart]) -> bool: ...
 
     def part(self, kind: type[SomePart]) -> SomePart | None: ...
@@ -148,7 +154,10 @@ def summarize(site: Surveyed) -> Summary:
             findings += _field_findings(review, field_test, weak, ground)
         findings += _coverage_findings(weak, ground)
     if len(view_rooms):
-        findings += _room_findings(rooms, confusion, ground)
+        thinned = len(view_rooms) >= site.made.get("camera", {}).get("most_views", np.inf)
+        findings += _view_findings(rooms, thinned)
+        findings += _confusion_findings(rooms, confusion, ground)
+    findings += _format_findings(site)
     findings.sort(key=lambda finding: list(Grade).index(finding.grade))
     contents = _contents(site, ground, review, field_test, len(view_rooms))
     contents.append(_rooms_line(names))
@@ -224,34 +233,60 @@ def _coverage_findings(weak: Sequence[WeakStretch], ground: Ground) -> Iterator[
     if _length(thin) > _PARAMETERS.weak_share * ground.length:
         what = " or ".join(dict.fromkeys(stretch.reason for stretch in thin))
         yield _about(
-            thin, Grade.USABLE, f"was {what}", "Drive it the other way, and give that bag to --update"
+            thin,
+            Grade.USABLE,
+            f"was {what}",
+            "Drive it the other way, and give that bag to `roomfix survey --update`",
         )
 
 
-def _room_findings(
-    rooms: Sequence[RoomSummary], confusion: Ints, ground: Ground | None
-) -> Iterator[Assessment]:
+def _view_findings(rooms: Sequence[RoomSummary], thinned: bool) -> Iterator[Assessment]:
     if few := [room.name for room in rooms if room.views < _PARAMETERS.fewest_views]:
         reason = f"The camera has fewer than {_PARAMETERS.fewest_views} views of {_listed(few)}"
-        yield Assessment(
-            Grade.USABLE, reason, "Add pictures with --add, or allow more with --most-views if you set it"
-        )
-    if not confusion.any() or (accuracy := confusion.trace() / confusion.sum()) >= _PARAMETERS.good_accuracy:
+        if thinned:
+            advice = "Survey again with a higher --most-views, which dropped the others"
+        else:
+            advice = "Add more pictures with `roomfix survey --add`"
+        yield Assessment(Grade.USABLE, reason, advice)
+
+
+def _confusion_findings(
+    rooms: Sequence[RoomSummary], confusion: Ints, ground: Ground | None
+) -> Iterator[Assessment]:
+    # Where there is a pose, it tells the room, and the picture counts only until the robot has one.
+    enough = _PARAMETERS.usable_accuracy if ground else _PARAMETERS.good_accuracy
+    if not confusion.any() or (accuracy := confusion.trace() / confusion.sum()) >= enough:
         return
     mistakes = np.triu(confusion + confusion.T, 1)
     first, second = divmod(int(mistakes.argmax()), len(mistakes))
     reason = (
-        f"From one picture, the camera names {accuracy:.0%} of held-out views right, "
+        f"The camera names the room in only {accuracy:.0%} of held-out views, "
         f"and most often confuses {rooms[first].name} with {rooms[second].name}"
     )
     place = None
     if ground and len(own := np.flatnonzero(ground.rooms == first)):
         x, y = ground.positions[own[len(own) // 2]].tolist()
         place = Location(x, y, int(ground.floors[own[len(own) // 2]]), rooms[first].name)
-    # Where there is a pose, it tells the room.
-    unusable = accuracy < _PARAMETERS.usable_accuracy and not ground
-    advice = "Add pictures of what differs with --add, or merge the two if they are one space"
-    yield Assessment(Grade.DRIVE_AGAIN if unusable else Grade.USABLE, reason, advice, place)
+    advice = (
+        "Add pictures of what differs with `roomfix survey --add`, or merge the two if they are one space"
+    )
+    if accuracy < _PARAMETERS.usable_accuracy and not ground:
+        yield Assessment(Grade.DRIVE_AGAIN, reason, advice, title="Not yet usable")
+    else:
+        yield Assessment(Grade.USABLE, reason, advice, place)
+
+
+def _format_findings(site: Surveyed) -> Iterator[Assessment]:
+    """Format 1 stored no tests. An edit or an update raises the format, so it is the parts that tell."""
+    lacking = ["the test of its field"] * (site.has(FieldMap) and not site.has(FieldTest))
+    lacking += ["the test of its rooms"] * (site.has(Views) and not site.has(RoomTest))
+    if lacking and site.has(Views) and site.has(Ground):
+        from roomfix.vision.landmarks import LandmarkMap
+
+        lacking += ["the landmarks that refine a camera's pose"] * (not site.has(LandmarkMap))
+    if lacking:
+        reason = f"The site was surveyed by roomfix 0.1.0, so it lacks {_listed(lacking)}"
+        yield Assessment(Grade.USABLE, reason, "It works as it is, and a new survey adds what it lacks")
 
 
 def _good(ground: Ground | None, field_test: FieldTest | None, confusion: Ints) -> Assessment:
@@ -260,7 +295,9 @@ def _good(ground: Ground | None, field_test: FieldTest | None, confusion: Ints) 
     if field_test and field_test.found and not field_test.is_poor:
         reasons.append(f"a robot finds itself within about {field_test.distance:.0f} m")
     if len(confusion) > 1 and confusion.any():
-        reasons.append(f"the camera names {confusion.trace() / confusion.sum():.0%} of held-out views right")
+        reasons.append(
+            f"the camera names the room in {confusion.trace() / confusion.sum():.0%} of held-out views"
+        )
     if not reasons:
         return Assessment(
             Grade.USABLE, "The rooms were not tested", "Try other photos with `roomfix classify`"

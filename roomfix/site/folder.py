@@ -101,6 +101,10 @@ class SiteFolder:
         return self.manifest.floors
 
     @property
+    def made(self) -> dict[str, Any]:
+        return self.manifest.made
+
+    @property
     def files(self) -> dict[str, Callable[[], bytes]]:
         """For each file's name, a function that reads it and verifies its checksum."""
         listed = self.manifest.files

@@ -1,5 +1,6 @@
 """Writes a site, or brings its previous version back. An interruption leaves the site whole."""
 
+import logging
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -13,6 +14,8 @@ from roomfix.site.atomic import check_replaceable, locked, previous_version, rep
 from roomfix.site.folder import MANIFEST_FILE, Manifest, checksum
 from roomfix.site.parts import Part, is_file_of, pack
 from roomfix.site.site import Site
+
+logger = logging.getLogger(__name__)
 
 
 def site_to_replace(path: Path) -> Site | None:
@@ -63,6 +66,12 @@ def write_site(
         files |= user_files or {}
         outdated = existing.manifest.files if existing else ()
         replace_folder(path, {**files, MANIFEST_FILE: text.encode()}, outdated, beside or {})
+    if existing and existing.manifest.format < manifest.format:
+        logger.warning(
+            "%s now has format %d: upgrade roomfix on each robot before you copy it there",
+            path,
+            manifest.format,
+        )
 
 
 def restore_site(path: Path, allow_untrusted: bool = False, editable: Collection[str] = ()) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from roomfix.cli import console
-from roomfix.cli.options import with_settings
+from roomfix.cli.options import first_settings, with_settings
 from roomfix.cli.overwriting import Replace, check_outputs
 from roomfix.core.settings.laser import LaserCalibrationSettings
 from roomfix.core.settings.robot import RobotSettings
@@ -22,6 +22,7 @@ command = typer.Typer(no_args_is_help=True, help="Calibrate a sensor.")
 
 @command.command()
 @with_settings
+@first_settings("laser_colour", "beam_spacing", "lbp_steps")
 def laser(
     table: Annotated[
         Path,
@@ -76,6 +77,7 @@ def laser(
 
 @command.command()
 @with_settings
+@first_settings("mag_topic", "imu_topic", "odom_topic")
 def magnetometer(
     bag: Annotated[Path, typer.Argument(help="The robot turning on the spot twice, or tumbled by hand.")],
     robot: RobotSettings,

@@ -11,11 +11,12 @@ from typing import Annotated
 
 import typer
 
-from roomfix.cli.console import progress
+from roomfix.cli.console import progress, remark
 from roomfix.cli.options import with_settings
 from roomfix.cli.overwriting import Replace, check_outputs
 from roomfix.core.errors import InputError
 from roomfix.core.readings import Frame
+from roomfix.core.results import UNKNOWN
 from roomfix.core.settings.recognizer import RecognizerSettings
 from roomfix.io.parameters import Parameters
 
@@ -61,9 +62,18 @@ def command(
         raise InputError(f"no readable photo or video in {', '.join(map(str, paths))}")
     if out is None:
         write_photo_rooms(sys.stdout, rows)
-        return
-    with replacing(out, Result.PHOTO_ROOMS) as file:
-        write_photo_rooms(file, rows)
+        sys.stdout.flush()
+    else:
+        with replacing(out, Result.PHOTO_ROOMS) as file:
+            write_photo_rooms(file, rows)
+        remark(f"Wrote {out}")
+    unknown = sum(room == UNKNOWN for _, room, _ in rows)
+    remark(f"Named the room in {len(rows) - unknown} of {len(rows)} pictures.")
+    if unknown:
+        remark(
+            f"The others are {UNKNOWN}. If they show surveyed rooms, teach the site such pictures "
+            "with `roomfix survey --add`."
+        )
 
 
 def _named_frames(file: Path, short_side: int) -> Iterator[tuple[str, Frame]]:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from roomfix.cli.console import complain, progress, say, say_json
-from roomfix.cli.options import with_settings
+from roomfix.cli.options import first_settings, with_settings
 from roomfix.cli.overwriting import Replace, check_outputs, protected_as
 from roomfix.core.errors import InputError, SettingsError
 from roomfix.core.geometry import Pose2D
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 
 @with_settings
+@first_settings("skip_metres", "max_mean_error", "max_p95_error", "max_wrong_rooms", "max_lost")
 def command(
     estimate: Annotated[
         Path, typer.Argument(help="The folder that localize wrote, or a .tum or .rooms.csv.")
@@ -31,7 +32,8 @@ def command(
     references: Annotated[
         list[Path] | None,
         typer.Argument(
-            help="Bags with a reference pose or room labels, or .tum or .csv files. None only plots the run."
+            help="Bags with a reference pose or room labels, or .tum or .csv files. "
+            "Without any, the run is plotted."
         ),
     ] = None,
     align: Annotated[

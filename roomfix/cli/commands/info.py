@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from roomfix.cli.console import say, say_json
+from roomfix.cli.console import quoted, say, say_json
 from roomfix.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,8 +21,9 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print all of it as JSON.")] = False,
 ) -> None:
     """Show what a site holds and how good it is: good, usable or drive again."""
+    from roomfix.maps.ground import Ground
     from roomfix.navigation.goals import review_goals
-    from roomfix.report.summary import summarize
+    from roomfix.report.summary import Grade, summarize
     from roomfix.site.laser import REPORT_FILE, is_calibration
     from roomfix.site.site import Site
 
@@ -48,14 +49,31 @@ def command(
         for stretch in summary.weak[:_MOST_STRETCHES]:
             say(f"{stretch.length:5.0f} m around {stretch.place}: {stretch.reason}")
         if (hidden := len(summary.weak) - _MOST_STRETCHES) > 0:
-            say(f"and {hidden} more, which `roomfix view` shows")
+            say(f"and {hidden} more")
+    if summary.grade is not Grade.DRIVE_AGAIN:
+        say(f"\n{next_step(site, has_path=opened.has(Ground))}")
+
+
+def next_step(site: Path, has_path: bool) -> str:
+    if has_path:
+        trial = f"roomfix localize {quoted(site)} BAG --out results"
+        return f"Next: look at it with `roomfix view {quoted(site)}`, or try it with `{trial}`."
+    return f"Next: try it on other photos with `roomfix classify {quoted(site)} PHOTOS`."
 
 
 def _say_rooms(summary: Summary) -> None:
-    if not summary.rooms:
+    """A column that the site has nothing for is left out."""
+    rooms = summary.rooms
+    columns = {
+        "Path (m)": [f"{room.metres:.1f}" if room.metres else "" for room in rooms],
+        "Views": [str(room.views or "") for room in rooms],
+        "Named right": ["" if room.accuracy is None else f"{room.accuracy:.0%}" for room in rooms],
+    }
+    filled = [[title, *cells] for title, cells in columns.items() if any(cells)]
+    if not filled:
         return
-    width = max(len("Room"), *(len(room.name) for room in summary.rooms))
-    say(f"\n{'Room':<{width}}  Path (m)  Views  Named right")
-    for room in summary.rooms:
-        right = "" if room.accuracy is None else f"{room.accuracy:.0%}"
-        say(f"{room.name:<{width}}  {room.metres:8.1f}  {room.views:5}  {right:>11}".rstrip())
+    names = ["Room", *(room.name for room in rooms)]
+    width = max(map(len, names))
+    say()
+    for row, name in enumerate(names):
+        say("  ".join([name.ljust(width), *(cells[row].rjust(len(cells[0])) for cells in filled)]).rstrip())

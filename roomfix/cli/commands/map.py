@@ -50,3 +50,11 @@ def command(
             file.write(content)
     for floor, height in enumerate(opened.floors):
         say(f"Floor {floor}, at {height:g} m: {out / f'floor-{floor}.yaml'}")
+    if wall_files(opened, own):
+        say("These are your own maps, turned upright for Nav2.")
+    else:
+        say(
+            f"Only a band of {settings.driven_width:g} m along the survey's path is free, "
+            "so Nav2 plans along it. For routes elsewhere, give a map of the walls with --walls."
+        )
+    say("Next: give a floor's .yaml file to map_server. With roomfix's own launch files you need none.")

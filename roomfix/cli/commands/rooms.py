@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from roomfix.cli.console import progress, say
+from roomfix.cli.console import progress, quoted, say
 from roomfix.core.errors import SettingsError
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def rename(site: _Site, room: str, name: Annotated[str, typer.Argument(help="The
 def merge(
     site: _Site,
     rooms: Annotated[
-        list[str] | None, typer.Argument(help="None merges the rooms that have one name in site.yaml.")
+        list[str] | None, typer.Argument(help="Without any, rooms of one name in site.yaml are merged.")
     ] = None,
     into: Annotated[str, typer.Option(help="The merged room's name. Default: the first one's.")] = "",
 ) -> None:
@@ -103,7 +103,7 @@ def _save(site: Path, *edits: Edit | NameFromTable) -> None:
         changes[_MOST_CHANGES - 1 :] = [f"Made {len(changes) - _MOST_CHANGES + 1} more changes"]
     summary = summarize(editor.site)
     say("\n".join([*changes, *moved, summary.contents[-1], *summary.verdict_lines()]))
-    say(f"Next: copy {site} to each robot, and restart its nodes. `roomfix restore {site}` undoes this.")
+    say(f"Next: copy {site} to each robot and restart it. `roomfix restore {quoted(site)}` undoes this.")
 
 
 def _seconds(text: str) -> float:

@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
-from roomfix.cli.console import progress, say
+from roomfix.cli.console import progress, quoted, say
 from roomfix.cli.live import RosArguments, as_parameters, check_playback, check_ros_arguments, own_domain
-from roomfix.cli.options import with_settings
+from roomfix.cli.options import first_settings, with_settings
 from roomfix.cli.overwriting import Replace, check_outputs
 from roomfix.core.errors import SettingsError
 from roomfix.core.settings.edge import EdgeSettings, PlacementSettings
@@ -24,6 +24,7 @@ from roomfix.ros.programs import require_ros
 
 
 @with_settings
+@first_settings("start_pose", "walls", "laser", "image_topic")
 def command(
     site: Annotated[Path, typer.Argument(help="The folder that survey made, or a laser head's calibration.")],
     robot: RobotSettings,
@@ -97,10 +98,9 @@ def command(
         else:
             deque(estimates, maxlen=0)
     if out:
-        say(
-            f"Recorded as {name} in {out}"
-            + f". Next: plot it with `roomfix evaluate {out}`" * (not is_calibration(opened))
-        )
+        say(f"Recorded as {name} in {out}")
+        if not is_calibration(opened):
+            say(f"Next: plot it with `roomfix evaluate {quoted(out)}`.")
 
 
 def _check(bag: Path | None, speed: float, domain: int | None, ros_arguments: list[str]) -> None:

@@ -7,9 +7,9 @@ from typing import Annotated, get_args
 
 import typer
 
-from roomfix.cli.console import progress, say
+from roomfix.cli.console import progress, quoted, say
 from roomfix.cli.live import check_playback, own_domain
-from roomfix.cli.options import with_settings
+from roomfix.cli.options import first_settings, with_settings
 from roomfix.cli.overwriting import Replace, check_output_folder
 from roomfix.core.errors import SettingsError
 from roomfix.core.settings.navigation import BodySettings
@@ -17,8 +17,18 @@ from roomfix.core.settings.simulation import Imitation, SimulationSettings
 from roomfix.io.parameters import Parameters
 from roomfix.ros.programs import require_ros
 
+_NEXT = {
+    "survey": "survey {} --out SITE",
+    "photos": "survey {} --out SITE",
+    "laser": "calibrate laser {}/photos/distances.csv --out HEAD",
+    "run": "localize SITE {} --out results",
+    "map": "localize SITE BAG --out results --walls {}/floor-0.yaml",
+}
+"""The command that takes each output, in the order in which they are needed."""
+
 
 @with_settings
+@first_settings("outputs", "imitate", "layout", "room_count")
 def command(
     settings: SimulationSettings,
     parameters: Parameters,
@@ -54,6 +64,8 @@ def command(
         raise SettingsError("--speed, --domain and --stamped-cmd-vel need --live")
     check_output_folder(out)
     say("\n".join(simulate(out, settings, progress, replace)))
+    output = next(name for name in _NEXT if name in settings.outputs)
+    say(f"Next: `roomfix {_NEXT[output].format(quoted(out / output))}`")
 
 
 def _imitating(settings: SimulationSettings, parameters: Parameters) -> SimulationSettings:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from roomfix.cli.commands.info import next_step
 from roomfix.cli.console import progress, say, silenced
 from roomfix.cli.options import with_settings
 from roomfix.cli.overwriting import check_outputs
@@ -183,6 +184,7 @@ def _check_nothing_is_lost(site: Site, sources: Sequence[Source], drives: Sequen
 def _save(result: Survey, out: Path, report: Path, replaced: Site | None, verbose: bool) -> None:
     """Writes the site and its report. An untrusted map is an error, and never replaces a trusted one."""
     from roomfix.io.output import Result, replacing
+    from roomfix.maps.ground import Ground
     from roomfix.navigation.goals import goals_template, review_goals
     from roomfix.report.page import SURVEY_TITLE, Section, render
     from roomfix.report.summary import Grade, summarize
@@ -216,8 +218,7 @@ def _save(result: Survey, out: Path, report: Path, replaced: Site | None, verbos
     review_goals(written)
     say("\n".join([*lines, f"Site: {out}", f"Report: {report}"]))
     if summary.grade is not Grade.DRIVE_AGAIN:
-        trial = f"localize {out} BAG" if result.ground else f"classify {out} PHOTOS"
-        say(f"Next: look at it with `roomfix view {out}`, or try it with `roomfix {trial}`.")
+        say(next_step(out, has_path=result.has(Ground)))
     if written.warning:
         raise SiteError(f"the site was written, but {written.warning}")
 

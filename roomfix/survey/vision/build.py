@@ -121,7 +121,14 @@ def _sections(fit: Fit, surveyor: Surveyor) -> list[Section]:
     if fit.model and fit.validation:
         named, held = fit.views[fit.views.rooms >= 0], fit.validation
         descriptors = fit.model.judges.describer(named.features[:, 0])
-        sections += room_sections(surveyor.rooms, named, descriptors, held.views, held.probabilities[:, 0])
+        sections += room_sections(
+            surveyor.rooms,
+            named,
+            descriptors,
+            held.views,
+            held.probabilities[:, 0],
+            len(fit.views) >= surveyor.settings.most_views,
+        )
     if fit.augmenter.count:
         shown = {at: surveyor.sample[at][1].image for at in evenly(range(len(surveyor.sample)), 6)}
         rows = [[copy for copy, _ in fit.augmenter(fit.network.lens.fit(shown[at]), at)] for at in shown]
