@@ -21,3 +21,14 @@ def lean() -> Iterator[None]:
         gc.freeze()
         undo.callback(gc.unfreeze)
         yield
+
+
+@contextmanager
+def rare_collections() -> Iterator[None]:
+    """For work that keeps millions of small objects, which the garbage collector would scan over and over."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(500_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)

@@ -43,5 +43,6 @@ def read_rooms(path: Path) -> list[RoomLabel]:
     rows = read_table(
         path, {"stamp": ("time", "timestamp"), "room": ("room name", "label")}, ("stamp", "room")
     )
-    labels = [RoomLabel(row.number("stamp", SECONDS), room_name(from_text(row.text("room")))) for row in rows]
+    names = {cell: room_name(from_text(cell)) for cell in {row.text("room") for row in rows}}
+    labels = [RoomLabel(row.number("stamp", SECONDS), names[row.text("room")]) for row in rows]
     return sorted(labels, key=lambda label: label.stamp)

@@ -40,6 +40,8 @@ def read_tum(path: Path) -> list[ReferencePose]:
 
 def _cells(line: str) -> list[str]:
     cells = line.replace(";", " ").replace('"', " ").split()
+    if "," not in line:
+        return cells
     # Where blanks or semicolons already part eight numbers, a comma is a decimal one.
     if len(cells) == 8:
         return [cell.rstrip(",").replace(",", ".") for cell in cells]
@@ -48,7 +50,7 @@ def _cells(line: str) -> list[str]:
 
 def _pose(cells: list[str]) -> ReferencePose | None:
     try:
-        stamp, x, y, z, qx, qy, qz, qw = values = [float(cell) for cell in cells]
+        stamp, x, y, z, qx, qy, qz, qw = values = list(map(float, cells))
     except ValueError:
         return None
     length = math.hypot(qx, qy, qz, qw)

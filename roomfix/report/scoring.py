@@ -142,10 +142,32 @@ def aligned(run: Run, truth: Run) -> tuple[Run, Pose2D]:
     least squares, which minimizes the mean distance, so that a stretch of wrong poses does not drag it along.
     Heights are shifted by whole floors only, where most of the run would be on a wrong one.
     """
-    poses = _score_poses(run, truth.poses, _stamps(truth.poses)) if truth.poses else None
-    if poses is None or poses.is_lost.all():
+    ours, theirs = _associated(run, truth)
+    if not len(ours):
         raise InputError("aligning needs poses at the same times in the estimate and in the reference")
-    ours, theirs = poses.answers[~poses.is_lost], poses.truth[~poses.is_lost]
+    frame, rise = _rigid_transform(ours, theirs), float(np.median(theirs[:, 2] - ours[:, 2]))
+    rise *= abs(rise) >= OTHER_FLOOR
+    moved = [ReferencePose(one.stamp, frame.compose(one.pose), one.height + rise) for one in run.poses or ()]
+    return replace(run, poses=moved, spreads=_turned_spreads(run.spreads, frame.yaw)), frame
+
+
+def frames_differ(run: Run, truth: Run) -> bool:
+    """Whether the run has the reference's shape, but lies elsewhere."""
+    ours, theirs = _associated(run, truth)
+    if not len(ours):
+        return False
+    (x, y, yaw), here, there = _rigid_transform(ours, theirs), as_complex(ours), as_complex(theirs)
+    before, after = np.median(np.abs([here - there, np.exp(1j * yaw) * here + complex(x, y) - there]), axis=1)
+    return bool(before > max(_OTHER_FRAME_M, _OTHER_FRAME_RATIO * after))
+
+
+def _associated(run: Run, truth: Run) -> tuple[Floats, Floats]:
+    """Rows of x, y, height and yaw, of the run and of the truth, at the stamps where both have a pose."""
+    poses = _score_poses(run, truth.poses or (), _stamps(truth.poses or ()))
+    return poses.answers[~poses.is_lost], poses.truth[~poses.is_lost]
+
+
+def _rigid_transform(ours: Floats, theirs: Floats) -> Pose2D:
     here, there, weights = as_complex(ours), as_complex(theirs), np.ones(len(ours))
     for _ in range(_ALIGNMENT_ROUNDS):
         our_mean, their_mean = np.average(here, weights=weights), np.average(there, weights=weights)
@@ -155,24 +177,7 @@ def aligned(run: Run, truth: Run) -> tuple[Run, Pose2D]:
         yaw = float(np.angle(weights @ agreement))
         shift = their_mean - np.exp(1j * yaw) * our_mean
         weights = 1 / np.maximum(np.abs(np.exp(1j * yaw) * here + shift - there), 0.01)
-    frame, rise = (
-        Pose2D(float(shift.real), float(shift.imag), yaw),
-        float(np.median(theirs[:, 2] - ours[:, 2])),
-    )
-    rise *= abs(rise) >= OTHER_FLOOR
-    moved = [ReferencePose(one.stamp, frame.compose(one.pose), one.height + rise) for one in run.poses or ()]
-    return replace(run, poses=moved, spreads=_turned_spreads(run.spreads, yaw)), frame
-
-
-def frames_differ(run: Run, truth: Run) -> bool:
-    """Whether the run has the reference's shape, but lies elsewhere."""
-    try:
-        both = (run, aligned(run, truth)[0])
-    except InputError:
-        return False
-    scores = (_score_poses(one, truth.poses or (), _stamps(truth.poses or ())) for one in both)
-    before, after = (_percentile(np.hypot(*(one.answers - one.truth)[:, :2].T), 50) for one in scores)
-    return before > max(_OTHER_FRAME_M, _OTHER_FRAME_RATIO * after)
+    return Pose2D(float(shift.real), float(shift.imag), yaw)
 
 
 def _turned_spreads(spreads: Sequence[Spread], yaw: float) -> list[Spread]:
