@@ -16,6 +16,8 @@ from roomfix.report.scoring import STALE, Score, ellipse_radii
 
 _IMPLIED = {"max_lost": 25.0, "max_wrong_floor": 5.0}
 """Errors are taken over the poses given, so limits on them alone would pass a run that is mostly lost."""
+_LEAST_INSIDE = 80.0
+"""Percent of true positions in the 95 % ellipse. Errors are correlated, so a short run may fall this low."""
 
 
 class Metric(NamedTuple):
@@ -69,6 +71,25 @@ def run_metrics(run: Run) -> list[Metric]:
     if run.rooms:
         found.append(Metric("room unknown", 100 * np.mean(table.room == UNKNOWN), "%"))
     return found
+
+
+def advice(score: Score) -> list[str]:
+    """What is wrong whatever accuracy is needed, or else that nothing is."""
+    if not (poses := score.poses):
+        return []
+    lines = []
+    if poses.lost > _IMPLIED["max_lost"]:
+        lines.append("Much of the run has no pose. `roomfix localize` says why; a start pose may help.")
+    if poses.wrong_floor > _IMPLIED["max_wrong_floor"]:
+        lines.append("The floor is often wrong. Check that the site and the reference give it one height.")
+    if poses.inside_ellipse < _LEAST_INSIDE:
+        lines.append(
+            "The error is larger than the localizer claims. Check the reference, and the bag with "
+            "`roomfix doctor`."
+        )
+    if not lines and not math.isnan(poses.inside_ellipse):
+        lines.append("Good: it mostly has a pose, and that is as accurate as the localizer claims.")
+    return lines
 
 
 def as_lines(found: Sequence[Metric]) -> str:

@@ -37,6 +37,7 @@ def test_a_folder_is_scored_against_its_bag(out, capsys):
     assert status == 0
     assert "mean error 0.30 m" in printed
     assert "ellipse 100.0 %" in printed
+    assert "Good: " in printed
     assert 0 < float(re.search(r"wrong rooms (\S+)", printed)[1]) < 100
     assert (out / "evaluation.html").read_text(encoding="utf-8").count("data:image/png") == 3
 
@@ -80,7 +81,8 @@ def test_a_run_in_another_frame_is_hinted_at_and_can_be_aligned(tmp_path, capsys
         for one in read_run(BAG).poses
     ]
     write_run(tmp_path, "run", estimates)
-    assert "give --align" in evaluate(capsys, tmp_path, BAG)[1]
+    said = evaluate(capsys, tmp_path, BAG)[1]
+    assert "give --align" in said and "larger than the localizer claims" not in said
     status, printed, _ = evaluate(capsys, tmp_path, BAG, "--align", "--json", "--max-mean-error", 0.01)
     figures = json.loads(printed)
     assert (status, figures["breaches"], figures["frames_differ"]) == (0, [], [])

@@ -287,6 +287,16 @@ def test_goals_that_do_not_fit_are_never_written_over(site):
         Editor(site).apply(Remove(room="office")).save()
 
 
+def test_format_1_is_shown_with_what_it_lacks_and_edited(released, capsys):
+    assert roomfix("info", released) == 0
+    assert "lacks the test of its field, the test of its rooms and the landmarks" in capsys.readouterr().out
+    assert roomfix("rooms", "rename", released, "kitchen", "galley") == 0
+    assert "upgrade roomfix on each robot" in capsys.readouterr().err
+    assert "galley" in goals(released)
+    assert roomfix("restore", released) == 0
+    assert Site.open(released).manifest.format == 1
+
+
 def test_a_room_deleted_by_hand_from_format_1_is_named(released):
     edit_manifest(released, "- kitchen\n", "")
     for attempt in (Site.open, lambda path: Editor(path).rooms):

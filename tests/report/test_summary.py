@@ -59,6 +59,7 @@ def camera(*confusion):
             Grade.GOOD,
             "100%",
         ),
+        ([GROUND, review(), *camera((16, 4), (4, 16))], Grade.GOOD, "80%"),
         (camera((16, 4), (4, 16)), Grade.USABLE, "confuses hall with store"),
         (camera((10, 10), (10, 10)), Grade.DRIVE_AGAIN, "50%"),
         (camera((20, 0), (0, 2)), Grade.USABLE, "views of store"),
@@ -69,6 +70,15 @@ def test_the_verdict_names_the_gravest_cause_and_its_place(parts, grade, words):
     assert summary.grade is grade
     assert words in str(summary.verdict)
     assert json.loads(json.dumps(summary.as_json(), allow_nan=False))["verdict"]["grade"] == grade.value
+
+
+@pytest.mark.parametrize(("most", "advice"), [(22, "a higher --most-views"), (2000, "Add more pictures")])
+def test_too_few_views_are_put_down_to_their_cause(most, advice):
+    made = {"camera": {"most_views": most}}
+    assert (
+        advice
+        in summarize(Survey(("hall", "store"), (), [*camera((20, 0), (0, 2))], made=made)).verdict.advice
+    )
 
 
 def test_the_report_advises_only_on_what_it_highlights():

@@ -14,6 +14,7 @@ from roomfix.cli.options import first_settings, with_settings
 from roomfix.cli.overwriting import Replace, check_outputs, protected_as
 from roomfix.core.errors import InputError, SettingsError
 from roomfix.core.geometry import Pose2D
+from roomfix.core.lean import rare_collections
 from roomfix.core.settings.evaluation import EvaluationSettings
 from roomfix.core.settings.robot import RobotSettings
 
@@ -73,6 +74,7 @@ def command(
         raise typer.Exit(1)
 
 
+@rare_collections()
 def _scored(
     estimate: Path,
     references: Sequence[Path],
@@ -85,7 +87,7 @@ def _scored(
     from roomfix.report.evaluation import evaluation_page
     from roomfix.report.page import Section
     from roomfix.report.scoring import aligned, frames_differ, pooled, score
-    from roomfix.report.verdict import as_json_values, as_lines, breaches, metrics
+    from roomfix.report.verdict import advice, as_json_values, as_lines, breaches, metrics
 
     pairs, scores, frames, apart = pair_runs(estimate, references), {}, dict[str, Pose2D](), []
     for name, (answered, reference) in progress(pairs.items(), "Scoring"):
@@ -112,7 +114,11 @@ def _scored(
     shown = {**scores, f"all {len(scores)} runs": together} if len(scores) > 1 else scores
     lines = [f"{name}\n{as_lines(metrics(result))}\n" for name, result in shown.items()] + notes
     broken = [f"{name}: {line}" for name, result in scores.items() for line in breaches(result, settings)]
-    if not broken and any(name.startswith("max_") and limit is not None for name, limit in settings):
+    if not apart:
+        lines += advice(together)
+    if not any(name.startswith("max_") and limit is not None for name, limit in settings):
+        lines.append("No limit was set. To pass or fail a run, give one such as --max-mean-error 0.5.")
+    elif not broken:
         lines.append("All limits are kept.")
     figures: dict[str, object] = {
         "runs": {name: as_json_values(metrics(result)) for name, result in scores.items()},
@@ -126,6 +132,7 @@ def _scored(
     return evaluation_page(scores, broken, further), lines, figures, broken
 
 
+@rare_collections()
 def _plotted(files: Mapping[str, Path]) -> tuple[str, list[str], dict[str, object]]:
     from roomfix.io.runs import read_run
     from roomfix.report.evaluation import runs_page
@@ -134,9 +141,7 @@ def _plotted(files: Mapping[str, Path]) -> tuple[str, list[str], dict[str, objec
     runs = {name: read_run(file) for name, file in files.items()}
     metrics = {name: run_metrics(run) for name, run in runs.items()}
     lines = [f"{name}\n{as_lines(found)}\n" for name, found in metrics.items()]
-    lines.append(
-        "Without a reference, no error is measured. Check in the report that the path is the one driven."
-    )
+    lines.append("Without a reference, no error is measured. Next: check the path in the report.")
     return (
         runs_page(runs, _range_sections(files)),
         lines,

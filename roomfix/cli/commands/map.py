@@ -57,4 +57,4 @@ def command(
             f"Only a band of {settings.driven_width:g} m along the survey's path is free, "
             "so Nav2 plans along it. For routes elsewhere, give a map of the walls with --walls."
         )
-    say("Next: give a floor's .yaml file to map_server. With roomfix's own launch files you need none.")
+    say("Next: give a floor's .yaml file to map_server. roomfix's own launch files need no such file.")
