@@ -15,7 +15,17 @@ from roomfix.io.parameters import Parameters, load_parameters
 
 _ROBOT, _HELP_ALL = "robot_file", "help_all"
 _MOST_SHOWN = 10
-_USUAL_FIRST = ("start_pose", "walls", "laser", "body", "image_topic", "mag_topic", "odom_topic", "imu_topic")
+_USUAL_FIRST = (
+    "start_pose",
+    "walls",
+    "laser",
+    "body",
+    "image_topic",
+    "mag_topic",
+    "odom_topic",
+    "imu_topic",
+    "camera_height",
+)
 
 Command: TypeAlias = Callable[..., None]
 

@@ -118,7 +118,11 @@ class NameStretch(_Edit):
     def _span(self, draft: Draft) -> Span:
         timeline, path = draft.timeline, draft.site.path
         numbers = [at for at, name in enumerate(timeline.names) if self.recording in ("", name)]
-        listed = ", ".join(dict.fromkeys(timeline.names)) or "photos alone"
+        if not (listed := ", ".join(dict.fromkeys(timeline.names))):
+            raise InputError(
+                f"{path} was made from photos, which have no times: move them to the right room's folder, "
+                "and give the folders to `roomfix survey --add`"
+            )
         if not numbers:
             raise InputError(f"{path} has no recording {self.recording!r}: it was made from {listed}")
         if len({timeline.names[at] for at in numbers}) > 1:

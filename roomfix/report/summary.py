@@ -226,6 +226,11 @@ def _field_findings(
         reason = f"By the field, a robot found itself on {test.found} of {test.tried} test stretches"
         advice = "Drive more passes, or survey with a camera. Until then, give robots a start pose"
         yield Assessment(Grade.DRIVE_AGAIN if test.is_poor else Grade.USABLE, reason, advice)
+    elif test and not test.flawless:
+        reason = "The survey is too short to be sure that a robot will find itself"
+        yield Assessment(
+            Grade.USABLE, reason, "Drive more passes, or check with `roomfix localize` on another bag"
+        )
 
 
 def _coverage_findings(weak: Sequence[WeakStretch], ground: Ground) -> Iterator[Assessment]:
@@ -350,5 +355,5 @@ def _length(stretches: Sequence[WeakStretch]) -> float:
 
 
 def _listed(names: Sequence[str], most: int = _MOST_NAMED) -> str:
-    *first, last = [*names[:most], f"{len(names) - most} more"] if len(names) > most else names
+    *first, last = [*names[:most], f"{len(names) - most} more"] if len(names) > most + 1 else names
     return f"{', '.join(first)} and {last}" if first else last

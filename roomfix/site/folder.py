@@ -17,6 +17,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, V
 
 from roomfix.core.errors import SiteError
 from roomfix.core.names import room_name
+from roomfix.core.results import UNKNOWN
 from roomfix.site.parts import SomePart, arrays_file, unpack
 from roomfix.site.provenance import Provenance
 from roomfix.site.review import Review
@@ -44,8 +45,10 @@ def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST_FILE
     if not folder.exists():
         raise SiteError(f"{folder} does not exist: make a site with `roomfix survey`")
+    if folder.is_file():
+        raise SiteError(f"{folder} is no site but a file: name the folder that `roomfix survey` made")
     if not path.is_file():
-        raise SiteError(f"{folder} is no site: it has no {MANIFEST_FILE}")
+        raise SiteError(f"{folder} is no site: it has no {MANIFEST_FILE}. Make one with `roomfix survey`")
     try:
         content = yaml.safe_load(path.read_bytes())
     except yaml.YAMLError as error:
@@ -62,6 +65,10 @@ def read_manifest(folder: Path) -> Manifest:
         return Manifest.model_validate(content)
     except ValidationError as error:
         first = error.errors()[0]
+        if first["loc"][:1] == ("rooms",) and first["type"] == "string_type":
+            raise SiteError(
+                f"{path}: YAML reads a room's name as {first['input']!r}: put it in quotes"
+            ) from error
         raise SiteError(f"{path} is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}") from error
 
 
@@ -145,6 +152,8 @@ class SiteFolder:
             )
         else:
             for old, new in zip(written, self.rooms, strict=True):
+                if new != old and new in ("", UNKNOWN):
+                    raise SiteError(f'{path}: {old} cannot be called "{UNKNOWN}", or nothing: {advice}')
                 if new != old and new in written and self.rooms[written.index(new)] != new:
                     raise SiteError(f"{path} lists {new} in the position of {old}: {advice}")
         if self._count("ground.npz", "floors") > len(self.floors):

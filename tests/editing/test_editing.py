@@ -270,6 +270,15 @@ def test_rooms_reordered_by_hand_are_refused(site):
         Site.open(site)
 
 
+@pytest.mark.parametrize(
+    ("name", "cause"), [("101", "put it in quotes"), ("unknown", "called"), ("''", "nothing")]
+)
+def test_a_name_typed_by_hand_that_can_be_none_is_refused(site, name, cause):
+    edit_manifest(site, "- kitchen\n", f"- {name}\n")
+    with pytest.raises(SiteError, match=cause):
+        Site.open(site)
+
+
 def test_two_rooms_of_one_name_move_no_goal(site):
     before = goals(site)
     edit_manifest(site, "- kitchen\n", "- office\n")

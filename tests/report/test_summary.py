@@ -48,6 +48,7 @@ def camera(*confusion):
             "trusted. Cross it.",
         ),
         ([GROUND, review(unplaced=("annex",)), FOUND], Grade.DRIVE_AGAIN, "lacks annex"),
+        ([GROUND, review(), FieldTest(1, 1, False, 9.0, 0.1, False)], Grade.USABLE, "too short to be sure"),
         ([GROUND, review(), NOT_FOUND], Grade.DRIVE_AGAIN, "on 2 of 8"),
         (
             [GROUND, review(Weakness.FEATURELESS, 0, 80), FOUND],

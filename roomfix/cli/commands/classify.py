@@ -20,6 +20,9 @@ from roomfix.core.results import UNKNOWN
 from roomfix.core.settings.recognizer import RecognizerSettings
 from roomfix.io.parameters import Parameters
 
+_SURE = 0.8
+"""The confidence above which the manual counts an answer as a confident one."""
+
 log = logging.getLogger(__name__)
 
 
@@ -67,13 +70,10 @@ def command(
         with replacing(out, Result.PHOTO_ROOMS) as file:
             write_photo_rooms(file, rows)
         remark(f"Wrote {out}")
-    unknown = sum(room == UNKNOWN for _, room, _ in rows)
-    remark(f"Named the room in {len(rows) - unknown} of {len(rows)} pictures.")
-    if unknown:
-        remark(
-            f"The others are {UNKNOWN}. If they show surveyed rooms, teach the site such pictures "
-            "with `roomfix survey --add`."
-        )
+    sure = sum(room != UNKNOWN and confidence >= _SURE for _, room, confidence in rows)
+    remark(f"Of {len(rows)} pictures, {sure} got a room with a confidence of {_SURE} or more.")
+    if sure < len(rows):
+        remark("If the others show surveyed rooms, teach the site such pictures with `roomfix survey --add`.")
 
 
 def _named_frames(file: Path, short_side: int) -> Iterator[tuple[str, Frame]]:
