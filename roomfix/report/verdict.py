@@ -79,7 +79,10 @@ def advice(score: Score) -> list[str]:
         return []
     lines = []
     if poses.lost > _IMPLIED["max_lost"]:
-        lines.append("Much of the run has no pose. `roomfix localize` says why; a start pose may help.")
+        lines.append(
+            "Much of the run has no pose. If that is at its start, give localize a --start-pose, "
+            "or leave it out with --skip-metres. The report shows where."
+        )
     if poses.wrong_floor > _IMPLIED["max_wrong_floor"]:
         lines.append("The floor is often wrong. Check that the site and the reference give it one height.")
     if poses.inside_ellipse < _LEAST_INSIDE:

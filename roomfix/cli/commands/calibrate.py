@@ -108,6 +108,6 @@ def magnetometer(
     else:
         console.say("Verdict: Usable. For a better one, turn more slowly, further from steel and cables.")
     if out:
-        console.say(f"Wrote {out}. Next: give --robot {out} to every command, and survey with it.")
+        console.say(f"Wrote {out}. Next: give --robot {out} to `roomfix survey`, `localize` and `run`.")
     else:
         console.say("Next: add those two lines to the robot's parameter file, and survey with it.")
