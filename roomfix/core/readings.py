@@ -62,6 +62,11 @@ class Camera:
     mount_known: bool = False
     """TF or the robot's settings state the mount. If not, it is a guess that the drive may correct."""
 
+    @property
+    def lever_arm_known(self) -> bool:
+        """A mount exactly above the base's origin gives only a direction: nobody has measured its place."""
+        return self.mount_known and bool(self.mount.x or self.mount.y)
+
 
 @dataclass(frozen=True, slots=True)
 class Frame:

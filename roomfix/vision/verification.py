@@ -176,7 +176,7 @@ class Verifier:
             wander = np.eye(2) * PARAMETERS.lens_wander**2
             self._lens = Intrinsics(best.intrinsics, best.covariance[INTRINSICS, INTRINSICS] + wander)
         shift, turn = self._map.sigmas.tolist()
-        if not camera.mount_known:
+        if not camera.lever_arm_known:
             camera = replace(camera, mount=camera.mount.compose(Pose2D(*self._map.lever_arm.tolist())))
         return tuple(
             VerifiedPose(

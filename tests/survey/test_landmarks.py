@@ -103,6 +103,14 @@ def test_the_lever_arm_of_a_camera_without_a_mount_is_measured_and_applied():
     assert np.nanmedian(errors(found, change=misplaced)) < 0.06
 
 
+def test_a_mount_that_states_only_a_direction_gets_the_surveys_lever_arm(landmarks):
+    def centred(frame):
+        return replace(frame, camera=replace(frame.camera, mount=Pose2D(yaw=frame.camera.mount.yaw)))
+
+    measured = replace(landmarks, lever_arm=np.array([0.2, 0.0]))
+    assert np.nanmedian(errors(measured, change=centred, forward=0.2)) < 0.06
+
+
 def test_a_pose_from_one_small_object_is_as_vague_as_it_is_wrong(landmarks):
     """The map holds one object and has its slant wrong, as a survey with little parallax would."""
     run = Recording(ROOM, routes.wander(ROOM, 30, 3), replace(WHEELED, camera=CameraModel(0.7, height=0.5)))

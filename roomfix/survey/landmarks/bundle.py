@@ -69,11 +69,11 @@ class Bundle:
     ) -> None:
         """`cameras` numbers each keyframe's optics. `solved` are the drives whose path is no reference.
 
-        `lever_arm` is expected of a camera that states no mount.
+        `lever_arm` is expected of a camera whose place on the base is not stated.
         """
         self._cameras, self._count = cameras, len(keyframes)
         firsts = np.unique(cameras, return_index=True)[1]
-        self._mounts_known = np.array([keyframes[at].camera.mount_known for at in firsts])
+        self._lever_arms_known = np.array([keyframes[at].camera.lever_arm_known for at in firsts])
         self._directions = np.array([each.angles[2] for each in optics])
         self.stated = poses = np.array([each.pose for each in keyframes])
         heights = [each.camera.height or PARAMETERS.usual_height for each in keyframes]
@@ -92,8 +92,8 @@ class Bundle:
         self._expected = self._unknowns.copy()
         self._unknowns[-len(optics) :, :2] = [each.intrinsics for each in optics]
         self._expected[-len(optics) :, :2] = [each.prior.mean for each in optics]
-        mounts = self._count + np.flatnonzero(~self._mounts_known)
-        self._expected[mounts, :2] = turned(lever_arm, self._directions[~self._mounts_known])
+        mounts = self._count + np.flatnonzero(~self._lever_arms_known)
+        self._expected[mounts, :2] = turned(lever_arm, self._directions[~self._lever_arms_known])
         self._errors = self._path_errors()
         priors = self._priors(keyframes, optics, solved)
         self._information = priors.T @ priors
@@ -230,7 +230,7 @@ class Bundle:
 
         sigmas = np.full(self._unknowns.shape, np.inf)
         for number, (mount, lens) in enumerate(sigmas[self._count :].reshape(2, -1, _BLOCK).swapaxes(0, 1)):
-            stated = self._mounts_known[number]
+            stated = self._lever_arms_known[number]
             lever_arm = parameters.stated_lever_arm if stated else parameters.unknown_lever_arm
             mount[POSITION] = lever_arm, lever_arm, parameters.mount_height
             mount[ROTATION] = parameters.mount_angles
