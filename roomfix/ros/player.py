@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from threading import Event
 from typing import Any
 
 from rclpy.duration import Duration
@@ -17,6 +21,7 @@ from tf2_msgs.msg import TFMessage
 
 from roomfix.core.errors import InputError
 from roomfix.core.progress import Progress, silently
+from roomfix.core.settings.node import OutputSettings
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.bag import Bag, deserialize
 from roomfix.io.clock import LEADERS
@@ -24,13 +29,27 @@ from roomfix.io.fields import frame_name
 from roomfix.io.recording import describe_topics
 from roomfix.io.roles import Role, find_topics
 from roomfix.io.tf_messages import TF_TYPE, TfParser
+from roomfix.ros.listener import Listener
 from roomfix.ros.messages import time_message
+from roomfix.ros.node import SensorNode
+from roomfix.ros.run import Estimates, watch
+from roomfix.ros.session import Session
 from roomfix.ros.topics import topics_of
 
 _CLOCK_PERIOD = 0.05
 _LONGEST_PAUSE = 1.0
 _LONGEST_CATCH_UP = 0.1
 _DEPTH = 200
+_STEP = 25
+_LAST_MESSAGES = 0.3
+"""Seconds for what the nodes said last to reach the listener."""
+
+
+@dataclass(frozen=True)
+class Playback:
+    bag: Bag
+    speed: float
+    progress: Progress
 
 
 class Player(Node):
@@ -103,3 +122,46 @@ class Player(Node):
         return TFMessage(
             transforms=[t for t in transforms if frame_name(t.header.frame_id) != self._map_frame]
         )
+
+
+def play(session: Session, nodes: Sequence[SensorNode], listener: Listener, how: Playback) -> Estimates:
+    """Like `watch` while a bag is played, until the nodes have dealt with its last message."""
+    listeners = [(node.robot(), node.roles) for node in nodes]
+    player = session.add(Player(how.bag, listeners, nodes[-1].settings(OutputSettings).map_frame))
+    yield from watch(session, listener, player.is_heard)
+    stop = Event()
+    with ThreadPoolExecutor(1) as thread:
+        playing = thread.submit(player.play, how.speed, _keeping_step(session, stop), how.progress)
+        try:
+            yield from watch(session, listener, playing.done)
+        finally:
+            stop.set()
+        playing.result()
+    for node in nodes:
+        node.catch_up()
+    end = time.monotonic() + _LAST_MESSAGES
+    yield from watch(session, listener, lambda: time.monotonic() > end)
+    session.read_all()
+    yield from listener.estimates()
+
+
+def _keeping_step(session: Session, stop: Event) -> Callable[[], bool]:
+    """Says whether to stop playing, and first holds the bag back while it is `_STEP` messages ahead.
+
+    So at any speed only frames are skipped, and no queue overflows.
+    """
+    played, caught_up = itertools.count(1), Event()
+
+    def read() -> None:
+        session.read_all()
+        caught_up.set()
+
+    def stopped() -> bool:
+        if next(played) % _STEP == 0:
+            caught_up.clear()
+            session.soon(read)
+            while not (caught_up.wait(0.1) or stop.is_set()):
+                pass
+        return stop.is_set()
+
+    return stopped

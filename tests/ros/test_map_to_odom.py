@@ -15,7 +15,7 @@ from roomfix.io.tf_messages import TfMessage
 from roomfix.io.transforms import Transforms
 from roomfix.ros.listener import Listener
 from roomfix.ros.localizer import LocalizerNode
-from roomfix.ros.run import Playback, play
+from roomfix.ros.player import Playback, play
 from roomfix.sim import layouts, routes
 from roomfix.sim.bag import write_bag
 from roomfix.sim.drivers import Drivers

@@ -73,7 +73,7 @@ def command(
         check_outputs(outputs, Result.RUN, replace)
     require_ros()
     from roomfix.ros.listener import LaserListener, Listener
-    from roomfix.ros.run import Playback, play, start_nodes, watch
+    from roomfix.ros.run import start_nodes, watch
     from roomfix.ros.session import ros_session
 
     camera = (recognizer, pace, placement, edge)
@@ -89,6 +89,8 @@ def command(
             session.add(LaserListener(say, record))
         nodes = start_nodes(session, opened, values)
         if recording:
+            from roomfix.ros.player import Playback, play
+
             estimates = play(session, nodes, listener, Playback(recording, speed, progress))
         else:
             estimates = watch(session, listener)
