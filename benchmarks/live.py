@@ -1,7 +1,8 @@
 """The live nodes' CPU, memory, start and delay: python benchmarks/live.py SITE [SCENARIO...] [--seconds S]
 
 SITE is a survey of bags/survey. `roomfix run` is a process of its own, to which an imitated robot is
-published in real time, on this computer only and an unused domain. Delays need an idle computer.
+published in real time, on this computer only and an unused domain. Name a scenario again to repeat it.
+It needs an idle computer: on a busy one, frames are skipped and the CPU time comes out too low.
 """
 
 import argparse
@@ -34,7 +35,6 @@ SCENARIOS = {
 }
 RENDERED_RATE = 2.0
 """Each picture is sent several times, which saves memory. The nodes cannot tell."""
-LEAD_IN = 2.0
 
 
 def imitation(scenario):
@@ -67,6 +67,11 @@ def schedule(scenario, seconds, camera):
     return [(each.time - START, each.topic, each.message) for each in sent]
 
 
+def is_matched(node, publisher, reader):
+    known = node.get_subscriptions_info_by_topic(publisher.topic_name)
+    return reader in {each.node_name for each in known} and publisher.get_subscription_count() >= len(known)
+
+
 def drive(scenario, seconds, camera, pipe):
     """The camera has a process of its own, as on a robot."""
     from importlib import import_module
@@ -84,6 +89,12 @@ def drive(scenario, seconds, camera, pipe):
             getattr(import_module(f"{package}.msg"), name), topic, quality
         )
     pipe.send(sum(message.__msgtype__.endswith("Imu") for _, _, message in due))
+    # DDS sends nothing to a reader that it has not discovered, and a missed announcement recurs after 3 s.
+    drivers = imitation(scenario)[2]
+    topic, reader = (drivers.image_topic, "recognizer") if camera else (drivers.imu_topic, "localizer")
+    while not is_matched(node, publishers[topic], reader):
+        time.sleep(0.1)
+    pipe.send("matched")
     begin, sent_at = pipe.recv(), []
     for since, topic, message in due:
         if camera:
@@ -102,7 +113,10 @@ def cpu_seconds(process):
 
 
 def peak_megabytes(process):
-    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1024
+    """Of resident memory, since the last call."""
+    peak = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) / 1024
+    Path(f"/proc/{process.pid}/clear_refs").write_text("5")
+    return peak
 
 
 def measure(session, stack, site, scenario, seconds):
@@ -153,8 +167,12 @@ def measure(session, stack, site, scenario, seconds):
         loops = [started(sys.executable, "-c", "while True: pass").pid for _ in range(3)]
         for task in [*loops, *(int(path.name) for path in Path(f"/proc/{nodes.pid}/task").iterdir())]:
             os.sched_setaffinity(task, {min(os.sched_getaffinity(0))})
-    spin_for(LEAD_IN)
-    before = cpu_seconds(nodes)
+    session.spin(lambda: all(pipe.poll() for pipe in pipes) or nodes.poll() is not None)
+    if nodes.poll() is not None:
+        sys.exit("The nodes have ended.")
+    for pipe in pipes:
+        pipe.recv()
+    before, start_memory = cpu_seconds(nodes), peak_megabytes(nodes)
     for pipe in pipes:
         pipe.send(time.time() + 0.1)
     session.spin(lambda: all(pipe.poll() for pipe in pipes))
@@ -176,7 +194,8 @@ def measure(session, stack, site, scenario, seconds):
     median, worst = 1000 * np.percentile(delays, [50, 99])
     first, last = (1000 * np.median(third) for third in np.array_split(delays, 3)[::2])
     print(f"{SCENARIOS[scenario]}, for {seconds:g} s; ends {report.message}")
-    print(f"  start {start:.2f} s ({start_cpu:.2f} s of CPU), {share:.1%} of a core, {memory:.0f} MB")
+    print(f"  start {start:.2f} s ({start_cpu:.2f} s of CPU), with a peak of {start_memory:.0f} MB")
+    print(f"  {share:.1%} of a core, and at most {memory:.0f} MB")
     print(f"  {imu_lost} of {imu_sent} IMU messages lost, {len(sightings)} of {len(frames)} frames judged")
     print(f"  frame to room: median {median:.0f} ms, 99th percentile {worst:.0f} ms", end="; ")
     print(f"median {first:.0f} ms in the first third and {last:.0f} ms in the last", flush=True)

@@ -38,7 +38,7 @@ class SensorNode(ManagedNode):
     roles: tuple[Role, ...] = ()
     """In the order in which they are read: TF first, then the leading clock; a camera before its info."""
     sends_tf = False
-    poll_period = 0.025
+    poll_period = 0.05
     """Seconds that a message of a fast topic may wait. Any other message has it read at once."""
 
     def __init__(self, given: Mapping[str, Any] | None = None, name: str = "") -> None:

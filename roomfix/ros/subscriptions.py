@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import dropwhile
 from operator import attrgetter
 from typing import Any
 
@@ -19,7 +21,10 @@ from roomfix.io.fields import Message
 from roomfix.ros.topics import TypedTopic
 
 _DEPTH = 1000
-_POLLED_FROM = 1.5  # messages in one period of polling
+_POLLED_FROM = 1.5
+"""Messages of all topics in one period of polling. With fewer, polling would save no wake."""
+_RARE = 0.3
+"""Messages of one topic in that period. A rarer one, such as a sighting, always wakes the node."""
 _SHORTEST_COUNT = 0.2  # seconds
 
 
@@ -33,6 +38,39 @@ class _PollingGroup(ReentrantCallbackGroup):
 
     def can_execute(self, entity: Any) -> bool:
         return not self.polled
+
+
+class _Handover:
+    """Make before break: a subscription is read until its successor on the same topic hears something.
+
+    A publisher sends nothing to a subscription that it has not discovered yet, which may take a second.
+    """
+
+    def __init__(self, previous: Any, wake: Callable[[], None]) -> None:
+        self.previous, self.succeeded = previous, False
+        self._wake = wake
+        self._unread: list[Message] = []
+        self._delivered: deque[str] = deque(maxlen=_DEPTH)
+        previous.callback = self._hear
+
+    def merge(self, successors: list[Message]) -> list[Message]:
+        """The messages of both, each once. They are compared as text, since NaN equals nothing."""
+        unread, self._unread = self._unread, []
+        earlier = [] if self.succeeded else [*unread, *take_all(self.previous)]
+        self.succeeded |= bool(successors)
+        self._delivered.extend(map(repr, earlier))
+        fresh = list(dropwhile(lambda message: repr(message) in self._delivered, successors))
+        if fresh:
+            self._delivered.clear()
+        return earlier + fresh
+
+    @property
+    def finished(self) -> bool:
+        return self.succeeded and not self._delivered
+
+    def _hear(self, message: Message) -> None:
+        self._unread.append(message)
+        self._wake()
 
 
 @dataclass
@@ -49,6 +87,7 @@ class InputTopic:
     """The reliability to subscribe with until a publisher is found."""
     topic: TypedTopic | None = None
     subscription: Any = None
+    handover: _Handover | None = None
     group: _PollingGroup = field(default_factory=_PollingGroup)
 
 
@@ -56,7 +95,7 @@ class Subscriptions:
     def __init__(
         self, node: Node, sources: Sequence[InputTopic], deliver: Callable[[Any], None], period: float
     ) -> None:
-        """A topic with several messages in `period` seconds is read that often, and not as they arrive."""
+        """Where several messages come in `period` seconds, they are read that often, not as they arrive."""
         self._node = node
         self._sources = sources
         self._deliver = deliver
@@ -70,9 +109,10 @@ class Subscriptions:
         now = time.monotonic()
         if (seconds := now - self._counted_since) < _SHORTEST_COUNT:
             return
-        self._counted_since, enough = now, _POLLED_FROM * seconds / self._period
+        self._counted_since, periods = now, seconds / self._period
+        busy = sum(source.group.heard for source in self._sources) > _POLLED_FROM * periods
         for source in self._sources:
-            source.group.polled = source.depth == _DEPTH and source.group.heard > enough
+            source.group.polled = busy and source.depth == _DEPTH and source.group.heard > _RARE * periods
             source.group.heard = 0
         if any(source.group.polled for source in self._sources):
             self._poll.reset()
@@ -85,6 +125,8 @@ class Subscriptions:
         A best-effort reader loses most large images, and a reliable one hears no best-effort publisher.
         """
         for source in self._sources:
+            if source.handover and source.handover.finished:
+                self._end_handover(source)
             current = source.topic and (source.topic, source.subscription.qos_profile.reliability)
             topics = source.topics()
             kept = current if source.topic in topics else None
@@ -101,7 +143,8 @@ class Subscriptions:
             self._poll.reset()
         batch: list[Any] = []
         for source in self._sources:
-            for message in (*([first] if source is woken_by else []), *take_all(source.subscription)):
+            messages = [*([first] if source is woken_by else []), *take_all(source.subscription)]
+            for message in source.handover.merge(messages) if source.handover else messages:
                 source.group.heard += 1
                 for item in source.convert(message):
                     if isinstance(item, Restart):
@@ -115,7 +158,13 @@ class Subscriptions:
     def close(self) -> None:
         self._node.destroy_timer(self._poll)
         for source in self._sources:
+            self._end_handover(source)
             self._node.destroy_subscription(source.subscription)
+
+    def _end_handover(self, source: InputTopic) -> None:
+        if source.handover:
+            self._node.destroy_subscription(source.handover.previous)
+            source.handover = None
 
     def _offers(self, topics: Sequence[TypedTopic]) -> Iterator[tuple[TypedTopic, Any]]:
         for topic in topics:
@@ -130,7 +179,10 @@ class Subscriptions:
                 yield topic, ReliabilityPolicy.RELIABLE
 
     def _subscribe(self, source: InputTopic, topic: TypedTopic, reliability: Any) -> None:
-        if source.subscription:
+        self._end_handover(source)
+        if topic == source.topic and source.depth == _DEPTH:
+            source.handover = _Handover(source.subscription, self.read)
+        elif source.subscription:
             self._node.destroy_subscription(source.subscription)
         durability = DurabilityPolicy.TRANSIENT_LOCAL if source.latched else DurabilityPolicy.VOLATILE
         quality = QoSProfile(depth=source.depth, reliability=reliability, durability=durability)
