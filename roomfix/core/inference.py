@@ -19,4 +19,8 @@ def open_model(model: bytes, threads: int = 1) -> Any:
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    return runtime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    session = runtime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    # The session would keep the file, as large as its weights again, only to fall back to another provider.
+    session.disable_fallback()
+    session._model_bytes = None
+    return session

@@ -1,5 +1,6 @@
-"""Keeps the libraries from wasting the CPU on work that comes in many small pieces."""
+"""Keeps the libraries from wasting the CPU and memory on work that comes in many small pieces."""
 
+import ctypes
 import gc
 import sys
 from collections.abc import Iterator
@@ -20,6 +21,8 @@ def lean() -> Iterator[None]:
         # A full collection over the libraries' objects would hold every thread up for 30 ms.
         gc.freeze()
         undo.callback(gc.unfreeze)
+        # Loading a network takes three times its size, and glibc would keep what is freed afterwards.
+        getattr(ctypes.CDLL(None), "malloc_trim", int)(0)
         yield
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 
-from roomfix.core.arrays import Floats
 from roomfix.core.readings import Reading, Restart
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.diagnosis.excerpt import KINDS, Excerpt
@@ -68,9 +67,4 @@ def read_excerpt(
         listener(reading)
         if isinstance(reading, KINDS):
             kept.append(reading)
-    return Excerpt.of(kept, magnetometer_mount(intake))
-
-
-def magnetometer_mount(intake: Intake) -> Floats | None:
-    """None while the intake rolls it over with an IMU that lies upside down, which no mounting states."""
-    return None if (Role.IMU, "flipped") in intake.ledger.findings else intake.magnetometer_mount
+    return Excerpt.of(kept, intake.magnetometer_mount)

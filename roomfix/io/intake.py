@@ -159,8 +159,13 @@ class Intake:
         return self._mounts.base(sensor_frame)
 
     @property
-    def magnetometer_mount(self) -> Floats:
-        """The rotation from the magnetometer's frame into the base frame, as last used."""
+    def magnetometer_mount(self) -> Floats | None:
+        """The rotation from the magnetometer's frame into the base frame, as last used.
+
+        None while the field is rolled over with an IMU that lies upside down, which no mounting states.
+        """
+        if (Role.IMU, "flipped") in self.ledger.findings:
+            return None
         return np.array(self._check_field.turn.rows or np.eye(3))
 
     def findings(self) -> list[Finding]:
@@ -317,16 +322,14 @@ class Intake:
         # Whichever clock TF is on, a frame that is timed by its arrival belongs to the newest transform.
         posed_at = sent_at - delay if sent_at and not self.clock.is_foreign(role) else math.inf
         mounted = self._mounts.camera(role, frame, posed_at, self._lenses.get(role))
-        if mounted is None or (
-            role is Role.IMAGE and self._frozen.repeats(message, stamp, self._base_pose())
-        ):
+        if mounted is None or (role is Role.IMAGE and self._frozen.repeats(message, stamp, self.base_pose())):
             return None
         camera, rectifier = mounted
         return PendingFrame(
             stamp, camera, partial(self._decode, role, message, rectifier), role is not Role.IMAGE
         )
 
-    def _base_pose(self) -> Pose2D | None:
+    def base_pose(self) -> Pose2D | None:
         """The newest by the odometry. A node that does not listen to that still has it on TF."""
         if last := self._check_odometry.last:
             return last.pose

@@ -8,7 +8,6 @@ from array import array
 from typing import Any
 
 import numpy as np
-import PIL.Image
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
 from roomfix_msgs.msg import EdgeRequest
@@ -75,6 +74,8 @@ def unpacked(data: bytes, kind: Any) -> Message:
 
 
 def as_jpeg(image: Image) -> bytes:
+    import PIL.Image
+
     file = io.BytesIO()
     PIL.Image.fromarray(image).save(file, "JPEG", quality=_JPEG_QUALITY)
     return file.getvalue()
@@ -82,6 +83,8 @@ def as_jpeg(image: Image) -> bytes:
 
 def from_jpeg(data: bytes, transform: InputTransform) -> Image:
     """Only the network's own size is decoded, so that no picture takes longer than another."""
+    import PIL.Image
+
     try:
         with PIL.Image.open(io.BytesIO(data), formats=("JPEG",)) as picture:
             if picture.size == (transform.width, transform.height):

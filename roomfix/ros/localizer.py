@@ -13,7 +13,6 @@ from roomfix.core.settings.localizer import LocalizerSettings
 from roomfix.core.settings.navigation import MapSettings, StartSettings
 from roomfix.core.settings.node import OutputSettings
 from roomfix.core.settings.robot import RobotSettings
-from roomfix.diagnosis.sources import magnetometer_mount
 from roomfix.diagnosis.watch import Watch
 from roomfix.io.fields import Message
 from roomfix.io.roles import TF_ROLES, Role
@@ -41,6 +40,7 @@ class LocalizerNode(SensorNode):
         self._localizer = site.localizer(self.settings(LocalizerSettings))
         self._start = StartPose(self.settings(StartSettings), site)
         self._timeout, self.sends_tf = output.sensor_timeout, output.publish_tf
+        self.poll_period = min(SensorNode.poll_period, 1 / self.settings(LocalizerSettings).rate)
         self._outputs = Outputs(self, output, self.settings(RobotSettings).base_frame)
         self._displays = Displays(self, site, output.map_frame)
 
@@ -55,7 +55,7 @@ class LocalizerNode(SensorNode):
     def start(self) -> None:
         super().start()
         self._map_to_odom = MapToOdom(self.settings(OutputSettings), self.intake, self.tf)
-        self._watch = Watch(self._localizer.maps, self._robot, lambda: magnetometer_mount(self.intake))
+        self._watch = Watch(self._localizer.maps, self._robot, lambda: self.intake.magnetometer_mount)
         self._search_anew()
         self._amcl_services = [
             self.create_service(Empty, "reinitialize_global_localization", self._reinitialize),

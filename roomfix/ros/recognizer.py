@@ -5,6 +5,7 @@ import math
 from roomfix_msgs.msg import Sighting
 
 from roomfix.core.errors import InputError
+from roomfix.core.geometry import Pose2D, wrap
 from roomfix.core.readings import Imu, MagneticField, PendingFrame, Reading, Restart
 from roomfix.core.settings.edge import EdgeSettings, PlacementSettings
 from roomfix.core.settings.node import PaceSettings
@@ -18,7 +19,32 @@ from roomfix.ros.messages import sighting_message
 from roomfix.site.vision import fingerprint
 
 _JITTER = 0.25
-"""The share of a period by which a frame may come early."""
+"""The share of the shortest period by which a frame may come early."""
+_NEW_VIEW = 0.25
+"""Metres plus radians of the camera's motion. The localizer takes twice as much as an independent view."""
+
+
+class KeyframeSelector:
+    """Keyframe selection by motion: frames that show the same would only keep a core busy."""
+
+    def __init__(self, settings: PaceSettings) -> None:
+        early = _JITTER / settings.max_frame_rate
+        self._shortest, self._longest = (
+            1 / rate - early for rate in (settings.max_frame_rate, settings.min_frame_rate)
+        )
+        self._stamp = -math.inf
+        self._pose: Pose2D | None = None
+
+    def select(self, frame: PendingFrame, base: Pose2D | None) -> bool:
+        """`base` is the robot's pose by odometry. Without one, any frame may show something new."""
+        elapsed, pose = frame.stamp - self._stamp, base and base.compose(frame.camera.mount)
+        motion = math.inf
+        if pose and self._pose:
+            motion = pose.distance_to(self._pose) + abs(wrap(pose.yaw - self._pose.yaw))
+        if 0 <= elapsed < self._shortest or (0 <= elapsed < self._longest and motion < _NEW_VIEW):
+            return False
+        self._stamp, self._pose = frame.stamp, pose
+        return True
 
 
 class RecognizerNode(FrameNode):
@@ -30,7 +56,7 @@ class RecognizerNode(FrameNode):
         site, settings = self.open_site(), self.settings(RecognizerSettings)
         self._rooms, self._fingerprint = site.rooms, fingerprint(site)
         self._recognizer = site.recognizer(settings)
-        self._period, self._taken_at = 1 / self.settings(PaceSettings).max_frame_rate, -math.inf
+        self._keyframes = KeyframeSelector(self.settings(PaceSettings))
         self._sightings = self.output(Sighting, "sighting")
         compass = (Role.IMU, Role.MAG) if self._recognizer.uses_compass else ()
         self.roles = (*TF_ROLES, *compass, Role.IMAGE, Role.CAMERA_INFO)
@@ -61,12 +87,8 @@ class RecognizerNode(FrameNode):
         return super().health().beside(self._client.health()) if self._client else super().health()
 
     def receive(self, reading: Reading) -> None:
-        """Frames in quick succession show the same, and would only keep a core busy."""
-        if isinstance(reading, PendingFrame):
-            if 0 <= reading.stamp - self._taken_at < (1 - _JITTER) * self._period:
-                return
-            self._taken_at = reading.stamp
-        super().receive(reading)
+        if not isinstance(reading, PendingFrame) or self._keyframes.select(reading, self.intake.base_pose()):
+            super().receive(reading)
 
     def process(self, reading: Reading) -> None:
         if isinstance(reading, Imu | MagneticField | Restart):

@@ -16,14 +16,16 @@ from sensor_msgs.msg import CompressedImage, Image
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
+from roomfix.core.geometry import Pose2D
 from roomfix.core.readings import Camera, PendingFrame, ReferencePose, RoomLabel
 from roomfix.core.settings.evaluation import EvaluationSettings
+from roomfix.core.settings.node import PaceSettings
 from roomfix.io.fields import stamp_of
 from roomfix.io.runs import Run
 from roomfix.io.tf_messages import TfParser
 from roomfix.report.scoring import score
 from roomfix.ros.messages import pose_from, time_message
-from roomfix.ros.recognizer import RecognizerNode
+from roomfix.ros.recognizer import KeyframeSelector, RecognizerNode
 from roomfix.sim import layouts, messages, routes
 from roomfix.sim.drivers import IMITATIONS
 from roomfix.sim.messages import TYPES
@@ -144,6 +146,18 @@ def test_a_fast_camera_is_thinned_to_the_frame_rate(ros, sample_site):
         node.catch_up()
     ros.wait(lambda: len(sightings) >= 4)
     assert [stamp_of(each) for each in sightings] == pytest.approx([100, 100.1, 100.2, 100.3], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("speed", "head_turn", "per_second"),
+    [(0, 0, 2), (0.15, 0, 2), (0.9, 0, 10 / 3), (0, 1.3, 5), (None, 0, 10)],
+)
+def test_frames_are_judged_as_often_as_the_view_changes(speed, head_turn, per_second):
+    selector, selected = KeyframeSelector(PaceSettings()), 0
+    for stamp in np.arange(60) / 10:
+        frame = PendingFrame(stamp, Camera(Pose2D(yaw=head_turn * stamp)), None)
+        selected += selector.select(frame, None if speed is None else Pose2D(speed * stamp))
+    assert selected / 6 == pytest.approx(per_second)
 
 
 def test_a_nao_sends_compressed_frames_and_no_raw_one_crosses_the_network(ros, sample_site):

@@ -53,17 +53,20 @@ def command(
     replace: Replace = False,
 ) -> None:
     """Run the ROS 2 nodes on live topics, or on a bag."""
-    from roomfix.io.bag import Bag
     from roomfix.io.output import Result
-    from roomfix.io.ranges import check_laser_topic, range_files, range_log
     from roomfix.io.runs import run_files, write_run
     from roomfix.site.laser import calibration_folders, is_calibration
     from roomfix.site.site import Site
 
     _check(bag, speed, domain, ros_arguments or [])
-    opened, recording = Site.open(site), Bag(bag) if bag else None
+    opened, recording = Site.open(site), None
     heads = calibration_folders(lasers, opened)
+    if bag or out:
+        # These bring in the readers of bags, which a live robot would only carry in its memory.
+        from roomfix.io.bag import Bag
+        from roomfix.io.ranges import check_laser_topic, range_files, range_log
     if bag:
+        recording = Bag(bag)
         for head in heads:
             check_laser_topic(bag, lasers.robot_for(head, robot), head)
     name = recording.name if recording else time.strftime("live-%Y%m%d-%H%M%S")

@@ -12,6 +12,9 @@ class PaceSettings(Settings):
     max_frame_rate: float = setting(
         10.0, "The live recognizer judges about this many frames a second at most.", "Hz", ge=0.1, le=1000
     )
+    min_frame_rate: float = setting(
+        2.0, "It judges only this many while TF shows that the camera hardly moves.", "Hz", ge=0.1, le=1000
+    )
 
 
 class OutputSettings(Settings):
