@@ -190,7 +190,7 @@ def main(first_seed: int = 201, heads: int = 4, frames: int = 1500):
         report(method, pairs)
     report_spread(results["combined"])
     report_faults(built, frames // 10, rng)
-    report_drives(heads, 3, rng)
+    report_drives(built, 3, rng)
     report_position(built, rng)
 
 
