@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+import math
 import shlex
 from collections import deque
 from collections.abc import Mapping, Sequence
@@ -31,7 +32,9 @@ from roomfix.io.intake import Intake
 from roomfix.io.recording import describe_topics
 from roomfix.io.roles import SENSORS, Role, find_topics
 from roomfix.replay import Replay
+from roomfix.site.review import FieldTest
 from roomfix.site.site import Site
+from roomfix.site.vision import has_recognizer
 
 NO_SENSOR = Remark(Level.PROBLEM, "there is no usable camera, magnetometer, IMU or odometry")
 _SHORTEST_SEARCH_M = 15.0
@@ -184,7 +187,8 @@ def _localize(replay: Replay, excerpt: Excerpt, frames: Sequence[Frame]) -> list
     def pending(frame: Frame) -> Reading:
         return PendingFrame(frame.stamp, frame.camera, lambda _: frame.image)
 
-    end = excerpt.stamp_after(TRIAL_M)
+    # The frames that were kept span no more than a trial.
+    end = excerpt.stamp_after(TRIAL_M) if replay.maps.views else math.inf
     readings = heapq.merge(excerpt.readings, map(pending, frames), key=attrgetter("stamp"))
     return list(replay.of_readings(one for one in readings if one.stamp <= end))
 
@@ -192,15 +196,24 @@ def _localize(replay: Replay, excerpt: Excerpt, frames: Sequence[Frame]) -> list
 def _on_site(site: Site, excerpt: Excerpt, estimates: Sequence[Estimate], has_problems: bool) -> Remark:
     if not site.floors and any(estimate.room != UNKNOWN for estimate in estimates):
         return Remark(Level.MEASURED, "site: it has no positions, and its rooms are recognized")
-    share, way = placed_share(estimates, excerpt), min(excerpt.length, TRIAL_M)
-    text = f"site: the robot is localized for {100 * share:.0f} % of the first {way:.0f} m"
+    share = placed_share(estimates, excerpt)
+    way = excerpt.length_until(estimates[-1].stamp if estimates else math.inf)
+    text = f"site: the robot is localized for {100 * share:.0f} % of the {way:.0f} m tried"
     if share >= PLACED:
         return Remark(Level.MEASURED, text)
     if has_problems:
         return Remark(Level.NOTE, f"{text}; mend the problems below, and check again")
     text += f", because {commonest_cause(estimates)}"
-    if site.floors and (excerpt.length < _SHORTEST_SEARCH_M or (estimates and estimates[-1].fix)):
-        return Remark(Level.NOTE, f"{text}. The search takes some way, so record a longer drive")
+    test = site.part(FieldTest) if site.has(FieldTest) else None
+    search = max(_SHORTEST_SEARCH_M, 2 * test.distance if test and test.found else 0.0)
+    if site.floors and (way < search or (estimates and estimates[-1].fix)):
+        return Remark(Level.NOTE, f"{text}. A search can take {search:.0f} m, so record a longer drive")
+    if test and test.is_poor and not has_recognizer(site):
+        cause = (
+            f"but the site's field map is poor: its own test succeeded on {test.found} of {test.tried} "
+            "stretches. Give the robot a start pose, or survey more passes"
+        )
+        return Remark(Level.PROBLEM, f"{text}. No sensor shows a fault, {cause}")
     return Remark(Level.PROBLEM, f"{text}. No sensor shows a fault, so {ELSEWHERE}")
 
 

@@ -89,7 +89,10 @@ class Excerpt:
 
     @property
     def length(self) -> float:
-        return float(travelled(self.path.poses).max(initial=0.0))
+        return self.length_until(np.inf)
+
+    def length_until(self, stamp: float) -> float:
+        return float(travelled(self.path.poses)[self.path.stamps <= stamp].max(initial=0.0))
 
     def stamp_after(self, metres: float) -> float:
         """Infinite if the path is shorter."""

@@ -12,7 +12,6 @@ from roomfix.core.geometry import wrap
 from roomfix.core.readings import Imu, MagneticField, Odometry, Reading, Restart
 from roomfix.core.results import Estimate
 from roomfix.core.settings.robot import RobotSettings
-from roomfix.diagnosis.crosscheck import cross_check, problems_among
 from roomfix.diagnosis.excerpt import Excerpt
 from roomfix.maps.maps import Maps
 from roomfix.motion.odometer import Odometer
@@ -44,7 +43,8 @@ class Watch:
     def hear(self, reading: Reading) -> None:
         if isinstance(reading, Restart):
             self.restart()
-        if self._resting or not isinstance(reading, Imu | MagneticField | Odometry):
+        # On a site without a field map, the Localizer itself judges the one sensor that places it.
+        if self._resting or not self._maps.field or not isinstance(reading, Imu | MagneticField | Odometry):
             return
         self._readings.append(reading)
         if isinstance(reading, Odometry) or (isinstance(reading, Imu) and not self._odometer.odometry):
@@ -57,7 +57,7 @@ class Watch:
             if not estimate.fix:
                 self.restart()
             return
-        if estimate.stamp - self._ticked_at < _TICK_S:
+        if not self._readings or estimate.stamp - self._ticked_at < _TICK_S:
             return
         self._estimates.append(estimate)
         pose, before = self._odometer.pose, self._pose
@@ -77,6 +77,9 @@ class Watch:
             self._thread.join()
 
     def _check(self, readings: list[Reading], estimates: list[Estimate], mount: Floats | None) -> None:
+        # A robot that never needs a check is spared the memory of these modules.
+        from roomfix.diagnosis.crosscheck import cross_check, problems_among
+
         remarks = cross_check(Excerpt.of(readings, mount), self._robot, self._maps, estimates)
         self.problems = problems_among(remarks)
         self._resting = not self.problems and bool(estimates and estimates[-1].fix)

@@ -13,6 +13,9 @@ from roomfix.sim.bag import write_bag
 from roomfix.sim.drivers import IMITATIONS, Drivers
 from roomfix.sim.recording import Recording
 from roomfix.sim.robot import WHEELED
+from roomfix.site.review import FieldTest
+from roomfix.site.site import Site
+from roomfix.site.writer import write_site
 
 FLAT = layouts.flat()
 BLIND = replace(WHEELED, camera=None)
@@ -70,6 +73,15 @@ def test_another_building_is_named_as_the_reason(magnetic_site, tmp_path):
     (problem,) = checkup.problems
     assert "off the surveyed paths" in problem
     assert not checkup.settings
+
+
+def test_a_poor_map_is_named_as_the_reason(magnetic_site, tmp_path):
+    poor, other = replace(magnetic_site.part(FieldTest), tried=7, found=2, distance=5.0), layouts.flat(seed=7)
+    files = {name: read() for name, read in magnetic_site.files.items()}
+    write_site(tmp_path / "site", magnetic_site.rooms, magnetic_site.floors, [poor], {}, files)
+    write_bag(tmp_path / "bag", Recording(other, routes.wander(other, 40), BLIND), reference=False)
+    (problem,) = examine_bag(tmp_path / "bag", RobotSettings(), site=Site.open(tmp_path / "site")).problems
+    assert "succeeded on 2 of 7 stretches" in problem
 
 
 def test_a_long_bag_is_checked_where_the_robot_moves(tmp_path, monkeypatch):

@@ -220,16 +220,12 @@ def test_no_setting_is_offered_for_what_tf_overrules_or_for_a_mirrored_picture(f
         assert not settings_of(remarks)
 
 
-@pytest.mark.parametrize("axes", ["x,y,z", "-x,-y,z"])
-def test_a_live_robot_is_checked_until_it_agrees_with_the_site(magnetic_site, axes):
+def test_a_live_robot_that_agrees_with_the_site_is_checked_once(magnetic_site):
     localizer, checks = magnetic_site.localizer(), []
     watch = Watch(localizer.maps, ROBOT, lambda: checks.append(1) or LEVEL)
-    for reading in miswired(drive(seconds=100), axes):
+    for reading in drive(seconds=100):
         watch.hear(reading)
         if estimate := localizer.feed(reading):
             watch.follow(estimate)
         watch.wait()
-    if axes == "x,y,z":
-        assert (watch.problems, len(checks)) == ([], 1)
-    else:
-        assert f"set mag_axes to {axes}" in watch.problems[0]
+    assert (watch.problems, len(checks)) == ([], 1)

@@ -21,6 +21,7 @@ from std_srvs.srv import Empty
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
+from roomfix.core import readings
 from roomfix.core.errors import RoomfixError
 from roomfix.core.geometry import Pose2D
 from roomfix.core.settings.localizer import LocalizerSettings
@@ -29,6 +30,8 @@ from roomfix.maps.ground import Ground
 from roomfix.ros.localizer import LocalizerNode
 from roomfix.ros.managed import LATCHED
 from roomfix.ros.messages import header, pose_message
+from roomfix.sim import layouts, routes
+from roomfix.sim.recording import Recording
 from roomfix.site.review import Review
 from roomfix.site.site import Site
 from roomfix.site.writer import write_site
@@ -228,6 +231,30 @@ def test_faults_show_in_the_diagnostics(ros, field_site):
     (status,) = reports[-1].status
     assert status.level == DiagnosticStatus.WARN
     assert {value.key: value.value for value in status.values}["mag"].startswith("/magnetic_field: ")
+
+
+def test_swapped_magnetometer_axes_are_named_in_the_diagnostics_with_their_setting(ros, field_site):
+    reports, rooms = ros.collect(DiagnosticArray, "/diagnostics"), ros.collect(Room, "room")
+    wheels = ros.node.create_publisher(Odometry, "odom", 100)
+    fields = ros.node.create_publisher(MagneticField, "magnetic_field", 100)
+    localizer(ros, field_site)
+    ros.wait(lambda: wheels.get_subscription_count() and fields.get_subscription_count())
+    flat = layouts.flat()
+    drive = Recording(flat, routes.wander(flat, 40, seed=1))
+    for count, reading in enumerate(drive.readings((readings.Odometry, readings.MagneticField))):
+        if isinstance(reading, readings.Odometry):
+            odometry = Odometry(header=header(reading.stamp, "odom"), child_frame_id="base_link")
+            odometry.pose.pose = pose_message(reading.pose)
+            wheels.publish(odometry)
+        else:
+            field = MagneticField(header=header(reading.stamp, "base_link"))
+            sent = field.magnetic_field
+            sent.y, sent.x, sent.z = (reading.field * (1, 1, -1)).tolist()
+            fields.publish(field)
+        if count % 20 == 19:
+            ros.pause(0.01)
+    ros.wait(lambda: reports and "set mag_axes to y,x,-z" in reports[-1].status[0].message)
+    assert rooms[-1].floor == Room.UNKNOWN_FLOOR
 
 
 def test_an_untrusted_map_is_named_in_the_log_and_the_diagnostics(ros, field_site, tmp_path, capfd):
