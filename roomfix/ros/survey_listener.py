@@ -16,7 +16,7 @@ class SurveyListener(FrameNode):
     NAME = "survey"
     GROUPS = (RobotSettings,)
     roles = (*TF_ROLES, Role.ODOM, Role.IMU, Role.MAG, Role.IMAGE, Role.CAMERA_INFO)
-    verdict = Health("listening")
+    frame_health = Health("listening")
 
     def __init__(self, given: Mapping[str, Any], deliver: Callable[[Reading], None]) -> None:
         """`deliver` gets the readings and the labels, on a thread of their own."""

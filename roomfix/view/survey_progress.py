@@ -97,7 +97,7 @@ class SurveyProgress:
             "problem": self._ended or self._failure,
             "solved": solved
             and {
-                "loops": solved.loops,
+                "loops": len(solved.review.loops),
                 "uncertainty": solved.uncertainty,
                 "doubts": solved.review.doubts,
                 "matches": flat(solved.review.loops),

@@ -24,7 +24,6 @@ _readings: list[Reading] = []
 class Solved(NamedTuple):
     track: Track
     review: Review
-    loops: int
     uncertainty: float
     """Metres."""
 
@@ -62,11 +61,10 @@ def _solve(more: Sequence[Reading]) -> Solved | None:
     if not drive.is_solvable:
         return None
     solution = solve_paths([drive], Hints())
-    (drive,), (outcome,) = solution.drives, solution.outcomes
+    (drive,) = solution.drives
     if not drive.path:
         return None
-    found = review(solution, drive.floor_heights)
-    return Solved(drive.path.track, found, outcome.field_loops + outcome.camera_loops, solution.error)
+    return Solved(drive.path.track, review(solution, drive.floor_heights), solution.error)
 
 
 def _of_kinds(kinds: Collection[type]) -> Iterator[Reading]:

@@ -36,6 +36,8 @@ function openView() {
     link.hidden = !(link.hash in views);
     link.ariaCurrent = link.hash === name ? "page" : null;
   }
+  const hasMap = name === "#surveying" || siteMap.site.floors.length > 0;
+  [byId("map").hidden, byId("no-map").hidden] = [!hasMap, hasMap];
   visit.abort();
   visit = new AbortController();
   Object.assign(map, { foreground() {}, labels: () => siteMap.labels, tool: {} });

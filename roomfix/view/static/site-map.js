@@ -39,7 +39,8 @@ export class SiteMap {
     this.#layers = layers;
     this.shown = shown;
     this.points = pointsOn(shown.path, this.floor);
-    this.labels = layers.has("rooms") ? roomLabels(this.points, shown.rooms, this.goals) : [];
+    const goals = layers.has("goals") ? this.goals : [];
+    this.labels = layers.has("rooms") ? roomLabels(this.points, shown.rooms, goals) : [];
     Object.assign(this.map, { background: (pen) => this.#draw(pen), everything: () => this.points });
     const floors = shown.floors.map((height, floor) =>
       toggle(`Floor at ${height} m`, floor === this.floor, () => this.showFloor(floor)),

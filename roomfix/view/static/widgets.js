@@ -71,12 +71,14 @@ export function nameForm(action, submit, { value = "", suggestions = [] } = {}) 
 export function diagnostics(reports, unfolded) {
   return reports.map(({ node, fine, message, values }) => {
     const ontoggle = ({ target }) => (target.open ? unfolded.add(node) : unfolded.delete(node));
+    const [state, ...faults] = message.split(" | ");
     const summary = h(
       "summary",
       {},
       swatch(fine ? COLOURS.tracking : COLOURS.coasting),
       h("b", {}, node),
-      `: ${message}`,
+      `: ${state}`,
+      faults.map((fault) => h("small", {}, fault)),
     );
     return h("details", { open: unfolded.has(node), ontoggle }, summary, facts(Object.entries(values)));
   });

@@ -1,16 +1,22 @@
-// Places the map's labels so that none overlaps another. One that finds no room waits for a closer zoom.
+// Places the map's labels so that none covers another, or a point that matters.
+// One that finds no room waits for a closer zoom.
 
 import { h } from "../dom.js";
 
 const GAP_PX = 3;
 const CLEARANCE_PX = 13;
+const POINT_PX = 9; // the radius of a goal
 
 export class Labels {
   element = h("div");
   #known = new Map();
 
-  /** Each label is {text, column, row, strong}. Earlier ones get the first choice. */
-  place(labels, width, height) {
+  /**
+   * Each entry is {text, column, row, strong, centred}, and earlier ones choose first.
+   * No label covers an entry's point, unless that is `centred`. An entry may lack a text.
+   */
+  place(entries, width, height) {
+    const labels = entries.filter(({ text }) => text);
     const known = new Map(
       labels.map((label) => [keyOf(label), this.#known.get(keyOf(label)) ?? this.#add(label)]),
     );
@@ -20,12 +26,13 @@ export class Labels {
     for (const label of known.values())
       label.size ??= [label.element.offsetWidth, label.element.offsetHeight];
 
-    const taken = [];
+    const [taken, points] = [[], entries.filter(({ centred }) => !centred).map(boxAround)];
     for (const label of labels) {
       const { element, size } = known.get(keyOf(label));
       const inView = label.column >= 0 && label.column <= width && label.row >= 0 && label.row <= height;
+      const avoided = label.strong ? taken : [...taken, ...points];
       const box =
-        inView && choices(label, size, width).find((one) => !taken.some((other) => overlap(one, other)));
+        inView && choices(label, size, width).find((one) => !avoided.some((other) => overlap(one, other)));
       element.style.visibility = box ? "visible" : "hidden";
       if (box) {
         taken.push(box);
@@ -41,19 +48,24 @@ export class Labels {
 
 const keyOf = ({ text, strong }) => `${strong ? "!" : " "}${text}`;
 
-/** Above or below the point, never beside it, where it would seem to name a neighbour. */
-function choices({ column, row }, [width, height], mapWidth) {
+/** On, above or below the point, never beside it, where it would seem to name a neighbour. */
+function choices({ column, row, centred }, [width, height], mapWidth) {
   const [across, up] = [width / 3, height / 2 + CLEARANCE_PX];
-  return [0, across, -across]
-    .flatMap((right) => [
-      [right, -up],
-      [right, up],
-    ])
-    .map(([right, down]) => {
+  const downs = centred ? [0, -up, up] : [-up, up];
+  return [0, across, -across].flatMap((right) =>
+    downs.map((down) => {
       const left = Math.round(Math.max(0, Math.min(column + right - width / 2, mapWidth - width)));
       const top = Math.round(row + down - height / 2);
       return { left, top, right: left + width + GAP_PX, bottom: top + height + GAP_PX };
-    });
+    }),
+  );
 }
+
+const boxAround = ({ column, row }) => ({
+  left: column - POINT_PX,
+  right: column + POINT_PX,
+  top: row - POINT_PX,
+  bottom: row + POINT_PX,
+});
 
 const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;

@@ -36,7 +36,8 @@ export function roomLabels(points, rooms, goals = []) {
     .filter(({ own }) => own.length)
     .sort((a, b) => b.own.length - a.own.length)
     .map(({ text, own }) => {
-      const { x, y } = goals.find((goal) => goal.room === text) ?? middleOf(own);
-      return { text, x, y };
+      const goal = goals.find(({ room }) => room === text);
+      const { x, y } = goal ?? middleOf(own);
+      return { text, x, y, centred: !goal };
     });
 }

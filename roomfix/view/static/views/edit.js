@@ -72,7 +72,8 @@ export function editView({ map, siteMap, panel }, signal) {
     form.inert = Boolean(draft.busy);
     // On a phone, the keyboard would cover the map while corners are still being tapped.
     if (tool.points && matchMedia("(pointer: fine)").matches) form.querySelector("input[type=text]")?.focus();
-    hint(draft.site.floors.length && tool.hint);
+    form.querySelector(".actions")?.scrollIntoView({ block: "nearest" });
+    hint(tool.hint);
     map.refresh();
   }
 

@@ -26,6 +26,7 @@ export function liveView({ map, siteMap, panel }, signal) {
 
   const fleet = region(fleetList);
   const state = region((robot) => robot && stateCard(robot, siteMap.site.rooms));
+  const figures = region((robot) => robot && figuresOf(robot));
   const controls = region((robot) => robot && controlsOf(robot));
   const trip = region((shown) => shown && tripCard(shown));
   const reports = region((shown) => shown?.length && section("Diagnostics", diagnostics(shown, unfolded)));
@@ -58,8 +59,9 @@ export function liveView({ map, siteMap, panel }, signal) {
     );
     const send = () => post("live/goto", { robot: name, room: choice.value });
     const cancel = () => post("live/cancel", { robot: name }).then(() => notify("Nav2 has no goal now"));
-    return section(
-      "Commands",
+    return h(
+      "section",
+      {},
       rooms.length &&
         h(
           "div.row",
@@ -69,7 +71,7 @@ export function liveView({ map, siteMap, panel }, signal) {
           button("Cancel", cancel, "danger"),
         ),
       trip,
-      toggle("Give a start pose", isPlacing, () => setPlacing(!isPlacing)),
+      siteMap.site.floors.length && toggle("Give a start pose", isPlacing, () => setPlacing(!isPlacing)),
     );
   }
 
@@ -91,7 +93,7 @@ export function liveView({ map, siteMap, panel }, signal) {
     };
     const grab = (from) => ({ move: (to) => aim(from, to), cancel: () => aim(null), drop });
     map.tool = wanted ? { points: true, grab } : {};
-    hint(wanted && "Press where the robot stands, and drag the way it faces.");
+    hint(wanted && "Drag from where it stands, the way it faces.");
     aim(null);
   }
 
@@ -118,7 +120,7 @@ export function liveView({ map, siteMap, panel }, signal) {
     if (draft) pen.robot(draft, COLOURS.accent);
   };
   siteMap.show(LAYERS);
-  fill(panel, fill(fleet, muted("Joining the ROS network…")), state, controls, reports);
+  fill(panel, fill(fleet, muted("Joining the ROS network…")), state, controls, figures, reports);
 
   repeat(signal, POLL_MS, async () => {
     // Without an answer no robot is shown, since its last pose may be long out of date.
@@ -136,6 +138,7 @@ export function liveView({ map, siteMap, panel }, signal) {
     }));
     fleet.show({ rows, problem: answer.problem, domain: answer.domain });
     state.show(robot ?? null);
+    figures.show(robot ?? null);
     controls.show(
       robot ? { name: robot.name, isPlaced: Boolean(robot.fix), isPlacing: Boolean(map.tool.grab) } : null,
     );
@@ -146,7 +149,7 @@ export function liveView({ map, siteMap, panel }, signal) {
 }
 
 function stateCard(robot, rooms) {
-  const { status, room, confidence, fix } = robot;
+  const { status, room } = robot;
   const [tone, meaning] = format.STATUS[status] ?? format.STATUS.silent;
   const isForeign = room !== "unknown" && !rooms.includes(room);
   return [
@@ -157,13 +160,15 @@ function stateCard(robot, rooms) {
         "",
         h("p", {}, "This site has no such room. Does the robot run on another site, or on an older copy?"),
       ),
-    facts([
-      ["Room", format.room(room, confidence)],
-      ["Pose", fix ? format.pose(fix) : "none"],
-      ["95 % ellipse", fix ? `within ${format.metres(ellipseOf(fix.covariance).major)}` : "none"],
-    ]),
   ];
 }
+
+const figuresOf = ({ room, confidence, fix }) =>
+  facts([
+    ["Room", format.room(room, confidence)],
+    ["Pose", fix ? format.pose(fix) : "none"],
+    ["95 % ellipse", fix ? `within ${format.metres(ellipseOf(fix.covariance).major)}` : "none"],
+  ]);
 
 function tripCard({ room, state, message }) {
   const text =

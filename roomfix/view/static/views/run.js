@@ -73,6 +73,7 @@ async function showRun({ map, siteMap, panel, dock, recordings }, recording, sig
   fill(dock);
   fill(panel, now, whole);
   map.foreground = (pen) => run && draw(pen, run, moment, siteMap.floor);
+  map.labels = () => [...(moment?.fix?.floor === siteMap.floor ? [moment.fix] : []), ...siteMap.labels];
   map.tool = {
     tap(point) {
       const hit = run && nearest(pointsOn(run.path, siteMap.floor), point, map.reach);
@@ -104,7 +105,7 @@ function draw(pen, run, moment, floor) {
   for (const hypothesis of moment?.hypotheses.filter(here).reverse() ?? []) {
     pen.arrow(hypothesis, 6 + 4 * hypothesis.weight, { fill: COLOURS.hypothesis, stroke: "white" });
   }
-  if (here(moment?.truth)) pen.dot(moment.truth, 15, { stroke: COLOURS.reference, width: 1.5 });
+  if (here(moment?.truth)) pen.arrow(moment.truth, 15, { stroke: COLOURS.reference, width: 1.5 });
   if (here(moment?.fix)) pen.robot(moment.fix, COLOURS.accent);
 }
 
@@ -143,7 +144,8 @@ function overview({ spans, start, end, loading, reference }, isBag, seek) {
   const key = (colour, text) => h("span.chip", {}, swatch(colour), text);
   const shares = Object.keys(format.STATUS).map((status) => {
     const share = lasting(spans.filter((span) => span.status === status)) / (end - start);
-    return share > 0.005 && key(COLOURS[status], `${status} ${format.percent(share)}`);
+    const name = status === "tracking" && !isBag ? "with a pose" : status;
+    return share > 0.005 && key(COLOURS[status], `${name} ${format.percent(share)}`);
   });
   // Every run searches until its first readings have come, which is no news.
   const gaps = spans.filter(

@@ -32,12 +32,12 @@ export function siteView({ map, siteMap, panel }) {
     fill(
       panel,
       finding(site.verdict, mark, title(site.verdict.grade)),
-      !site.floors.length && muted("This site was made from pictures alone, so it has no map."),
-      section(
-        "Layers",
-        h("div.wrap", {}, layerToggles(siteMap, render)),
-        layers.has("field") && fieldLegend(siteMap.field),
-      ),
+      site.floors.length &&
+        section(
+          "Layers",
+          h("div.wrap", {}, layerToggles(siteMap, render)),
+          layers.has("field") && fieldLegend(siteMap.field),
+        ),
       others.length &&
         section(
           "Also found",

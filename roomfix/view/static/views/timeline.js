@@ -5,7 +5,8 @@ import { clock, metres } from "../format.js";
 import { COLOURS } from "../map/colours.js";
 import { button } from "../widgets.js";
 
-const BAND_PX = 12;
+const BAND_PX = 10;
+const CAPTION_PX = 16;
 
 export class Timeline {
   #run = null;
@@ -99,7 +100,7 @@ export class Timeline {
     const worst = Math.max(...errors, 0.01);
     context.fillStyle = "#c3cde0";
     errors.forEach((error, at) => {
-      const [left, bar] = [column(stamps[at]), (error / worst) * (top - 2)];
+      const [left, bar] = [column(stamps[at]), (error / worst) * (top - CAPTION_PX)];
       context.fillRect(
         left,
         top - 2 - bar,
@@ -108,6 +109,6 @@ export class Timeline {
       );
     });
     Object.assign(context, { fillStyle: COLOURS.ink, font: "11px system-ui, sans-serif" });
-    context.fillText(`Error, up to ${metres(worst)}`, 8, 11);
+    context.fillText(`Error, up to ${metres(worst)}`, 8, 10);
   }
 }

@@ -39,7 +39,7 @@ export function areaTool(editing) {
   const span = (from, to) => (corners = [from, { x: to.x, y: from.y }, to, { x: from.x, y: to.y }]);
   return {
     points: true,
-    hint: "Drag a box over a room, or tap its corners one by one.",
+    hint: "Drag a box over a room, or tap its corners.",
     tap: (point) => changed(corners.push(point)),
     grab: (from) => ({
       move: (to) => map.refresh(span(from, to)),
@@ -80,7 +80,7 @@ export function stretchTool(editing) {
 
   return {
     points: true,
-    hint: "Tap the path where the room begins, and where it ends.",
+    hint: "Tap the path where the room begins and ends.",
     tap(point) {
       const hit = nearest(siteMap.points, point, 2 * map.reach);
       if (!hit) return;

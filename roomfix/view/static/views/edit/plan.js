@@ -68,7 +68,7 @@ export function planTool({ siteMap, draft, changed, finish }) {
   return {
     points: true,
     get hint() {
-      return picture && "Tap the same two points here, in the same order.";
+      return picture && "Tap the plan's two points here, in their order.";
     },
     get labels() {
       return onMap.labels;

@@ -65,8 +65,11 @@ export function roomsTool(editing) {
   }
 
   return {
-    hint: "Point at the path to see the camera's picture. Drag a goal to move it.",
+    hint: "Point at the path for its picture, or drag a goal.",
     grab,
+    get labels() {
+      return selectedGoal() ? [handleOf(selectedGoal())] : [];
+    },
     tap(point) {
       const room = siteMap.shown.rooms[nearest(siteMap.points, point, map.reach)?.value];
       changed((selected = nearest(siteMap.goals, point, map.reach)?.room ?? room ?? null));
