@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from concurrent.futures import Future, TimeoutError
-from threading import Event
-from typing import TYPE_CHECKING, TypeVar
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from threading import Event, Lock
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from roomfix.core.errors import RoomfixError
 from roomfix.ros.programs import require_ros
@@ -26,6 +26,8 @@ class RosLink:
         self._arguments = ["--ros-args", "-r", f"__ns:=/{namespace.strip('/')}"]
         self._wanted = Event()
         self._joined: Future[tuple[Session, Fleet]] = Future()
+        self._left: Future[Any] = Future()
+        self._leaving = Lock()
 
     def run(self) -> None:
         """Returns, or raises KeyboardInterrupt, when the process is interrupted."""
@@ -37,7 +39,12 @@ class RosLink:
 
             with ros_session(self._arguments) as session:
                 self._joined.set_result((session, session.add(Fleet())))
-                session.spin()
+                try:
+                    session.spin()
+                finally:
+                    # The server outlasts the nodes, and must neither touch nor wait for them.
+                    with self._leaving:
+                        self._left.set_result(None)
         except RoomfixError as error:
             # The other views need no ROS.
             self._joined.set_exception(error)
@@ -57,16 +64,17 @@ class RosLink:
             except Exception as error:
                 done.set_exception(error)
 
-        session.soon(attempt)
-        return _awaited(done)
+        with self._leaving:
+            if not self._left.done():
+                session.soon(attempt)
+        return self._awaited(done)
 
     def _join(self) -> tuple[Session, Fleet]:
         self._wanted.set()
-        return _awaited(self._joined)
+        return self._awaited(self._joined)
 
-
-def _awaited(future: Future[Result]) -> Result:
-    try:
-        return future.result(_PATIENCE_S)
-    except TimeoutError:
-        raise RoomfixError("ROS does not answer") from None
+    def _awaited(self, future: Future[Result]) -> Result:
+        wait([future, self._left], _PATIENCE_S, FIRST_COMPLETED)
+        if not future.done():
+            raise RoomfixError("roomfix view has ended" if self._left.done() else "ROS does not answer")
+        return future.result()

@@ -5,6 +5,7 @@ On a thread, its seconds of Python would starve the subscriptions, and lose read
 
 from __future__ import annotations
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -47,6 +48,7 @@ class SurveySolver:
 
 def _prepare() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent ends it.
+    logging.disable(logging.WARNING)  # Each solution would warn of what the drive still lacks.
     os.nice(10)  # The robot's drivers and the recorder come first.
 
 

@@ -41,16 +41,18 @@ class SurveyingApi:
     def state(self) -> Json | None:
         if not (node := self._node) or not self._progress:
             return None
-        reports = self._ros.fleet.reports_of(node.get_namespace())
-        topics, recorded = self._ros.call(
-            lambda _: (node.topics(), node.is_recorded()) if node.active else ([], False)
-        )
-        return self._progress.shape() | {
-            "listening": node.active,
-            "topics": topics,
-            "recorded": recorded,
-            "reports": [report._asdict() for report in reports if report.node == node.get_name()],
-        }
+        fleet = self._ros.fleet
+
+        def of_node(_: Session) -> Json:
+            reports = fleet.reports_of(node.get_namespace())
+            return {
+                "listening": node.active,
+                "topics": node.topics() if node.active else [],
+                "recorded": node.active and node.is_recorded(),
+                "reports": [report._asdict() for report in reports if report.node == node.get_name()],
+            }
+
+        return self._progress.shape() | self._ros.call(of_node)
 
     def start(self) -> None:
         """Does nothing while a drive is being followed, so a second tab cannot wipe it."""
