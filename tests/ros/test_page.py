@@ -132,8 +132,9 @@ def test_a_survey_drive_shows_its_loops_and_its_buttons_label_the_recording(ros,
         await_text(ros, tab, r"(?s)\A(?!.*Nothing records)")
         tab.name(" <b>hall</b> ")
         ros.wait(lambda: labels)
+        # It pauses after about 4 m, before it first comes back to its start.
         sent, onwards = itertools.count(), Event()
-        early = sum(topic.count for topic in find_topics(bag.topics, *heard[0]).values()) // 25
+        early = sum(topic.count for topic in find_topics(bag.topics, *heard[0]).values()) // 29
 
         def pause_early():
             if next(sent) == early:

@@ -22,6 +22,7 @@ from roomfix.navigation.goals import site_goals
 from roomfix.replay import Replay
 from roomfix.report.scoring import score
 from roomfix.sim import layouts
+from roomfix.site.review import Review, Weakness
 from roomfix.site.site import Site
 from roomfix.site.writer import write_site
 
@@ -29,13 +30,16 @@ MARKUP = "<img src=x onerror=alert(1)>&amp;"
 
 
 def corridor_site(path, rooms=("hall", "kitchen", "study"), each=40):
-    """The rooms follow each other along x, and the last again upstairs along y."""
+    """The rooms follow each other along x. The last goes on upstairs along y, where it may be misplaced."""
     along = np.arange(each * len(rooms)) / 10
     positions = np.concatenate(
         [np.column_stack([along, 0 * along]), np.column_stack([0 * along, along])[:each]]
     )
     named = np.repeat([*range(len(rooms)), len(rooms) - 1], each)
-    write_site(path, rooms, (0.0, 3.0), [Ground(positions, np.repeat([0, 1], [len(along), each]), named)], {})
+    ground, none = Ground(positions, np.repeat([0, 1], [len(along), each]), named), np.zeros(0, int)
+    loose, upstairs = positions[-each::5], np.ones(each // 5, int)
+    review = Review(np.zeros((0, 2, 2)), none, none > 0, loose, upstairs, upstairs * Weakness.LOOSE, ())
+    write_site(path, rooms, (0.0, 3.0), [ground, review], {})
     return path
 
 
@@ -115,7 +119,7 @@ def test_labels_stay_text_and_never_overlap_as_the_map_moves(open_tab, tmp_path,
         assert tab.page.locator("img[src=x]").count() == 0
 
 
-def test_two_fingers_zoom(open_tab, corridor):
+def test_on_a_phone_two_fingers_zoom_and_the_verdict_leads_to_its_place(open_tab, corridor):
     tab = open_tab(corridor[1], PHONE)
     touch = tab.page.context.new_cdp_session(tab.page)
     (x, y), beside = tab.pixel(6, 0), tab.pixel(7, 0)[0]
@@ -123,6 +127,13 @@ def test_two_fingers_zoom(open_tab, corridor):
         fingers = [{"x": x + side * spread, "y": y, "id": side + 1} for side in (-1, 1) if spread]
         touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
     assert tab.pixel(7, 0) == pytest.approx((x + 3 * (beside - x), y), abs=2)
+
+    assert re.match(r"(?s)Usable.*may be misplaced", tab.panel.inner_text())
+    tab.button("Show the place in study").click()
+    assert tab.button("Floor at 3 m").get_attribute("aria-pressed") == "true"
+    box = tab.page.locator("#map").bounding_box()
+    assert tab.pixel(0, 2) == pytest.approx((box["width"] / 2, box["y"] + box["height"] / 2), abs=2)
+    assert redraws(tab, "Weak stretches")
 
 
 def test_an_unlabelled_flat_is_named_with_a_box_a_room_and_scores_as_the_labelled(
