@@ -7,6 +7,7 @@ Frames are compared with those of a page that does nothing. The long run is simu
 
 import argparse
 import math
+import os
 import statistics
 import sys
 import tempfile
@@ -47,19 +48,35 @@ WATCH = """() => {
 }"""
 
 
+def cpu_seconds(process="self"):
+    """Of a process and all its living descendants, such as the server and Chromium."""
+    folder = Path("/proc") / process
+    try:
+        user, system = (folder / "stat").read_text().rpartition(")")[2].split()[11:13]
+        children = [child for task in folder.glob("task/*/children") for child in task.read_text().split()]
+    except OSError:
+        return 0.0
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK") + sum(map(cpu_seconds, children))
+
+
 def opening_and_panning(browser, site):
-    began = time.monotonic()
+    def clocks():
+        return np.array([time.monotonic(), cpu_seconds()])
+
+    began = clocks()
     with viewing(site) as address:
-        served = time.monotonic()
+        served = clocks()
         tab = Tab(browser, address)
         tab.drawn()
-        drawn = time.monotonic()
-        idle, panning = (tab.page.evaluate(FRAMES, step) for step in (0, 6))
+        drawn = clocks()
+        panning = tab.page.evaluate(FRAMES, 6)
+        frame_cpu = (clocks() - drawn)[1] / len(panning)
+        idle = tab.page.evaluate(FRAMES, 0)
         tab.page.close()
     print(
-        f"{site}: serves after {served - began:.1f} s, and is drawn {drawn - served:.1f} s later. "
-        f"A frame takes {np.mean(panning):.0f} ms while panning, "
-        f"{np.mean(panning) / np.mean(idle):.2f} times idle"
+        f"{site}: serves after {(served - began)[0]:.1f} s, and is drawn {(drawn - served)[0]:.1f} s later, "
+        f"in {(drawn - began)[1]:.1f} s of CPU. A frame takes {np.mean(panning):.0f} ms while panning, "
+        f"{np.mean(panning) / np.mean(idle):.2f} times idle, and {1000 * frame_cpu:.0f} ms of CPU"
     )
 
 
