@@ -35,8 +35,10 @@ class ReconstructionParameters:
     """The same after joining passes, which at first disagree by the path's whole error."""
     own_stretch: float = 3.0
     """Metres along the path within which keyframes belong to the same pass."""
-    revisit_reach: float = 1.5
-    """Metres between the views of two passes that are matched."""
+    revisit_reach: float = 3.0
+    """Metres between the views of two passes that are matched. Passes that only cross are then joined too."""
+    revisit_gate: float = 0.75
+    """Metres by which a match may move a keyframe: less than the spacing of a row of like shelves."""
     revisit_inliers: int = 15
 
 
@@ -99,9 +101,8 @@ class Reconstruction:
         self.map = self._adjusted(PARAMETERS.revisit_scales)
 
     def _is_near(self, found: Resection, keyframe: int) -> bool:
-        """Whether it is well supported, and nearer to the path than the next of a row of like shelves."""
         distance = np.linalg.norm(found.position - self.bundle.positions[keyframe])
-        return found.count >= PARAMETERS.revisit_inliers and bool(distance < PARAMETERS.revisit_reach / 2)
+        return found.count >= PARAMETERS.revisit_inliers and bool(distance < PARAMETERS.revisit_gate)
 
     def _sequential_pairs(self) -> list[Pair]:
         keyframes, pairs = self.keyframes, []
