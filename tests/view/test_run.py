@@ -45,7 +45,7 @@ def test_a_bag_shows_its_pose_room_frame_and_error_and_why_it_had_no_pose(
         assert tab.page.get_by_alt_text("The camera's picture").evaluate(
             "(image) => image.decode().then(() => image.naturalWidth)"
         )
-        assert sum("api/frame" in url for url in tab.requests) < 30
+        assert sum("api/frame" in url for url in tab.requests) == 2
 
         tab.button("Play").click()
         tab.page.get_by_text("run at 1:01").wait_for()

@@ -54,6 +54,7 @@ async function showRun({ map, siteMap, panel, dock, recordings }, recording, sig
   const { name, isBag } = recordings[recording];
   let run = null;
   let moment = null;
+  let frameStamp = null;
   const now = region((shown) => momentCard(shown, isBag));
   const whole = h("div.contents", {}, muted(isBag ? "Replaying the bag…" : "Reading the files…"));
 
@@ -61,7 +62,8 @@ async function showRun({ map, siteMap, panel, dock, recordings }, recording, sig
     const answer = await get("run/moment", { recording, stamp });
     if (signal.aborted) return;
     now.show((moment = answer));
-    if (run.bag !== null) showFrame(run.bag, stamp, `${name} at ${format.clock(stamp - run.start)}`);
+    if (run.bag !== null && stamp !== frameStamp)
+      showFrame(run.bag, (frameStamp = stamp), `${name} at ${format.clock(stamp - run.start)}`);
     const likeliest = moment.fix ?? moment.truth;
     if (likeliest) siteMap.showFloor(likeliest.floor);
     if (likeliest) map.reveal(likeliest);
