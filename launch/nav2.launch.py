@@ -95,7 +95,7 @@ def _servers(context: LaunchContext) -> list[Action]:
         package="nav2_lifecycle_manager",
         executable="lifecycle_manager",
         name="lifecycle_manager_navigation",
-        parameters=[{"autostart": True, "node_names": list(SERVERS)}, clock],
+        parameters=[file, {"autostart": True, "node_names": list(SERVERS)}, clock],
         **common,
     )
     return [*servers, manager]

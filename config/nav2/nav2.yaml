@@ -7,6 +7,8 @@
     global_frame: $(var map_frame)
     robot_base_frame: $(var base_frame)
     odom_topic: odom
+    # Milliseconds: the controller's period. Nav2's own 10 only keeps a small computer busy.
+    bt_loop_duration: 100
     # Milliseconds. With Nav2's own 20 for an answer, a busy computer aborts goals halfway.
     default_server_timeout: 1000
     default_cancel_timeout: 1000
