@@ -38,6 +38,7 @@ STANDING_S, SEARCHING_S, DRIVING_S = 10, 60, 600
 LONGEST_S = 1500
 """Real seconds, in case the simulated time stops."""
 SURVEY_FRAME_SPACING_M = 0.5
+CURVE_RADIUS_M = 0.6
 
 
 def surveyed(folder, robot):
@@ -70,10 +71,12 @@ def domain_of(launch, log):
 
 
 class Observer(Node):
-    def __init__(self, namespace):
+    def __init__(self, namespace, command_type):
         super().__init__("observer", namespace=namespace)
         self.seconds, self.position, self.heard = 0.0, None, {}
+        self.speeds = {"straight": [], "in curves": []}
         self.create_subscription(PoseStamped, "reference_pose", self._move, 1)
+        self.create_subscription(command_type, "cmd_vel", self._command, 10)
         for kind, topic, quality in (
             (String, "status", LATCHED),
             (String, "room_label", 1),
@@ -84,6 +87,15 @@ class Observer(Node):
 
     def is_tracking(self):
         return self.heard.get("status") == "tracking"
+
+    def median_speeds(self):
+        return ", ".join(f"{np.median(each):.2f} m/s {name}" for name, each in self.speeds.items() if each)
+
+    def _command(self, message):
+        twist = getattr(message, "twist", message)
+        if speed := twist.linear.x:
+            is_curve = speed < CURVE_RADIUS_M * abs(twist.angular.z)
+            self.speeds["in curves" if is_curve else "straight"].append(speed)
 
     def _move(self, message):
         self.seconds = stamp_of(message) - START
@@ -99,12 +111,14 @@ def drive(site, robot, seed, given):
     arguments = [f"site:={site}", f"robot:={file}", "simulate:=true", f"speed:={given.speed}", *given.launch]
     if given.namespace:
         arguments.append(f"namespace:={given.namespace}")
+    stamped = IMITATIONS[robot][1].stamped_cmd_vel
+    command_type = TwistStamped if stamped else Twist
     with (
         running(["ros2", "launch", "roomfix", "nav2.launch.py", *arguments], log) as launch,
         patch.dict(os.environ, isolated(os.environ, domain_of(launch, log)), clear=True),
         ros_session() as session,
     ):
-        seen, deadline = session.add(Observer(given.namespace)), time.monotonic() + LONGEST_S
+        seen, deadline = session.add(Observer(given.namespace, command_type)), time.monotonic() + LONGEST_S
 
         def wait(condition, seconds=math.inf):
             end = seen.seconds + seconds
@@ -124,8 +138,8 @@ def drive(site, robot, seed, given):
             return False, f"did not start: see {log}"
         began, start = seen.seconds, seen.heard["room_label"]
         if turned := not wait(seen.is_tracking, STANDING_S):
-            stamped, turn = IMITATIONS[robot][1].stamped_cmd_vel, Twist()
-            hand = seen.create_publisher(TwistStamped if stamped else Twist, "cmd_vel", 1)
+            turn = Twist()
+            hand = seen.create_publisher(command_type, "cmd_vel", 1)
             timer = seen.create_timer(
                 0.2, lambda: hand.publish(TwistStamped(twist=turn) if stamped else turn)
             )
@@ -144,8 +158,9 @@ def drive(site, robot, seed, given):
         said = (folder / "goto.log").read_text().strip().rpartition("\n")[2]
         return arrived and not seen.heard["bumps"], (
             f"{start} to {goal.room}: found itself in {found - began:.0f} s{' by turning' * turned}, "
-            f"drove {seen.seconds - found:.0f} s, ended {math.dist(seen.position, goal.pose[:2]):.2f} m "
-            f"from the goal, {seen.heard['bumps']} bumps. {said}"
+            f"drove {seen.seconds - found:.0f} s ({seen.median_speeds()}), "
+            f"ended {math.dist(seen.position, goal.pose[:2]):.2f} m from the goal, "
+            f"{seen.heard['bumps']} bumps. {said}"
         )
 
 

@@ -1,5 +1,8 @@
 """Starts roomfix and Nav2, without AMCL and without a map server: roomfix stands in for both."""
 
+import math
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +49,7 @@ def generate_launch_description() -> LaunchDescription:
             DeclareLaunchArgument("site", description="The folder that `roomfix survey` made."),
             *(DeclareLaunchArgument(name, default_value="", description=text) for name, text in by_robot),
             DeclareLaunchArgument("params_file", default_value="", description="A copy of nav2.yaml."),
-            OpaqueFunction(function=_refuse_bag),
+            OpaqueFunction(function=_check),
             IncludeLaunchDescription(
                 PythonLaunchDescriptionSource(str(Path(__file__).with_name("roomfix.launch.py"))),
                 launch_arguments={"site": LaunchConfiguration("site")}.items(),
@@ -56,36 +59,53 @@ def generate_launch_description() -> LaunchDescription:
     )
 
 
-def _refuse_bag(context: LaunchContext) -> None:
+def _check(context: LaunchContext) -> None:
+    """Before anything starts, since a process that is still starting outlives a failed launch."""
     if context.launch_configurations.get("bag"):
         raise RuntimeError("Nav2 cannot drive a bag: play it with roomfix.launch.py")
+    _variables(context.launch_configurations)
+    if not (file := _params_file(context)).is_file():
+        raise RuntimeError(f"params_file {file} does not exist")
+    for package in (*SERVERS.values(), "nav2_lifecycle_manager"):
+        FindPackageShare(package).perform(context)
+
+
+def _params_file(context: LaunchContext) -> Path:
+    shipped = Path(FindPackageShare("roomfix").perform(context), "config", "nav2", "nav2.yaml")
+    return Path(context.launch_configurations["params_file"] or shipped).expanduser()
+
+
+def _variables(given: Mapping[str, str]) -> dict[str, str]:
+    """Those that nav2.yaml names."""
+    namespace, prefix = given.get("namespace", "").strip("/"), given.get("frame_prefix", "")
+    robot_file = Path(given.get("robot", "")).expanduser()
+    settings = _flattened(yaml.safe_load(robot_file.read_bytes())) if robot_file.is_file() else {}
+    usual = BODIES.get(settings.get("body") or robot_file.stem.lower(), OTHER_BODY)
+    body = {name: given[name] or value for name, value in zip(BODY, usual, strict=True)}
+    speed, radius = (_positive(name, body[name]) for name in ("max_speed", "robot_radius"))
+    has_walls = given.get("walls") or settings.get("walls")
+    return {
+        "root": f"/{namespace}" if namespace else "",
+        "map_frame": settings.get("map_frame", "map"),
+        "odom_frame": f"{prefix}odom",
+        "base_frame": prefix + body["base_frame"],
+        "stamped_cmd_vel": body["stamped_cmd_vel"],
+        "max_speed": str(speed),
+        "curve_speed": str(CURVE_SHARE * speed),
+        "robot_radius": str(radius),
+        "planning_radius": str(radius if has_walls else DRIVEN_RADIUS),
+    }
 
 
 def _servers(context: LaunchContext) -> list[Action]:
     given = context.launch_configurations
-    namespace, prefix = given["namespace"].strip("/"), given["frame_prefix"]
-    robot_file = Path(given["robot"]).expanduser()
-    settings = _flattened(yaml.safe_load(robot_file.read_bytes())) if robot_file.is_file() else {}
-    usual = BODIES.get(settings.get("body") or robot_file.stem.lower(), OTHER_BODY)
-    body = {name: given[name] or value for name, value in zip(BODY, usual, strict=True)}
-    has_walls = given["walls"] or settings.get("walls")
-    given.update(
-        root=f"/{namespace}" if namespace else "",
-        map_frame=settings.get("map_frame", "map"),
-        odom_frame=f"{prefix}odom",
-        base_frame=prefix + body["base_frame"],
-        stamped_cmd_vel=body["stamped_cmd_vel"],
-        # Nav2 refuses a whole number where it declared a float.
-        max_speed=str(float(body["max_speed"])),
-        curve_speed=str(CURVE_SHARE * float(body["max_speed"])),
-        robot_radius=str(float(body["robot_radius"])),
-        planning_radius=str(float(body["robot_radius"]) if has_walls else DRIVEN_RADIUS),
-    )
-    shipped = Path(FindPackageShare("roomfix").perform(context), "config", "nav2", "nav2.yaml")
-    file = ParameterFile(Path(given["params_file"] or shipped).expanduser(), allow_substs=True)
+    given.update(_variables(given))
+    file = ParameterFile(_params_file(context), allow_substs=True)
     clock = {"use_sim_time": IfCondition(LaunchConfiguration("use_sim_time")).evaluate(context)}
-    common = {"namespace": namespace or None, "output": "screen"}
-    own_tf = [] if prefix else [(topic, given["root"] + topic) for topic in ("/tf", "/tf_static")]
+    common = {"namespace": given["root"] or None, "output": "screen"}
+    own_tf = (
+        [] if given["frame_prefix"] else [(topic, given["root"] + topic) for topic in ("/tf", "/tf_static")]
+    )
     # No name is given: that would also rename the costmaps, which are nodes in the same processes.
     servers = [
         Node(package=package, executable=server, parameters=[file, clock], remappings=own_tf, **common)
@@ -99,6 +119,14 @@ def _servers(context: LaunchContext) -> list[Action]:
         **common,
     )
     return [*servers, manager]
+
+
+def _positive(name: str, text: str) -> float:
+    """A float even if whole, since Nav2 refuses an integer where it declared a float."""
+    with suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise RuntimeError(f"{name} must be a positive number, not {text!r}")
 
 
 def _flattened(section: dict[str, Any] | None) -> dict[str, Any]:

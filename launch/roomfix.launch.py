@@ -12,7 +12,6 @@ from launch.actions import (
     ExecuteProcess,
     OpaqueFunction,
     SetEnvironmentVariable,
-    Shutdown,
     UnsetEnvironmentVariable,
 )
 from launch.conditions import IfCondition
@@ -73,6 +72,9 @@ def _processes(context: LaunchContext) -> list[Action]:
     simulate = IfCondition(LaunchConfiguration("simulate")).evaluate(context)
     if simulate and given["bag"]:
         raise RuntimeError("give either bag or simulate")
+    if IfCondition(LaunchConfiguration("rviz")).evaluate(context):
+        # Fails before anything starts: a process that is still starting outlives a failed launch.
+        FindPackageShare("rviz2").perform(context)
     options = _options(context, [name for name in OPTIONS if not (simulate and name == "speed")])
     first: list[Action] = []
     if simulate or given["bag"]:
@@ -149,9 +151,10 @@ def _moving_to(domain: int) -> list[Action]:
     ]
 
 
-def _stop_on_failure(event: Any, context: LaunchContext) -> Action | None:
-    """Otherwise Nav2's complaints would bury the line that says what is wrong."""
-    return Shutdown(reason="roomfix failed") if event.returncode and not context.is_shutdown else None
+def _stop_on_failure(event: Any, context: LaunchContext) -> None:
+    """Otherwise Nav2's complaints would bury the cause. Unlike Shutdown, raising makes launch exit with 1."""
+    if event.returncode and not context.is_shutdown:
+        raise RuntimeError(f"{event.process_name} failed: its last line above says why")
 
 
 def _expanded(value: str) -> str:
