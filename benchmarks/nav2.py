@@ -73,7 +73,7 @@ def domain_of(launch, log):
 class Observer(Node):
     def __init__(self, namespace, command_type):
         super().__init__("observer", namespace=namespace)
-        self.seconds, self.position, self.heard = 0.0, None, {}
+        self.seconds, self.position, self.latest = 0.0, None, {}
         self.speeds = {"straight": [], "in curves": []}
         self.create_subscription(PoseStamped, "reference_pose", self._move, 1)
         self.create_subscription(command_type, "cmd_vel", self._command, 10)
@@ -82,11 +82,11 @@ class Observer(Node):
             (String, "room_label", 1),
             (UInt32, "bumps", LATCHED),
         ):
-            self.create_subscription(kind, topic, lambda m, t=topic: self.heard.update({t: m.data}), quality)
+            self.create_subscription(kind, topic, lambda m, t=topic: self.latest.update({t: m.data}), quality)
         self.create_timer(0.5, lambda: None)
 
     def is_tracking(self):
-        return self.heard.get("status") == "tracking"
+        return self.latest.get("status") == "tracking"
 
     def median_speeds(self):
         return ", ".join(f"{np.median(each):.2f} m/s {name}" for name, each in self.speeds.items() if each)
@@ -118,14 +118,17 @@ def drive(site, robot, seed, given):
         patch.dict(os.environ, isolated(os.environ, domain_of(launch, log)), clear=True),
         ros_session() as session,
     ):
-        seen, deadline = session.add(Observer(given.namespace, command_type)), time.monotonic() + LONGEST_S
+        observer, deadline = (
+            session.add(Observer(given.namespace, command_type)),
+            time.monotonic() + LONGEST_S,
+        )
 
         def wait(condition, seconds=math.inf):
-            end = seen.seconds + seconds
+            end = observer.seconds + seconds
             session.spin(
                 lambda: (
                     condition()
-                    or seen.seconds > end
+                    or observer.seconds > end
                     or launch.poll() is not None
                     or time.monotonic() > deadline
                 )
@@ -134,33 +137,33 @@ def drive(site, robot, seed, given):
                 raise KeyboardInterrupt
             return condition()
 
-        if not wait(lambda: len(seen.heard) == 3 and seen.position):
+        if not wait(lambda: len(observer.latest) == 3 and observer.position):
             return False, f"did not start: see {log}"
-        began, start = seen.seconds, seen.heard["room_label"]
-        if turned := not wait(seen.is_tracking, STANDING_S):
+        began, start = observer.seconds, observer.latest["room_label"]
+        if turned := not wait(observer.is_tracking, STANDING_S):
             turn = Twist()
-            hand = seen.create_publisher(command_type, "cmd_vel", 1)
-            timer = seen.create_timer(
-                0.2, lambda: hand.publish(TwistStamped(twist=turn) if stamped else turn)
+            teleop = observer.create_publisher(command_type, "cmd_vel", 1)
+            timer = observer.create_timer(
+                0.2, lambda: teleop.publish(TwistStamped(twist=turn) if stamped else turn)
             )
             turn.angular.z = 0.4
-            wait(seen.is_tracking, SEARCHING_S)
+            wait(observer.is_tracking, SEARCHING_S)
             turn.angular.z = 0.0
             wait(lambda: False, 1)
             timer.cancel()
-        found = seen.seconds
+        found = observer.seconds
         goals = [goal for goal in site_goals(Site.open(site)) if goal.room != start]
         goal = goals[np.random.default_rng(seed).integers(len(goals))]
         options = [f"--namespace={given.namespace}", "--timeout=120"]
         with running([*ROOMFIX, "goto", site, goal.room, *options], folder / "goto.log") as goto:
             wait(lambda: goto.poll() is not None, DRIVING_S)
-        arrived = goto.returncode == 0 and seen.heard["room_label"] == goal.room
+        arrived = goto.returncode == 0 and observer.latest["room_label"] == goal.room
         said = (folder / "goto.log").read_text().strip().rpartition("\n")[2]
-        return arrived and not seen.heard["bumps"], (
+        return arrived and not observer.latest["bumps"], (
             f"{start} to {goal.room}: found itself in {found - began:.0f} s{' by turning' * turned}, "
-            f"drove {seen.seconds - found:.0f} s ({seen.median_speeds()}), "
-            f"ended {math.dist(seen.position, goal.pose[:2]):.2f} m from the goal, "
-            f"{seen.heard['bumps']} bumps. {said}"
+            f"drove {observer.seconds - found:.0f} s ({observer.median_speeds()}), "
+            f"ended {math.dist(observer.position, goal.pose[:2]):.2f} m from the goal, "
+            f"{observer.latest['bumps']} bumps. {said}"
         )
 
 

@@ -19,7 +19,7 @@ from roomfix.site.site import Site
 _FINEST_CELL = 0.05
 _MOST_CELLS = 16e6
 _MARGIN = 1.0
-_START_ROOM = 0.1
+_START_CLEARANCE = 0.1
 """Metres. Nav2 blocks the cell at the edge of free space, and the pose wavers by another."""
 _ALIGNED_ABOVE = 0.99
 """The share of the survey's path that is free on a map in the site's frame."""
@@ -54,15 +54,15 @@ class FloorMaps:
         if self._files or distances.min(initial=math.inf) > self._width:
             return None
         ends = (np.array([robot[:2], path[distances.argmin()]]) - plain.origin[:2]) / plain.resolution
-        cells, thickness = plain.cells.copy(), math.ceil(2 * _START_ROOM / plain.resolution) + 2
+        cells, thickness = plain.cells.copy(), math.ceil(2 * _START_CLEARANCE / plain.resolution) + 2
         start, end = ends.astype(int).tolist()
         cv2.line(cells, start, end, (FREE,), thickness)
         return FloorMap(cells, plain.resolution, plain.origin)
 
 
-def has_room(floor: FloorMap, robot: Pose2D) -> bool:
+def has_clearance(floor: FloorMap, robot: Pose2D) -> bool:
     """Whether the cells around the robot are free, so that a plan can start there."""
-    around = _START_ROOM * np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])
+    around = _START_CLEARANCE * np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])
     return bool((floor.at(around + robot[:2]) == FREE).all())
 
 

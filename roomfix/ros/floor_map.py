@@ -9,7 +9,7 @@ from rclpy.node import Node
 from std_msgs.msg import Header
 
 from roomfix.core.geometry import Pose2D
-from roomfix.navigation.floor_maps import FloorMaps, has_room
+from roomfix.navigation.floor_maps import FloorMaps, has_clearance
 from roomfix.ros.managed import LATCHED
 from roomfix.ros.messages import pose_from, pose_message
 from roomfix.site.map_files import FloorMap
@@ -33,7 +33,7 @@ class MapOutput:
         if floor != self._floor:
             self._floor, self._plain = floor, self._maps[floor]
             self._shown = self._plain
-        if robot and self._shown and not has_room(self._shown, robot):
+        if robot and self._shown and not has_clearance(self._shown, robot):
             self._shown = self._maps.joined(self._plain, floor, robot) or self._shown
         if self._shown and self._shown is not before:
             self._publisher = self._publisher or self._node.create_publisher(OccupancyGrid, MAP, LATCHED)

@@ -66,7 +66,9 @@ class LocalizerNode(SensorNode):
         if find_spec("nav2_msgs"):
             from nav2_msgs.srv import SetInitialPose
 
-            self._amcl_services.append(self.create_service(SetInitialPose, "set_initial_pose", self._place))
+            self._amcl_services.append(
+                self.create_service(SetInitialPose, "set_initial_pose", self._set_initial_pose)
+            )
 
     def stop(self) -> None:
         for service in self._amcl_services:
@@ -131,7 +133,7 @@ class LocalizerNode(SensorNode):
         self._search_anew()
         return response
 
-    def _place(self, request: Any, response: Any) -> Any:
+    def _set_initial_pose(self, request: Any, response: Any) -> Any:
         for reading in self.take(Role.INITIAL_POSE, request.pose):
             self.receive(reading)
         return response

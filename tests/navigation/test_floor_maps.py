@@ -13,7 +13,7 @@ from scipy.ndimage import distance_transform_edt, label
 
 from roomfix.cli.main import main
 from roomfix.core.geometry import Pose2D
-from roomfix.navigation.floor_maps import FloorMaps, connects, driven_space, has_room
+from roomfix.navigation.floor_maps import FloorMaps, connects, driven_space, has_clearance
 from roomfix.navigation.goals import site_goals
 from roomfix.sim.floor_plan import write_map
 from roomfix.site.site import Site
@@ -137,7 +137,7 @@ def test_a_robot_beside_the_strip_is_joined_to_it_and_never_through_a_wall(site,
     joined = {robot: floor for robot in beside if (floor := maps.joined(plain, goal.floor, robot))}
     assert 20 < len(joined) < len(beside)
     for robot, floor in joined.items():
-        assert has_room(floor, robot)
+        assert has_clearance(floor, robot)
         assert connects(floor, robot, goal.pose)
         added = (np.argwhere(floor.cells != plain.cells)[:, ::-1] + 0.5) * plain.resolution + plain.origin[:2]
         assert to_walls(added, walls).min() > min(to_walls(np.array([robot[:2]]), walls)[0], 0.4) - 0.25
