@@ -29,7 +29,8 @@ from roomfix.ros.messages import fix_from, header, pose_message
 from roomfix.ros.session import Session
 from roomfix.site.map_files import FREE
 
-_ACTION = "navigate_to_pose/_action"
+_ACTION_NAME = "navigate_to_pose"
+_ACTION = f"{_ACTION_NAME}/_action"
 _GOAL_STATUS = f"{_ACTION}/status"
 _LOCALIZED = (Status.TRACKING.value, Status.COASTING.value)
 _ACTIVE = (GoalStatus.STATUS_ACCEPTED, GoalStatus.STATUS_EXECUTING, GoalStatus.STATUS_CANCELING)
@@ -81,27 +82,25 @@ class GoalClient:
             )
         return goal
 
-    def send(self, goal: Goal) -> bool:
-        """Whether Nav2's action is there to be followed: anything may listen on `goal_pose`."""
+    def send(self, goal: Goal) -> None:
+        """Returns once Nav2 has taken the goal."""
         if not self._await(self._goals.get_subscription_count):
             raise RoomfixError(f"nothing listens on {self._name('goal_pose')}: is Nav2 running?")
+        # Anything may listen there, and a node's topics are discovered one by one.
+        if not self._await(lambda: self._node.count_publishers(_GOAL_STATUS)):
+            raise RoomfixError(f"nothing offers the action {self._name(_ACTION_NAME)}: is Nav2 running?")
         self._await(lambda: False, _DISCOVERY)
         self._await_navigator()
-        followed = bool(self._node.count_publishers(_GOAL_STATUS))
         self.choose([goal])
         self._check_reachable(goal)
         self._earlier = set(self._goal_statuses())
         # A zero stamp means "now" on any robot's clock.
         stamped = header(0, self._latest["pose"].header.frame_id)
         self._goals.publish(PoseStamped(header=stamped, pose=pose_message(goal.pose)))
-        if not followed:
-            self._await(lambda: False, _DISCOVERY)
-            return False
         # Not to be interrupted: a goal can be cancelled only once its id is known.
         self._spin(self._find_goal_info, self._timeout)
         if not self._find_goal_info():
             raise RoomfixError("Nav2 did not take the goal: is bt_navigator active?")
-        return True
 
     def follow(self) -> None:
         """Returns on arrival. If the pose is lost, or on Ctrl-C, the goal is cancelled."""
@@ -127,7 +126,7 @@ class GoalClient:
 
     def _await_navigator(self) -> None:
         """Nav2 starts up only once there is a pose, and until it is active it drops goals without a word."""
-        if not self._state.service_is_ready():
+        if not self._await(self._state.service_is_ready):
             return
         end = time.monotonic() + max(self._timeout, _NAV2_STARTUP)
         while time.monotonic() < end:

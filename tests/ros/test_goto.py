@@ -7,6 +7,8 @@ import pytest
 from action_msgs.msg import GoalStatus, GoalStatusArray
 from action_msgs.srv import CancelGoal
 from geometry_msgs.msg import PoseStamped
+from lifecycle_msgs.msg import State
+from lifecycle_msgs.srv import GetState
 from nav_msgs.msg import OccupancyGrid, Odometry
 from std_msgs.msg import String
 from std_srvs.srv import Empty
@@ -62,11 +64,13 @@ class Robot:
 class Navigator:
     """It takes each goal as the second of its life, and leaves it in `outcome`."""
 
-    def __init__(self, ros, outcome):
-        self.cancelled = []
-        self._status = ros.node.create_publisher(GoalStatusArray, "navigate_to_pose/_action/status", LATCHED)
-        ros.node.create_subscription(PoseStamped, "goal_pose", lambda _: self.tell(4, outcome), 1)
-        ros.node.create_service(CancelGoal, "navigate_to_pose/_action/cancel_goal", self._cancel)
+    def __init__(self, ros, outcome, prefix=""):
+        self.cancelled, action = [], f"{prefix}navigate_to_pose/_action"
+        active = GetState.Response(current_state=State(id=State.PRIMARY_STATE_ACTIVE))
+        ros.node.create_service(GetState, f"{prefix}bt_navigator/get_state", lambda *_: active)
+        self._status = ros.node.create_publisher(GoalStatusArray, f"{action}/status", LATCHED)
+        ros.node.create_subscription(PoseStamped, f"{prefix}goal_pose", lambda _: self.tell(4, outcome), 1)
+        ros.node.create_service(CancelGoal, f"{action}/cancel_goal", self._cancel)
         self.tell(GoalStatus.STATUS_SUCCEEDED)
 
     def tell(self, *states):
@@ -90,14 +94,18 @@ def send(ros, site, room):
     return client
 
 
-def test_the_edited_goal_reaches_nav2_in_a_namespace(ros, site):
+def test_the_edited_goal_reaches_a_nav2_that_is_discovered_late_in_a_namespace(ros, site):
     (site / "goals.csv").write_text("room,x,y,yaw\nkitchen,6.5,0.1,90\n")
     robot = Robot(ros, "/tb1/")
     placed = ["-p", "start_pose:=[1.0,0.0,0.0]", "-p", "map_frame:=home", "-r", "__ns:=/tb1"]
     ros.start("roomfix_localizer", "--ros-args", "-p", f"site:={site}", *placed)
     ros.wait(robot.is_placed)
     goto = ros.start("roomfix", "goto", site, "Kitchen", "--namespace", "tb1", "--timeout", PATIENT)
-    assert ros.finish(goto) == (0, "Sent to kitchen: x 6.50 m, y 0.10 m, yaw 90°, floor 0\n")
+    ros.wait(lambda: ros.node.count_publishers("/tb1/goal_pose"))
+    ros.pause(2)
+    Navigator(ros, GoalStatus.STATUS_SUCCEEDED, "/tb1/")
+    sent = "Sent to kitchen: x 6.50 m, y 0.10 m, yaw 90°, floor 0"
+    assert ros.finish(goto) == (0, f"{sent}\nArrived in kitchen\n")
     ros.wait(lambda: robot.goals)
     (goal,) = robot.goals
     assert goal.header == header(0, "home")
@@ -119,6 +127,11 @@ def test_another_floor_a_goal_off_the_map_and_a_lost_robot_are_refused(ros, site
     ros.wait(lambda: robot.is_placed() and maps)
     with pytest.raises(RoomfixError, match="attic is on floor 1, and the robot on floor 0"):
         send(ros, site, "attic")
+    hasty = GoalClient(ros.session, "", 1)
+    ros.wait(lambda: ros.node.count_publishers("goal_pose"))
+    with pytest.raises(RoomfixError, match="nothing offers the action /navigate_to_pose"):
+        hasty.send(site_goals(Site.open(site))[1])
+    Navigator(ros, GoalStatus.STATUS_SUCCEEDED)
     with pytest.raises(RoomfixError, match="goal of kitchen is not free on /map"):
         send(ros, site, "kitchen")
     ros.call(Empty, "reinitialize_global_localization")

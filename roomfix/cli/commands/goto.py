@@ -40,8 +40,8 @@ def command(
     with ros_session() as session:
         client = GoalClient(session, namespace, timeout)
         goal = client.choose(wanted)
-        followed = client.send(goal)
+        client.send(goal)
         say(f"Sent to {goal}")
-        if followed and wait:
+        if wait:
             client.follow()
             say(f"Arrived in {goal.room}")
