@@ -94,7 +94,10 @@ def match_site(
         if trial.share < _CONFIRMED:
             return None
     match = _against_map(maps.field, excerpt, trial.estimates, every, trial.axes, delay)
-    return match and replace(match, scale=trial.scale)
+    # Axes that the motion has refuted fit best only where the poses are wrong.
+    if match is None or not any(match.axes is axes for axes in (trial.axes, *likely)):
+        return None
+    return replace(match, scale=trial.scale)
 
 
 def _localized(maps: Maps, excerpt: Excerpt, axes: Axes, delay: float, scale: float) -> Iterator[Estimate]:

@@ -96,6 +96,14 @@ def test_wrong_axes_are_found_from_poses_that_another_sensor_gave(magnetic_site)
     assert settings_of(remarks) == {"mag_axes": "-x,-y,z"}
 
 
+def test_poses_that_favour_axes_which_the_motion_refutes_are_not_believed(magnetic_site):
+    replay = Replay(magnetic_site)
+    estimates = list(replay.of_readings(drive()))
+    maps = replace(replay.maps, field=replace(replay.maps.field, mirrored=True))
+    remarks = cross_check(Excerpt.of(drive(), LEVEL), ROBOT, maps, estimates)
+    assert (problems_among(remarks), settings_of(remarks)) == ([], {})
+
+
 def test_axes_are_named_in_the_sensors_frame_and_its_calibration_turns_with_them(magnetic_site):
     robot = RobotSettings(mag_axes="-x,y,z", mag_hard_iron=(30, 0, 5))
     mount = np.array(Turn.from_degrees((90, 0, 30)).rows)
