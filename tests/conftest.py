@@ -27,3 +27,13 @@ def sample_site(sample_bags, tmp_path_factory):
     site = tmp_path_factory.mktemp("sample") / "site"
     assert main(["survey", str(sample_bags / "survey"), "--out", str(site)]) == 0
     return site
+
+
+@pytest.fixture(scope="session")
+def field_site(sample_bags, tmp_path_factory):
+    """bags/survey without its camera."""
+    from roomfix.cli.main import main
+
+    site = tmp_path_factory.mktemp("field") / "site"
+    assert main(["survey", str(sample_bags / "survey"), "--out", str(site), "--image-topic", "none"]) == 0
+    return site

@@ -1,12 +1,8 @@
 import pytest
 
-from roomfix.cli.main import main
 from roomfix.site.site import Site
 
 
 @pytest.fixture(scope="session")
-def magnetic_site(sample_bags, tmp_path_factory):
-    """bags/survey without its camera."""
-    site = tmp_path_factory.mktemp("doctor") / "site"
-    assert main(["survey", str(sample_bags / "survey"), "--out", str(site), "--image-topic", "none"]) == 0
-    return Site.open(site)
+def magnetic_site(field_site):
+    return Site.open(field_site)

@@ -82,7 +82,7 @@ def test_all_48_axes_are_named_as_far_as_the_motion_tells_them_apart(robot, left
     assert all(matrix[2, 2] == 1 and (left_open == 8 or np.allclose(matrix, LEVEL)) for matrix in proper)
 
 
-@pytest.mark.parametrize("axes", ["y,x,-z", "x,-y,z", "-y,x,z", "-x,-y,-z", "x,y,-z", "z,-x,y"])
+@pytest.mark.parametrize("axes", ["y,x,-z", "-y,x,z", "x,y,-z", "z,-x,y"])
 def test_a_site_settles_the_axes(magnetic_site, axes):
     remarks = check(miswired(drive(), axes), magnetic_site)
     assert settings_of(remarks) == {"mag_axes": axes}

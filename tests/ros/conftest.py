@@ -13,7 +13,6 @@ from unittest.mock import patch
 
 import pytest
 
-from roomfix.cli.main import main
 from roomfix.ros.isolation import free_domain, isolated
 
 # Only a failing test waits this long.
@@ -120,11 +119,3 @@ def network():
 def ros(tmp_path):
     with _network(tmp_path) as opened:
         yield opened
-
-
-@pytest.fixture(scope="session")
-def field_site(sample_bags, tmp_path_factory):
-    """bags/survey without its camera."""
-    site = tmp_path_factory.mktemp("field") / "site"
-    assert main(["survey", str(sample_bags / "survey"), "--out", str(site), "--image-topic", "none"]) == 0
-    return site
