@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
@@ -11,7 +10,7 @@ import numpy as np
 
 from roomfix.core.arrays import Bools, Floats, Ints
 from roomfix.core.errors import InputError
-from roomfix.core.names import check_rooms, room_name
+from roomfix.core.names import check_rooms, find_room, name_key, room_meant, room_name
 from roomfix.core.results import UNKNOWN
 from roomfix.maps.ground import Ground
 from roomfix.navigation.goals import Goal, check_in_room, site_goals, surveyed_goals
@@ -20,8 +19,6 @@ from roomfix.site.provenance import Provenance
 from roomfix.site.site import Site
 from roomfix.site.timeline import Timeline, recordings_of_views, timeline_of
 from roomfix.vision.views import Views
-
-_MOST_SUGGESTED = 12
 
 
 @dataclass(frozen=True)
@@ -111,15 +108,10 @@ class Draft:
         return self.ground
 
     def room(self, name: str) -> str:
-        """The room that `name` means, or an InputError. Case counts only between rooms that differ by it."""
-        if room := self._known(name):
-            return room
-        near = difflib.get_close_matches(name, self.rooms, _MOST_SUGGESTED, cutoff=0)
-        known = f"the nearest names are {', '.join(near)}" if near else "it has none yet"
-        raise InputError(f"{self.site.path} has no room {name!r}: {known}")
+        return find_room(name, self.rooms, self.site.path)
 
     def room_or_new(self, name: str) -> str:
-        return self._known(name) or valid_name(name)
+        return room_meant(name, self.rooms) or valid_name(name)
 
     def noting(self, change: str) -> Draft:
         return replace(self, changes=(*self.changes, change))
@@ -194,16 +186,11 @@ class Draft:
             return False
         return True
 
-    def _known(self, name: str) -> str | None:
-        name = room_name(name)
-        alike = [room for room in self.rooms if room.casefold() == name.casefold()]
-        return name if name in alike else alike[0] if len(alike) == 1 else None
-
 
 def valid_name(text: str) -> str:
     if not (name := room_name(text)):
         raise InputError("a room needs a name")
-    if name == UNKNOWN:
+    if name_key(name) == UNKNOWN:
         raise InputError(f'no room may be called "{UNKNOWN}": that is the answer for a view of none of them')
     check_rooms([name])
     return name

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from roomfix.core.errors import InputError
-from roomfix.core.names import room_name
+from roomfix.core.names import name_key, room_name
 from roomfix.core.readings import RoomLabel
 from roomfix.io.rooms_csv import from_text
 from roomfix.io.tables import METRES, Row, read_table
@@ -51,7 +51,7 @@ def read_room_times(path: Path, spans: Sequence[Span]) -> dict[int, list[RoomLab
     stays: dict[int, list[tuple[float, float | None, str, Row]]] = {}
     for row, drive, start in _moments(read_table(path, columns, ("time", "room")), spans, path):
         typed = room_name(from_text(row.text("room")))
-        room = spellings.setdefault(typed.casefold(), typed)
+        room = spellings.setdefault(name_key(typed), typed)
         end = _moment(row, "end", spans, [drive])[1] if row.text("end") else None
         if end is not None and end <= start:
             raise InputError(f"{row.where}: it ends before it starts")

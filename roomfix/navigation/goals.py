@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import difflib
 import io
 import logging
 import math
@@ -16,7 +15,7 @@ from scipy.spatial import KDTree
 from roomfix.core.arrays import Ints
 from roomfix.core.errors import InputError
 from roomfix.core.geometry import Pose2D, wrap
-from roomfix.core.names import room_name
+from roomfix.core.names import find_room
 from roomfix.io.rooms_csv import as_text, from_text
 from roomfix.io.tables import METRES, Row, read_table
 from roomfix.maps.ground import SPACING_M, Ground
@@ -67,14 +66,10 @@ def site_goals(site: Site) -> list[Goal]:
 
 
 def goals_named(name: str, site: Site, goals: Sequence[Goal]) -> list[Goal]:
-    """A room's goal on each of its floors. Case and spacing count only between rooms that differ by them."""
-    rooms = [name] if name in site.rooms else [room for room in site.rooms if _plain(room) == _plain(name)]
-    if len(rooms) != 1:
-        near = difflib.get_close_matches(name, site.rooms, n=12, cutoff=0)
-        known = f"the nearest names are {', '.join(near)}" if near else "its survey named none"
-        raise InputError(f"{site.path} has no room {name!r}: {known}")
-    if not (named := [goal for goal in goals if goal.room == rooms[0]]):
-        raise InputError(f"{rooms[0]} is known from pictures only: drive there, and survey with --update")
+    """A room's goal on each of its floors."""
+    room = find_room(name, site.rooms, site.path)
+    if not (named := [goal for goal in goals if goal.room == room]):
+        raise InputError(f"{room} is known from pictures only: drive there, and survey with --update")
     return named
 
 
@@ -164,7 +159,3 @@ def check_in_room(goal: Goal, ground: Ground, rooms: Sequence[str], where: str) 
             f"{where}: that is not in {goal.room}, but {own:.1f} m from where the survey drove in it: "
             "mend x and y, or empty them"
         )
-
-
-def _plain(name: str) -> str:
-    return room_name(name.replace("_", " ")).casefold()

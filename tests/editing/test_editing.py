@@ -190,6 +190,9 @@ def test_the_second_of_two_editors_is_refused(site):
     ("edit", "cause"),
     [
         (Rename(room="office", name="Kitchen"), "merge the two"),
+        (Rename(room="office", name="living_room"), "merge the two"),
+        (Rename(room="office", name="Unknown"), "no room may be called"),
+        (Rename(room="office", name="k\udcfcche"), "not UTF-8"),
         (Rename(room="ofice", name="study"), "nearest names are office"),
         (Rename(room="office", name="unknown"), "no room may be called"),
         (Rename(room="office", name=" "), "needs a name"),
@@ -356,3 +359,9 @@ def test_edits_survive_added_photos(released, tmp_path, capsys):
 
     assert roomfix("rooms", "remove", released, "cellar") == 0
     assert Site.open(released).part(Views).placed.all()
+
+
+def test_a_name_means_the_same_room_as_it_does_to_goto(surveyed):
+    editor = Editor(surveyed).apply(NameArea(name="Living_Room", polygon=outline("office", surveyed)))
+    assert editor.rooms.count("living room") == 1 and "Living_Room" not in editor.rooms
+    assert "living room" not in editor.apply(Remove(room="living_room")).rooms

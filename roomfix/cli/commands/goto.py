@@ -29,7 +29,7 @@ def command(
     goals = site_goals(opened)
     if room is None:
         if not goals:
-            raise InputError(f"{site} has no room along its path: survey it with --rooms, or with labels")
+            raise InputError(f"{site} has no room along its path: name some with `roomfix rooms label`")
         say("\n".join(f"{goal}{f' (from {GOALS_FILE})' * goal.edited}" for goal in goals))
         return
     wanted = goals_named(room, opened, goals)

@@ -15,6 +15,7 @@ import numpy as np
 
 from roomfix.core.arrays import Bools, Floats, Ints
 from roomfix.core.errors import InputError, OverwriteError
+from roomfix.core.names import name_key
 from roomfix.core.readings import RoomLabel
 from roomfix.maps.ground import SPACING_M, Ground
 from roomfix.site.provenance import Provenance
@@ -118,9 +119,9 @@ def with_present_names(drives: Sequence[Drive], site: Site, revive: bool = False
     """
     former = _provenance(site).rooms_by_label(site.rooms)
     exact = {label: room for label, room in former.items() if room or not revive}
-    folded = {label.casefold(): room for label, room in exact.items()}
+    folded = {name_key(label): room for label, room in exact.items()}
     given = {label.room for drive in drives for label in drive.log.labels}
-    present = {name: exact.get(name, folded.get(name.casefold(), name)) for name in given}
+    present = {name: exact.get(name, folded.get(name_key(name), name)) for name in given}
     for name in sorted(given):
         if name and not present[name]:
             logger.info("the label %s is not used, since that room was removed from the site", name)
