@@ -11,7 +11,7 @@ from roomfix.core.progress import Progress
 from roomfix.core.settings.groups import fill
 from roomfix.core.settings.survey import SurveySettings
 from roomfix.editing.draft import Draft
-from roomfix.navigation.goals import GOALS_FILE, goals_table
+from roomfix.navigation.goals import GOALS_FILE, goal_notes, goals_table
 from roomfix.site.parts import Part, is_file_of
 from roomfix.site.plans import StoredPlans, plan_files
 from roomfix.site.provenance import Provenance
@@ -51,10 +51,11 @@ def _provenance(draft: Draft) -> Provenance:
 def _goals_file(draft: Draft) -> dict[str, bytes]:
     """It is always written, so that the previous version has it. Unchanged goals keep the user's layout."""
     path = draft.site.path / GOALS_FILE
-    table = goals_table(draft.goals)
-    if path.is_file():
-        return {GOALS_FILE: path.read_bytes() if table == goals_table(Draft.of(draft.site).goals) else table}
-    return {GOALS_FILE: table} if draft.goals else {}
+    if path.is_file() and goals_table(draft.goals) == goals_table(Draft.of(draft.site).goals):
+        return {GOALS_FILE: path.read_bytes()}
+    if not (path.is_file() or draft.goals):
+        return {}
+    return {GOALS_FILE: goals_table(draft.goals, goal_notes(draft.site, draft.successors))}
 
 
 def _changes_views(draft: Draft) -> bool:

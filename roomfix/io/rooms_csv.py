@@ -10,15 +10,17 @@ from roomfix.core.readings import RoomLabel
 from roomfix.io.tables import SECONDS, read_table
 
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
+AT_LINE_START = (*_FORMULA, "# ")
+"""For the first column, where a name could also make its row a comment."""
 
 
-def as_text(name: str) -> str:
+def as_text(name: str, marks: tuple[str, ...] = _FORMULA) -> str:
     """With an apostrophe before it, if a spreadsheet would run it."""
-    return f"'{name}" if name.lstrip("' ").startswith(_FORMULA) else name
+    return f"'{name}" if name.lstrip("' ").startswith(marks) else name
 
 
-def from_text(cell: str) -> str:
-    return cell.removeprefix("'") if cell.lstrip("' ").startswith(_FORMULA) else cell
+def from_text(cell: str, marks: tuple[str, ...] = _FORMULA) -> str:
+    return cell.removeprefix("'") if cell.lstrip("' ").startswith(marks) else cell
 
 
 def room_writer(file: IO[str]) -> Callable[[float, str, float], object]:

@@ -34,6 +34,8 @@ class _Sheet:
     separator: str
     units: Mapping[str, str]
     """What follows each column's name in the header, as in `distance (cm)`."""
+    others: Mapping[int, str]
+    """The headings of the columns that were not asked for, by position."""
     rows: list[Row] = field(default_factory=list, repr=False, compare=False)
 
     @cached_property
@@ -50,6 +52,8 @@ class Row:
     """The file and line, for messages."""
     cells: Mapping[str, str]
     sheet: _Sheet
+    others: Mapping[str, str]
+    """The filled cells of the columns that were not asked for, by heading."""
 
     def text(self, column: str) -> str:
         """Empty for an empty cell, and for a column that the table lacks."""
@@ -90,7 +94,8 @@ def read_table(path: Path, columns: Mapping[str, Sequence[str]], required: Seque
             if set(required) <= set(found) and not (separator == " " and len(found) < len(header)):
                 if len(set(found)) < len(found):
                     raise InputError(f"{where}: two columns are both {max(found, key=found.count)}")
-                sheet = _Sheet(separator, dict(header))
+                others = {at: cells[at] for at, (column, _) in enumerate(header) if not column}
+                sheet = _Sheet(separator, dict(header), others)
                 sheet.rows.extend(_row(where, row, header, sheet) for where, row in lines if row != cells)
                 return sheet.rows
     raise InputError(f"{path} has no header row that names the columns {' and '.join(required)}")
@@ -131,4 +136,5 @@ def _row(where: str, cells: list[str], header: list[tuple[str, str]], sheet: _Sh
         if following in _NOTES and sheet.separator == "," and whole.isdigit() and decimals.isdigit():
             raise InputError(f"{where}: {whole},{decimals} may be one number: {remedy}")
     named = {column: cell for (column, _), cell in zip(header, cells, strict=False) if column}
-    return Row(where, named, sheet)
+    others = {title: cells[at] for at, title in sheet.others.items() if at < len(cells) and cells[at]}
+    return Row(where, named, sheet, others)

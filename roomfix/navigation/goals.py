@@ -6,7 +6,7 @@ import csv
 import io
 import logging
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,8 +15,8 @@ from scipy.spatial import KDTree
 from roomfix.core.arrays import Ints
 from roomfix.core.errors import InputError
 from roomfix.core.geometry import Pose2D, wrap
-from roomfix.core.names import find_room
-from roomfix.io.rooms_csv import as_text, from_text
+from roomfix.core.names import find_room, room_meant
+from roomfix.io.rooms_csv import AT_LINE_START, as_text, from_text
 from roomfix.io.tables import METRES, Row, read_table
 from roomfix.maps.ground import SPACING_M, Ground
 from roomfix.navigation.floor_maps import ground_of
@@ -47,6 +47,14 @@ class Goal:
         return f"{self.room}: x {x:.2f} m, y {y:.2f} m, yaw {math.degrees(yaw):.0f}°, floor {self.floor}"
 
 
+@dataclass(frozen=True)
+class Notes:
+    room: str
+    floor: str
+    """Empty for any."""
+    cells: Mapping[str, str]
+
+
 def site_goals(site: Site) -> list[Goal]:
     """One for each room on each floor where it was driven. A row that does not fit the site is refused."""
     if twice := [room for number, room in enumerate(site.rooms) if room in site.rooms[:number]]:
@@ -56,13 +64,21 @@ def site_goals(site: Site) -> list[Goal]:
         )
     ground = ground_of(site)
     goals = {(goal.room, goal.floor): goal for goal in surveyed_goals(ground, site.rooms)}
-    if (path := site.path / GOALS_FILE).exists():
-        for row in read_table(path, _COLUMNS, ("room", "x", "y")):
-            if any(map(row.text, ("x", "y", "yaw"))):
-                goal = _edited(row, site, list(goals.values()))
-                check_in_room(goal, ground, site.rooms, row.where)
-                goals[goal.room, goal.floor] = goal
+    for row in _rows(site):
+        if any(map(row.text, ("x", "y", "yaw"))):
+            goal = _edited(row, site, list(goals.values()))
+            check_in_room(goal, ground, site.rooms, row.where)
+            goals[goal.room, goal.floor] = goal
     return list(goals.values())
+
+
+def goal_notes(site: Site, successors: Mapping[str, str]) -> list[Notes]:
+    """What the user wrote into further columns of the file, under the rooms' new names."""
+    return [
+        Notes(successors[room], row.text("floor"), row.others)
+        for row in _rows(site)
+        if row.others and (room := room_meant(_room_cell(row), site.rooms))
+    ]
 
 
 def goals_named(name: str, site: Site, goals: Sequence[Goal]) -> list[Goal]:
@@ -90,15 +106,19 @@ def goals_template(ground: Ground | None, rooms: Sequence[str]) -> dict[str, byt
     return {GOALS_FILE: goals_table(surveyed_goals(ground, rooms))}
 
 
-def goals_table(goals: Iterable[Goal]) -> bytes:
+def goals_table(goals: Iterable[Goal], notes: Sequence[Notes] = ()) -> bytes:
     """The content of the file. A goal that was not edited has no pose there, so that it follows its room."""
-    rows = []
+    titles = list(dict.fromkeys(title for one in notes for title in one.cells))
+    # After the floor, a note that is a number would read as its decimals.
+    rows: list[Sequence[object]] = [("room", "x (m)", "y (m)", "yaw (deg)", *titles, "floor")]
     for goal in goals:
         x, y, yaw = goal.pose
         pose = (f"{x:.3f}", f"{y:.3f}", f"{math.degrees(yaw):.1f}") if goal.edited else ("", "", "")
-        rows.append((as_text(goal.room), *pose, goal.floor))
+        own = [one.cells for one in notes if one.room == goal.room and one.floor in ("", str(goal.floor))]
+        further = ("; ".join(cells[title] for cells in own if title in cells) for title in titles)
+        rows.append((as_text(goal.room, AT_LINE_START), *pose, *further, goal.floor))
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([("room", "x (m)", "y (m)", "yaw (deg)", "floor"), *rows])
+    csv.writer(text, lineterminator="\n").writerows(rows)
     return text.getvalue().encode()
 
 
@@ -109,6 +129,15 @@ def review_goals(site: Site) -> None:
             site_goals(site)
         except InputError as error:
             logger.warning("%s", error)
+
+
+def _rows(site: Site) -> list[Row]:
+    path = site.path / GOALS_FILE
+    return read_table(path, _COLUMNS, ("room", "x", "y")) if path.exists() else []
+
+
+def _room_cell(row: Row) -> str:
+    return from_text(row.text("room"), AT_LINE_START)
 
 
 def _middle(ground: Ground, own: Ints, here: Ints, tree: KDTree) -> int:
@@ -132,7 +161,7 @@ def _pose_at(ground: Ground, point: int) -> Pose2D:
 
 def _edited(row: Row, site: Site, goals: Sequence[Goal]) -> Goal:
     try:
-        named = goals_named(from_text(row.text("room")), site, goals)
+        named = goals_named(_room_cell(row), site, goals)
     except InputError as error:
         raise InputError(f"{row.where}: {error}") from None
     fitting = [goal for goal in named if not row.text("floor") or goal.floor == row.number("floor")]

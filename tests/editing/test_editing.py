@@ -1,5 +1,6 @@
 """Edits of the simulated flat, held to the rooms that it truly has."""
 
+import csv
 import io
 import json
 import shutil
@@ -365,3 +366,22 @@ def test_a_name_means_the_same_room_as_it_does_to_goto(surveyed):
     editor = Editor(surveyed).apply(NameArea(name="Living_Room", polygon=outline("office", surveyed)))
     assert editor.rooms.count("living room") == 1 and "Living_Room" not in editor.rooms
     assert "living room" not in editor.apply(Remove(room="living_room")).rooms
+
+
+def test_further_columns_of_the_goals_follow_their_rooms(site):
+    (site / "goals.csv").write_text(
+        "Dock;room;x;y;Notes\nA;Kitchen;;;left, by the fridge\nB;office\nC;bedroom\n"
+    )
+    Editor(site).apply(Rename(room="kitchen", name="galley"), Merge(rooms=("office",), into="bedroom")).save()
+    rows = csv.DictReader((site / "goals.csv").read_text().splitlines())
+    assert {row["room"]: (row["Dock"], row["Notes"]) for row in rows} == {
+        "galley": ("A", "left, by the fridge"),
+        "bedroom": ("B; C", ""),
+        "living room": ("", ""),
+    }
+
+
+def test_a_name_that_looks_like_a_comment_keeps_its_goal(site):
+    x, y, _ = goals(site)["office"]
+    Editor(site).apply(Rename(room="office", name="# 1"), MoveGoal(room="# 1", x=x + 0.3, y=y)).save()
+    assert goals(site)["# 1"].x == pytest.approx(x + 0.3, abs=1e-3)
