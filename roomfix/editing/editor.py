@@ -18,11 +18,12 @@ from roomfix.maps.ground import Ground
 from roomfix.navigation.goals import GOALS_FILE, Goal
 from roomfix.site.atomic import locked, previous_version
 from roomfix.site.folder import MANIFEST_FILE, checksum
+from roomfix.site.laser import check_is_site
 from roomfix.site.plans import FloorPlan
 from roomfix.site.provenance import Provenance
 from roomfix.site.site import Site
 from roomfix.site.timeline import Timeline
-from roomfix.site.writer import restore_site
+from roomfix.site.writer import restore_site, version_to_restore
 
 _NOTED_MOVE_M = 0.05
 
@@ -51,6 +52,7 @@ class Editor:
         # The revision is read first. If a writer comes between the two, saving is refused.
         self.revision = revision_of(path)
         self.site = Site.read(path)
+        check_is_site(self.site)
         _check_revision(self.site.path, revision)
 
     @cached_property
@@ -141,6 +143,7 @@ def can_undo_save(path: str | Path) -> bool:
 
 def undo_save(path: str | Path, revision: str | None = None, allow_untrusted: bool = False) -> None:
     """Brings back the version before the last save or survey. A second call undoes the first."""
+    version_to_restore(Path(path))  # Before the lock, which would make the folders of a mistyped path.
     with locked(Path(path)):
         _check_revision(Path(path), revision)
         restore_site(Path(path), allow_untrusted, [GOALS_FILE])

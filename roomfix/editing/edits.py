@@ -25,6 +25,8 @@ _SAME_GROUND_M = 0.4
 """Passes this close are in one room: a small robot's width and a wall's thickness add up to more."""
 _MARGIN_POINTS = 10
 """The path before and after a stretch. Other passes that lie nearer to that are beyond the stretch's ends."""
+_TWISTED_SHARE = 0.05
+"""Of an area. Less is a last corner that was meant to lie on the first. A design choice."""
 _MOST_PLAN_PIXELS = 40_000_000
 _LEAST_APART_M, _LEAST_APART_PIXELS = 0.5, 10
 
@@ -105,7 +107,7 @@ class NameStretch(_Edit):
 
     def applied_to(self, draft: Draft) -> Draft:
         if self.end <= self.start:
-            raise InputError("the stretch ends before it starts")
+            raise InputError(f"the stretch starts at {self.start:g} s, so it cannot end at {self.end:g} s")
         span = self._span(draft)
         points, frames = _during(draft, span, span.start + self.start, span.start + self.end)
         if not (points.any() or frames.any()):
@@ -319,8 +321,8 @@ def _with_other_passes(ground: Ground, stretch: Bools) -> Bools:
 
 def _on_floor(draft: Draft, floor: int) -> Bools:
     on_floor: Bools = draft.path.floors == floor
-    if not 0 <= floor < len(draft.site.floors):
-        raise InputError(f"{draft.site.path} has no floor {floor}: its {len(draft.site.floors)} count from 0")
+    if floor not in (floors := range(len(draft.site.floors))):
+        raise InputError(f"{draft.site.path} has no floor {floor}, only {', '.join(map(str, floors))}")
     return on_floor
 
 
@@ -329,8 +331,19 @@ def _inside(draft: Draft, floor: int, polygon: tuple[Point, ...]) -> Bools:
 
     if len(polygon) < 3:
         raise InputError("an area needs three corners or more")
+    if _is_twisted(polygon):
+        raise InputError("the area's sides cross each other: give its corners in their order around it")
     inside: Bools = _on_floor(draft, floor) & Polygon(polygon).contains_points(draft.path.positions)
     return inside
+
+
+def _is_twisted(polygon: tuple[Point, ...]) -> bool:
+    """Whether parts of it run opposite ways round, as in a figure of eight: winding numbers on a grid."""
+    corners = np.array(polygon)
+    x, y = np.linspace(corners.min(axis=0), corners.max(axis=0), 42)[1:-1].T
+    bearings = np.angle(as_complex(corners) - np.add.outer(x, 1j * y).reshape(-1, 1))
+    windings = np.round(wrap(np.diff(bearings, append=bearings[:, :1])).sum(axis=1) / (2 * np.pi))
+    return bool(min((windings > 0).sum(), (windings < 0).sum()) > _TWISTED_SHARE * (windings != 0).sum())
 
 
 def _goal(draft: Draft, name: str, floor: int) -> Goal:

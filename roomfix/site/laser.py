@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from roomfix.core.errors import OverwriteError, SettingsError, SiteError
+from roomfix.core.errors import InputError, OverwriteError, SettingsError, SiteError
 from roomfix.core.settings.laser import HEADS, LaserSettings, RangerSettings
 from roomfix.laser.calibration import LaserCalibration
 from roomfix.site.atomic import locked
@@ -22,6 +22,11 @@ REPORT_FILE = "report.html"
 
 def is_calibration(site: Site) -> bool:
     return site.has(LaserCalibration)
+
+
+def check_is_site(site: Site) -> None:
+    if is_calibration(site):
+        raise InputError(f"{site.path} is no site but a laser calibration: see {site.path / REPORT_FILE}")
 
 
 def check_target_kind(path: Path, calibration: bool, replace: bool) -> None:

@@ -74,6 +74,14 @@ def write_site(
         )
 
 
+def version_to_restore(path: Path) -> Path:
+    if not (version := previous_version(path.resolve())):
+        if not (path / MANIFEST_FILE).is_file():
+            raise SiteError(f"{path} is no site, and has no previous version")
+        raise SiteError(f"{path} has no previous version: one is kept from its first change on")
+    return version
+
+
 def restore_site(path: Path, allow_untrusted: bool = False, editable: Collection[str] = ()) -> None:
     """Exchanges a site and its reports with their previous version.
 
@@ -81,8 +89,7 @@ def restore_site(path: Path, allow_untrusted: bool = False, editable: Collection
     """
     target = path.resolve()
     with locked(path):
-        if not (version := previous_version(target)):
-            raise SiteError(f"{path} has no previous version: one is kept from its first change on")
+        version = version_to_restore(path)
         previous, current = Site.read(version / target.name), None
         # A site that was deleted, or whose manifest is damaged, is the one most in need of restoring.
         with suppress(SiteError):

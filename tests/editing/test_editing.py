@@ -202,6 +202,9 @@ def test_the_second_of_two_editors_is_refused(site):
         (MoveGoal(room="office", floor=1, x=0, y=0), "no goal on floor 1"),
         (NameArea(name="x", polygon=((50, 50), (51, 50), (51, 51))), "does not pass"),
         (NameArea(name="x", floor=3, polygon=((0, 0), (9, 0), (9, 9))), "no floor 3"),
+        (NameArea(name="x", polygon=((0, 0), (4, 0), (0, 4), (4, 4))), "sides cross"),
+        (Split(room="kitchen", name="x", polygon=((0, 0), (3, 0), (1, 4), (2, 4))), "sides cross"),
+        (NameStretch(name="x", start=10, end=10), "cannot end at 10 s"),
         (NamePoints(name="x", first=0, last=10**6), "has the points"),
         (NameStretch(name="x", start=900, end=950), "lasts"),
         (NameStretch(name="x", start=0, end=5, recording="tour"), "made from survey"),
@@ -385,3 +388,30 @@ def test_a_name_that_looks_like_a_comment_keeps_its_goal(site):
     x, y, _ = goals(site)["office"]
     Editor(site).apply(Rename(room="office", name="# 1"), MoveGoal(room="# 1", x=x + 0.3, y=y)).save()
     assert goals(site)["# 1"].x == pytest.approx(x + 0.3, abs=1e-3)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_area_may_be_concave_and_end_just_past_its_first_corner(surveyed, order):
+    corners = [(0, 0), (8, 0), (8, 3), (3, 3), (3, 7), (0, 7), (0.1, -0.1)][::order]
+    editor = Editor(surveyed).apply(NameArea(name="x", polygon=corners))
+    expected = (editor.ground.positions < 3).any(axis=1)
+    assert np.array_equal(editor.ground.rooms == editor.rooms.index("x"), expected)
+
+
+def test_what_is_no_site_is_called_that_and_nothing_is_made(released, capsys):
+    laser, mistyped = released.with_name("laser"), released.with_name("sties") / "flat"
+    for command in (
+        ["rooms", "remove", laser, "hall"],
+        ["doctor", BAGS / "run", "--site", laser],
+        ["restore", mistyped],
+        ["restore", BAGS / "run"],
+    ):
+        assert roomfix(*command) == 1
+        assert "is no site" in capsys.readouterr().err
+    assert not mistyped.parent.exists()
+
+
+@pytest.mark.parametrize("command", ["merge --into hall", "label hall --from 1:75 --to 200"])
+def test_a_mistyped_command_is_refused(site, command):
+    verb, *arguments = command.split()
+    assert roomfix("rooms", verb, site, *arguments) == 1

@@ -40,12 +40,15 @@ def command(
     from roomfix.diagnosis.remarks import Level
     from roomfix.io.output import Result
     from roomfix.io.parameters import write_parameters
+    from roomfix.site.laser import check_is_site
     from roomfix.site.site import Site
 
     # Naming one file as both --robot and --out asks for that file to be amended.
     if out and not parameters.is_from(out):
         check_outputs([out], Result.CHECKED_ROBOT_FILE, replace, [bag])
     opened = Site.open(site) if site else None
+    if opened:
+        check_is_site(opened)
     checkup = examine_bag(bag, robot, progress, opened) if bag else _listen(robot, seconds, namespace, opened)
     _show(checkup)
     problems = [remark for remark in checkup.remarks if remark.level is Level.PROBLEM]

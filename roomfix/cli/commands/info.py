@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from roomfix.cli.console import quoted, say, say_json
-from roomfix.core.errors import InputError
 
 if TYPE_CHECKING:
     from roomfix.report.summary import Summary
@@ -24,12 +23,11 @@ def command(
     from roomfix.maps.ground import Ground
     from roomfix.navigation.goals import review_goals
     from roomfix.report.summary import Grade, summarize
-    from roomfix.site.laser import REPORT_FILE, is_calibration
+    from roomfix.site.laser import check_is_site
     from roomfix.site.site import Site
 
     opened = Site.read(site)
-    if is_calibration(opened):
-        raise InputError(f"{site} is no site but a laser calibration: see {site / REPORT_FILE}")
+    check_is_site(opened)
     opened.check_manifest()
     review_goals(opened)
     summary, recordings = summarize(opened), opened.manifest.made.get("drives", [])

@@ -39,6 +39,8 @@ def merge(
     """Make one room of several. The goal stays where it was."""
     from roomfix.editing import Merge
 
+    if into and not rooms:
+        raise SettingsError(f"name the rooms that are to be merged into {into}")
     _save(site, *([Merge(rooms=tuple(rooms), into=into or rooms[0])] if rooms else []))
 
 
@@ -108,7 +110,7 @@ def _save(site: Path, *edits: Edit | NameFromTable) -> None:
 
 def _seconds(text: str) -> float:
     parts = _numbers(text.split(":"))
-    if not 1 <= len(parts) <= 3 or min(parts) < 0:
+    if not 1 <= len(parts) <= 3 or min(parts) < 0 or max(parts[1:], default=0) >= 60:
         raise SettingsError(f"a time is in seconds or in minutes and seconds, as in 85 or 1:25, not {text!r}")
     return float(sum(part * 60**power for power, part in enumerate(reversed(parts))))
 
