@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -11,6 +12,7 @@ import numpy as np
 from roomfix.core.arrays import Bools, Floats, Ints
 from roomfix.core.errors import InputError
 from roomfix.core.geometry import Pose2D, turned, wrap
+from roomfix.core.names import room_meant
 from roomfix.core.readings import ReferencePose, RoomLabel
 from roomfix.core.results import UNKNOWN
 from roomfix.core.settings.evaluation import EvaluationSettings
@@ -23,6 +25,8 @@ OTHER_FLOOR = 1.5
 """Metres of height."""
 _SAME_INSTANT = 1e-3
 _ELLIPSE_95 = -2 * math.log(0.05)
+_LAST_LABEL_S = 86_400.0
+"""How long a reference's last room may hold on. A run that starts later is on another clock."""
 _MAX_ROOM_STAMPS = 1_000_000
 _LEAST_SPREAD_M = 0.5
 """Positions that lie closer together than this tell no rotation, so the headings must."""
@@ -106,6 +110,16 @@ class RoomScore:
         """In percent. Unknown counts as wrong, unless the reference says so too."""
         pairs = zip(self.truth, self.answers, strict=True)
         return 100 * _mean(np.array([true != answer for true, answer in pairs]))
+
+    @property
+    def renamed(self) -> dict[str, str]:
+        """For each true room that the run never names, the commonest answer, if that is no true name."""
+        unnamed, names = set(self.truth) - set(self.answers), set(self.truth)
+        commonest: dict[str, str] = {}
+        for (true, answer), _ in Counter(zip(self.truth, self.answers, strict=True)).most_common():
+            if true in unnamed and answer != UNKNOWN:
+                commonest.setdefault(true, answer)
+        return {true: answer for true, answer in commonest.items() if answer not in names}
 
 
 @dataclass(frozen=True)
@@ -203,11 +217,13 @@ def _scored_stamps(run: Run, truth: Run, settings: EvaluationSettings) -> Floats
     if not len(stamps):
         raise InputError("the reference holds neither poses nor rooms")
     answered = np.concatenate([_stamps(run.poses or ()), _stamps(run.rooms or ())])
-    # The last room label holds on, so without poses the truth has no end.
-    end = stamps[-1] if truth.poses else math.inf
+    end = stamps[-1] if truth.poses else stamps[-1] + _LAST_LABEL_S
     if len(answered) and (answered.max() < stamps[0] - STALE or answered.min() > end + STALE):
         apart = abs(answered.min() - stamps[0])
-        raise InputError(f"the estimate and the reference start {apart:.0f} s apart and never overlap")
+        raise InputError(
+            f"the estimate and the reference start {apart:.0f} s apart and never overlap: "
+            "they must share a clock"
+        )
     if not truth.poses and (len(stamps) == 1 or np.median(np.diff(stamps)) > STALE):
         # Labels that mark only the changes are sampled evenly.
         end = max(stamps[-1], answered.max(initial=0))
@@ -243,7 +259,11 @@ def _score_rooms(run: Run, truth: Run, stamps: Floats) -> RoomScore:
     ]
     if not pairs:
         raise InputError("no room label falls within the scored time: are the stamps in seconds?")
-    return RoomScore(*zip(*pairs, strict=True))
+    true, answers = zip(*pairs, strict=True)
+    # A site keeps one spelling of a name, and a reference may have another.
+    unmatched = set(answers) - set(true)
+    spelt = {name: room_meant(name, unmatched) or name for name in set(true) - set(answers)}
+    return RoomScore([spelt.get(name, name) for name in true], answers)
 
 
 def _newest(given: Floats, asked: Floats, lasting: float) -> Ints:

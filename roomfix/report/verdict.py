@@ -16,6 +16,7 @@ from roomfix.report.scoring import STALE, Score, ellipse_radii
 
 _IMPLIED = {"max_lost": 25.0, "max_wrong_floor": 5.0}
 """Errors are taken over the poses given, so limits on them alone would pass a run that is mostly lost."""
+_MOST_RENAMED = 3
 _LEAST_INSIDE = 80.0
 """Percent of true positions in the 95 % ellipse. Errors are correlated, so a short run may fall this low."""
 
@@ -75,9 +76,13 @@ def run_metrics(run: Run) -> list[Metric]:
 
 def advice(score: Score) -> list[str]:
     """What is wrong whatever accuracy is needed, or else that nothing is."""
+    lines = [
+        f"The run says {answer} where the reference says {true}, which counts as wrong. "
+        "If that room was renamed, rename it in the reference too."
+        for true, answer in (score.rooms.renamed if score.rooms else {}).items()
+    ][:_MOST_RENAMED]
     if not (poses := score.poses):
-        return []
-    lines = []
+        return lines
     if poses.lost > _IMPLIED["max_lost"]:
         lines.append(
             "Much of the run has no pose. If that is at its start, give localize a --start-pose, "

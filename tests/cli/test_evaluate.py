@@ -96,3 +96,23 @@ def test_runs_without_a_reference_are_plotted(out, capsys):
     assert (status, runs["run"]["lost_percent"], runs["lost"]["lost_percent"]) == (0, 0, 100)
     assert runs["lost"]["first_pose_after_s"] is None
     assert (out / "evaluation.html").read_text(encoding="utf-8").count("data:image/png") == 3
+
+
+def scored_rooms(folder, capsys, run, reference):
+    for name, rows in (("run.rooms.csv", run), ("truth.csv", reference)):
+        (folder / name).write_text("stamp,room\n" + "".join(f"{stamp},{room}\n" for stamp, room in rows))
+    return evaluate(capsys, folder / "run.rooms.csv", folder / "truth.csv")
+
+
+def test_rooms_are_scored_in_any_spelling_and_a_rename_is_pointed_out(tmp_path, capsys):
+    run = [(second, "living room" if second < 15 else "study") for second in range(20)]
+    truth = [(second, "Living_Room" if second < 15 else "office") for second in range(20)]
+    printed = scored_rooms(tmp_path, capsys, run, truth)[1]
+    assert "wrong rooms 25.0 %" in printed
+    assert "says study where the reference says office" in printed
+
+
+def test_a_room_table_on_another_clock_is_refused(tmp_path, capsys):
+    run = [(1_700_000_000 + second, "hall") for second in range(20)]
+    status, _, errors = scored_rooms(tmp_path, capsys, run, [(0, "hall")])
+    assert status == 2 and "share a clock" in errors
