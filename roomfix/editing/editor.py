@@ -84,6 +84,11 @@ class Editor:
         return self._draft.goals
 
     @property
+    def goals_error(self) -> str:
+        """Why `goals.csv` cannot be read, if it cannot. `goals` are then the survey's."""
+        return self._draft.goals_error
+
+    @property
     def plans(self) -> Mapping[int, FloorPlan]:
         return self._draft.plans
 

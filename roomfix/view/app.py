@@ -54,7 +54,10 @@ class Page:
             ros.run()
 
     def _given(self) -> Json:
-        recordings = [{"name": one.name, "isBag": one.is_bag} for one in self.recordings.all]
+        recordings = [
+            {"name": one.name, "label": self.recordings.label(one), "isBag": one.is_bag}
+            for one in self.recordings.all
+        ]
         return {"hasSite": self.site is not None, "recordings": recordings}
 
     def _frame(self, bag: int, stamp: float) -> Response:

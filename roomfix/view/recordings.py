@@ -41,6 +41,11 @@ class Recordings:
             raise InputError(f"there is no recording number {number}")
         return self.all[number]
 
+    def label(self, recording: GivenRecording) -> str:
+        """Its name, and its folder if it takes that to tell it from another."""
+        alike = sum((one.name, one.is_bag) == (recording.name, recording.is_bag) for one in self.all)
+        return str(recording.path.parent / recording.name) if alike > 1 else recording.name
+
     def bags_named(self, name: str) -> list[GivenRecording]:
         return [one for one in self.all if one.is_bag and one.name == name]
 

@@ -33,7 +33,7 @@ class RunApi:
         self, site: Path, recordings: Recordings, settings: LocalizerSettings, references: Sequence[Path]
     ) -> None:
         self._site, self._recordings, self._settings = site, recordings, settings
-        self._references = {run_name(path): path for path in references}
+        self._references = _by_run(references, {one.name for one in recordings.all})
         self._open: dict[int, OpenRun] = {}
         self._opening = Lock()
 
@@ -52,8 +52,6 @@ class RunApi:
         """A run that is open stays so, unless the site has changed since."""
         wanted, site = self._recordings.numbered(recording), Site.read(self._site)
         reference = self._references.get(wanted.name)
-        if len(self._references) == len({one.name for one in self._recordings.all}) == 1:
-            (reference,) = self._references.values()
         with self._opening:
             if (run := self._open.pop(recording, None)) and run.site != site:
                 run.close()
@@ -104,6 +102,19 @@ class RunApi:
         if not (run := self._open.get(recording)):
             raise InputError("this run is no longer open: choose it again")
         return run
+
+
+def _by_run(references: Sequence[Path], runs: set[str]) -> dict[str, Path]:
+    """One of each make a pair whatever their names."""
+    if len(references) == len(runs) == 1:
+        return dict(zip(runs, references, strict=True))
+    for path in references:
+        if run_name(path) not in runs:
+            given = ", ".join(sorted(runs)) or "none"
+            raise InputError(
+                f"the reference {path} must have the name of its run: the runs given are {given}"
+            )
+    return {run_name(path): path for path in references}
 
 
 def _thinned(items: Sequence[Item]) -> Sequence[Item]:

@@ -12,6 +12,7 @@ from starlette.routing import Route
 from roomfix.core.errors import InputError
 from roomfix.editing import Edit, Editor, can_undo_save, revision_of, summarize, undo_save
 from roomfix.magnetic.field_map import FieldMap
+from roomfix.report.summary import Assessment, Grade
 from roomfix.site.site import Site
 from roomfix.view.layers import field_layer, landmark_layer
 from roomfix.view.recordings import Recordings
@@ -49,7 +50,7 @@ class SiteApi:
             "hasField": site.has(FieldMap),
             "hasLandmarks": site.has(LandmarkMap),
             "verdict": summary.verdict,
-            "findings": summary.findings,
+            "findings": [*_goals_findings(editor), *summary.findings],
             "contents": summary.contents,
             "roomFigures": summary.rooms,
             "weak": weak_shapes(summary.weak),
@@ -92,6 +93,12 @@ class SiteApi:
         if self._editor.revision != revision_of(self._path):
             self._editor = Editor(self._path)
         return self._editor
+
+
+def _goals_findings(editor: Editor) -> list[Assessment]:
+    advice = "Until that is mended, no robot can be sent to a room, and the map shows the survey's goals"
+    reason = f"The goals cannot be read: {editor.goals_error}"
+    return [Assessment(Grade.USABLE, reason, advice)] if editor.goals_error else []
 
 
 def _editable(editor: Editor) -> Json:

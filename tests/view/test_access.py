@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import shutil
 import socket
 from urllib.parse import urlsplit
 
@@ -10,6 +11,7 @@ import pytest
 from browsing import viewing
 
 from roomfix.cli.main import main
+from roomfix.io.runs import write_run
 from roomfix.maps.ground import Ground
 from roomfix.site.site import Site
 from roomfix.site.writer import write_site
@@ -106,3 +108,25 @@ def test_the_command_names_what_it_cannot_use(site, tmp_path, capsys):
         ):
             assert main(["view", *map(str, arguments)]) == 1
             assert complaint in capsys.readouterr().err
+
+
+def test_it_tells_runs_of_one_name_apart_and_says_that_goals_do_not_fit(site, tmp_path):
+    site = shutil.copytree(site, tmp_path / "site")
+    (site / "goals.csv").write_text("room,x,y\nkitchen,50,50\n")
+    for folder in ("before", "after"):
+        write_run(tmp_path / folder, "run", [])
+    with viewing(site, tmp_path / "before", tmp_path / "after") as address:
+        given, shown = (json.loads(ask(address, f"/api/{path}").content) for path in ("given", "site"))
+    assert [one["label"] for one in given["recordings"]] == [
+        f"{tmp_path}/before/run",
+        f"{tmp_path}/after/run",
+    ]
+    assert "line 2: that is not in kitchen" in shown["findings"][0]["reason"]
+
+
+def test_a_reference_of_no_run_is_refused(site, tmp_path, capsys):
+    for name in ("east", "west"):
+        write_run(tmp_path, name, [])
+    (reference := tmp_path / "mocap.txt").touch()
+    assert main(["view", str(site), str(tmp_path), "--reference", str(reference), "--port=0"]) == 1
+    assert "the runs given are east, west" in capsys.readouterr().err

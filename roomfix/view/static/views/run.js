@@ -30,8 +30,8 @@ export function runView(page, signal) {
     0,
     recordings.findIndex(({ name }) => !siteMap.site.recordings.includes(name)),
   );
-  const options = recordings.map(({ name, isBag }, value) =>
-    h("option", { value }, `${name} (${isBag ? "bag" : "result"})`),
+  const options = recordings.map(({ label, isBag }, value) =>
+    h("option", { value }, `${label} (${isBag ? "bag" : "result"})`),
   );
   const choice = h("select", { ariaLabel: "Run", onchange: open }, options);
   choice.value = chosen;
