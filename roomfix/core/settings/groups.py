@@ -60,5 +60,5 @@ def fill(group: type[Group], values: Mapping[str, Any]) -> Group:
     except ValidationError as error:
         first = error.errors()[0]
         name = str(first["loc"][0]) if first["loc"] else ""
-        why = "too few values" if first["type"] == "missing" else first["msg"]
+        why = "too few values" if first["type"] == "missing" else first["msg"].removeprefix("Value error, ")
         raise SettingsError(f"{name} cannot be {values[name]!r}: {why}" if name in values else why) from None
