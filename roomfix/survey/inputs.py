@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from roomfix.core.errors import InputError
-from roomfix.core.names import check_rooms
+from roomfix.core.names import check_rooms, name_key
 from roomfix.core.progress import Progress, silently
 from roomfix.core.readings import MagneticField, PendingFrame, ReferencePose
 from roomfix.core.settings.robot import RobotSettings
@@ -101,7 +101,18 @@ def read_drives(
                     f"{lack}: name a topic with --odom-topic or --reference-topic; {describe_topics(bag)}"
                 )
             logger.warning("%s, so it adds rooms but no positions", lack)
-    return on_floors(drives)
+    return on_floors(with_one_spelling(drives))
+
+
+def with_one_spelling(drives: Sequence[Drive]) -> list[Drive]:
+    """Labels are typed anew at each door, so those that differ only in case or underscores are one room."""
+    labels = [label for drive in drives for label in drive.log.labels]
+    first = {name_key(label.room): label.room for label in reversed(labels)}
+
+    def respelt(log: Log) -> Log:
+        return replace(log, labels=[replace(label, room=first[name_key(label.room)]) for label in log.labels])
+
+    return [replace(drive, log=respelt(drive.log)) for drive in drives]
 
 
 def spans(drives: Sequence[Drive]) -> list[Span]:
