@@ -43,6 +43,7 @@ class Recognizer:
         self._encoder = Encoder(network, self._settings.threads)
         self._cached = FeatureCache(self._encode)
         self._room_model = room_model
+        self.names_rooms = room_model is not None
         self._places = places
         self._verifier = Verifier(landmarks) if landmarks else None
         self._tails = TailClassifier(tails, self._settings.threads) if tails else None

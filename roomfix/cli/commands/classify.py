@@ -16,14 +16,14 @@ from roomfix.cli.options import with_settings
 from roomfix.cli.overwriting import Replace, check_outputs
 from roomfix.core.errors import InputError
 from roomfix.core.readings import Frame
-from roomfix.core.results import UNKNOWN
+from roomfix.core.results import UNKNOWN, Sighting
 from roomfix.core.settings.recognizer import RecognizerSettings
 from roomfix.io.parameters import Parameters
 
-_SURE = 0.8
-"""The confidence above which the manual counts an answer as a confident one."""
-
 log = logging.getLogger(__name__)
+
+_DOUBTFUL = 0.5
+"""Below this confidence, a name is worth checking. A design choice."""
 
 
 @with_settings
@@ -49,18 +49,23 @@ def command(
         if out.suffix.lower() in ENDINGS | VIDEO_ENDINGS:
             raise InputError(f"--out {out} is the name of a picture or a video: name a .csv file")
     recognizer = Site.open(site).recognizer(settings)
+    if not recognizer.names_rooms:
+        raise InputError(
+            f"{site} has no pictures of named rooms: name them with `roomfix rooms label`, "
+            "or give photos to `roomfix survey --add`"
+        )
 
-    def classified() -> Iterator[tuple[str, str, float]]:
+    def classified() -> Iterator[tuple[str, Sighting]]:
         for file in progress(files, "Classifying"):
             try:
                 for name, frame in _named_frames(file, recognizer.short_side):
-                    sighting = recognizer.judge(recognizer.glimpse(frame))
-                    yield name, sighting.room, sighting.confidence
+                    yield name, recognizer.judge(recognizer.glimpse(frame))
             except InputError as error:
                 log.warning("skipped %s", error)
 
     with lean():
-        rows = list(classified())
+        seen = list(classified())
+    rows = [(name, sighting.room, sighting.confidence) for name, sighting in seen]
     if not rows:
         raise InputError(f"no readable photo or video in {', '.join(map(str, paths))}")
     if out is None:
@@ -70,10 +75,32 @@ def command(
         with replacing(out, Result.PHOTO_ROOMS) as file:
             write_photo_rooms(file, rows)
         remark(f"Wrote {out}")
-    sure = sum(room != UNKNOWN and confidence >= _SURE for _, room, confidence in rows)
-    remark(f"Of {len(rows)} pictures, {sure} got a room with a confidence of {_SURE} or more.")
-    if sure < len(rows):
-        remark("If the others show surveyed rooms, teach the site such pictures with `roomfix survey --add`.")
+    for line in _summary([sighting for _, sighting in seen]):
+        remark(line)
+
+
+def _summary(sightings: list[Sighting]) -> list[str]:
+    """How many pictures were named, and a remedy for each cause of the rest."""
+    named = [sighting for sighting in sightings if sighting.room != UNKNOWN]
+    useless = sum(not len(sighting.scores) for sighting in sightings)
+    causes = {
+        f"Named with a confidence under {_DOUBTFUL}": (
+            sum(sighting.confidence < _DOUBTFUL for sighting in named),
+            "They fit several rooms, or none well. Teach those that are wrong with `roomfix survey --add`",
+        ),
+        "Unknown, because they match no surveyed room": (
+            len(sightings) - len(named) - useless,
+            "If roomfix should know those places, teach them with `roomfix survey --add`",
+        ),
+        "Unknown, because they are dark, blank or blurred": (
+            useless,
+            "Take them again, in more light and with a still camera",
+        ),
+    }
+    return [
+        f"Named a room in {len(named)} of {len(sightings)} pictures.",
+        *(f"{cause}: {count}. {remedy}." for cause, (count, remedy) in causes.items() if count),
+    ]
 
 
 def _named_frames(file: Path, short_side: int) -> Iterator[tuple[str, Frame]]:
