@@ -216,7 +216,7 @@ def add_camera(
     result.parts += vision.parts
     result.parts += [fit_view_model(part) for part in vision.parts if isinstance(part, PlaceIndex)]
     result.made["camera"] = vision.made
-    for line in vision.summary:
-        (result.changes if line.startswith("Added") else result.summary).append(line)
+    result.changes += vision.changes
+    result.summary += vision.details
     result.sections += vision.sections
     return True

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from torchvision.transforms import v2
 
 from roomfix.core.arrays import Image
 from roomfix.training.loop import Batch, Examples
+from roomfix.training.outliers import OUTLIERS, outlier
 from roomfix.vision.encoder import InputTransform
 
 PLAIN_SHARE = 0.3
@@ -38,12 +40,17 @@ class Pictures:
     def room_count(self) -> int:
         return 1 + max(picture.room for picture in (*self.learned, *self.held))
 
-    def examples(self, mixed: bool = False) -> tuple[Examples, Examples]:
-        """Those to learn from, and those held. `mixed` adds RandAugment, erasing, mixup and CutMix."""
+    def examples(self, mixed: bool = False, outliers: bool = False) -> tuple[Examples, Examples]:
+        """Those to learn from, and those held.
+
+        `mixed` adds RandAugment, erasing, mixup and CutMix. `outliers` adds a class after the last room.
+        """
         mixer = _Mixer(self.room_count) if mixed else None
 
         def augmented(chosen: list[int]) -> Batch:
             pictures = [self._copied(self.learned[at]) for at in chosen]
+            if outliers:
+                pictures += map(self._outlier, chosen[: math.ceil(OUTLIERS.share * len(chosen))])
             if mixer:
                 return mixer.blend(*self.batch([mixer.distort(picture) for picture in pictures]))
             return self.batch(pictures)
@@ -56,6 +63,10 @@ class Pictures:
     def batch(self, pictures: Sequence[Picture]) -> Batch:
         inputs = np.concatenate([self.transform.as_input(picture.image) for picture in pictures])
         return torch.from_numpy(inputs), torch.tensor([picture.room for picture in pictures])
+
+    def _outlier(self, at: int) -> Picture:
+        random = np.random.default_rng(int(torch.randint(2**31, ())))
+        return self._copied(Picture(outlier(self.learned[at].image, random), self.room_count))
 
     def _copied(self, picture: Picture) -> Picture:
         if torch.rand(()) < PLAIN_SHARE:

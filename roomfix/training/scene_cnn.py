@@ -2,7 +2,7 @@
 Localization": eight convolutions, six poolings, four dropouts and two dense layers, trained from scratch.
 
 The text gives no widths, so these are ours. So are the batch norms, without which it hardly learns from
-a few hundred pictures.
+a few hundred pictures, and the outlier exposure, without which it cannot tell another building.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from roomfix.training.loop import Group, Trainer, TrainingResult
 from roomfix.training.pictures import Pictures
 from roomfix.training.stages import Stages, transform_for
 
-EPOCHS = 200
+EPOCHS = 150
 _RATE = 2e-3
 _DENSE = 256
 _LEVELS = {"mean": [0.45] * 3, "std": [0.25] * 3}
@@ -41,7 +41,7 @@ class SceneCnn(Stages):
         )
         with torch.no_grad():
             inputs = self.eval().last(self.middle(self.early(self.blank()))).numel()
-        self.dense = nn.Sequential(nn.Flatten(), nn.Linear(inputs, _DENSE), nn.ReLU())
+        self.dense = nn.Sequential(nn.Flatten(), nn.Linear(inputs, _DENSE), nn.BatchNorm1d(_DENSE), nn.ReLU())
 
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
         early = self.early(image)
@@ -61,8 +61,10 @@ class _Classifier(nn.Module):
 
 
 def train_scene_cnn(network: SceneCnn, pictures: Pictures, trainer: Trainer) -> TrainingResult:
-    model = _Classifier(network, pictures.room_count).train()
-    return trainer.fit(model, [Group(model.parameters(), _RATE)], *pictures.examples(), "Training the CNN")
+    model = _Classifier(network, pictures.room_count + 1).train()
+    return trainer.fit(
+        model, [Group(model.parameters(), _RATE)], *pictures.examples(outliers=True), "Training the CNN"
+    )
 
 
 def _convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> list[nn.Module]:

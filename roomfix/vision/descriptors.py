@@ -16,7 +16,6 @@ from roomfix.vision.features import Features, unit
 _MOST_SAMPLES = 2400
 _MOST_COMPONENTS = 2048
 _REDUCED_COMPONENTS = 768
-_SHRINKAGE = 0.5
 
 
 @dataclass(frozen=True)
@@ -30,20 +29,24 @@ class Whitening:
         return unit(rows @ self.projection).reshape(*vectors.shape[:-1], -1)
 
     @classmethod
-    def fit(cls, vectors: Floats, size: int = 256) -> Whitening:
-        """`vectors` is views x copies x components. With one copy this is plain, shrunk PCA whitening."""
+    def fit(cls, vectors: Floats, size: int = 256, shrinkage: float = 0.5) -> Whitening:
+        """`vectors` is views x copies x components. With one copy this is plain, shrunk PCA whitening.
+
+        `shrinkage` times the mean variance is added to each variance of the scatter.
+        """
         from scipy import linalg
 
         views, copies, components = vectors.shape
         if components > _MOST_COMPONENTS:
             basis = principal_axes(vectors.reshape(-1, components), _REDUCED_COMPONENTS)
-            reduced = cls.fit((vectors.reshape(-1, components) @ basis).reshape(views, copies, -1), size)
+            short = (vectors.reshape(-1, components) @ basis).reshape(views, copies, -1)
+            reduced = cls.fit(short, size, shrinkage)
             return cls(vectors.mean(axis=(0, 1)), basis @ reduced.projection)
         centres = vectors.mean(axis=1)
         mean = centres.mean(axis=0)
         nuisance = (vectors - (centres[:, None] if copies > 1 else mean)).reshape(-1, components)
         scatter = nuisance.T @ nuisance / len(nuisance)
-        scatter.flat[:: components + 1] += _SHRINKAGE * scatter.trace() / components + 1e-12
+        scatter.flat[:: components + 1] += shrinkage * scatter.trace() / components + 1e-12
         root = linalg.cholesky(scatter, lower=True)
         spread = linalg.solve_triangular(root, (centres - mean).T, lower=True).T
         axes = principal_axes(spread, size)

@@ -73,6 +73,8 @@ class Network:
     trunk: bool = False
     """It ends early, and tails go on from its last activations."""
     pca: ChannelPca | None = None
+    outlier_prototype: Floats | None = None
+    """The mean direction of the summaries of synthetic outliers, if it was trained to tell those apart."""
 
 
 class Encoder:

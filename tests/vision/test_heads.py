@@ -102,14 +102,14 @@ def test_int8_is_refused_only_where_it_does_harm():
 def test_a_visit_redoes_its_room_and_only_adds_to_the_corridor():
     earlier = views_of([0] * 10 + [1] * 10, drive=0, x=np.arange(20.0))
     visit = views_of([1] * 8 + [2] * 12, drive=0)
-    views, note = merge(earlier, ["office", "hall"], visit, ["attic", "hall", "office"], None)
+    views, note = merge(earlier, ["office", "hall"], visit, ["attic", "hall", "office"])
     assert np.bincount(views.rooms + 1).tolist() == [10, 0, 18, 12]
     assert views.placed.sum() == 20 and set(views.drives[20:]) == {1}
-    assert note.endswith("redone: office")
+    assert note.endswith("Learned anew: office")
 
 
 def test_a_few_photos_do_not_wipe_out_a_room():
-    views, _ = merge(views_of([0] * 20), ["hall"], views_of([0] * 3), ["hall"], None)
+    views, _ = merge(views_of([0] * 20), ["hall"], views_of([0] * 3), ["hall"])
     assert views.rooms.tolist() == [0] * 23
 
 
@@ -129,6 +129,37 @@ def test_every_room_is_left_out_once(tuned):
         set(views.rooms[held]) - set(views.rooms[learned]) for learned, held in room_splits(views, tuned)
     ]
     assert sorted(room for rooms in absent for room in rooms) == [0, 1, 2, 3, 4]
+
+
+def test_a_corridor_is_known_from_its_other_end_by_its_mirrored_views():
+    ahead, back = views_of(np.arange(2).repeat(20)), views_of(np.arange(2, 4).repeat(20), seed=2)
+    model, _ = fit_rooms(dataclasses.replace(ahead, mirrors=back.features[:, :2]), 2, False, silently)
+    scores, _ = classified(model, views_of(np.arange(2, 4).repeat(20), seed=3))
+    assert np.mean(scores.argmax(axis=1) == ahead.rooms) >= 0.9
+
+
+@pytest.mark.parametrize(
+    ("second", "heading", "room"), [(np.pi, 0.2, 0), (np.pi, 3.0, 1), (np.nan, 3.0, None)]
+)
+def test_the_compass_tells_twin_rooms_apart_unless_one_has_no_headings(second, heading, room):
+    twins = dataclasses.replace(
+        views_of([0] * 40), rooms=np.arange(2).repeat(20), headings=np.repeat([0.0, second], 20)
+    )
+    model, _ = fit_rooms(twins, 2, False, silently)
+    later = views_of([0] * 20, seed=2).features
+    scores = np.mean([model.classify(later[at, 0], heading)[0] for at in range(20)], axis=0)
+    assert scores.max() < 0.7 if room is None else scores[room] > 0.8
+
+
+def test_a_frame_like_the_outlier_prototype_is_unknown_although_it_matches_a_place():
+    views, later = views_of(np.arange(4).repeat(40)), views_of(np.arange(4).repeat(20), seed=2)
+    prototype = np.eye(24)[0]
+    summaries = later.features.summary + 8 * prototype
+    odd = dataclasses.replace(later, features=dataclasses.replace(later.features, summary=summaries))
+    plain, _ = fit_rooms(views, 4, True, silently)
+    exposed, _ = fit_rooms(views, 4, True, silently, prototype)
+    assert classified(exposed, later)[1].mean() > 0.8
+    assert classified(exposed, odd)[1].mean() < 0.1 < classified(plain, odd)[1].mean()
 
 
 def test_patches_verify_a_shifted_view_and_not_a_shuffled_one():

@@ -17,7 +17,13 @@ from roomfix.core.readings import Frame
 from roomfix.io.photos import read_photo
 from roomfix.sim.photos import write_photos
 from roomfix.site.site import Site
+from roomfix.training.outliers import dead_leaves
+from roomfix.vision.encoder import Encoder, Network
+from roomfix.vision.features import unit
+from roomfix.vision.rooms import RoomModel
 from roomfix.vision.views import Views
+
+CONFETTI = np.random.default_rng(0).integers(0, 256, (30, 40, 3), np.uint8).repeat(8, 0).repeat(8, 1)
 
 
 def share_right(site, *folders):
@@ -46,8 +52,7 @@ def test_a_narrower_darker_and_tinted_camera_is_served(albums, photo_site):
 
 
 def test_a_view_of_no_room_is_unknown_but_keeps_its_scores(photo_site):
-    confetti = np.random.default_rng(0).integers(0, 256, (30, 40, 3), np.uint8).repeat(8, 0).repeat(8, 1)
-    sighting = Site.open(photo_site).recognizer().see(Frame(3.0, confetti))
+    sighting = Site.open(photo_site).recognizer().see(Frame(3.0, CONFETTI))
     assert (sighting.stamp, sighting.room, sighting.confidence) == (3.0, "unknown", 0.0)
     assert sighting.scores.sum() == pytest.approx(1)
 
@@ -85,6 +90,19 @@ def test_classify_names_and_skips_an_unreadable_photo(albums, photo_site, tmp_pa
     assert "bad.jpg" in said.err and "good.jpg" in said.out and "bad.jpg" not in said.out
     assert main(["classify", str(photo_site), str(tmp_path / "bad.jpg")]) == 1
     assert main(["classify", str(photo_site), str(tmp_path), "--out", str(tmp_path / "good.jpg")]) == 1
+
+
+def test_classify_gives_each_cause_of_unknown_its_own_remedy(albums, photo_site, tmp_path, capsys):
+    shutil.copy(next(later(albums, photo_site)[0].iterdir()), tmp_path / "good.jpg")
+    cv2.imwrite(str(tmp_path / "dark.png"), np.zeros((240, 320, 3), np.uint8))
+    assert main(["classify", str(photo_site), str(tmp_path)]) == 0
+    said = capsys.readouterr()
+    assert len(said.out.splitlines()) == 3
+    assert "1 of 2 pictures" in said.err and "blurred: 1" in said.err and "no surveyed room" not in said.err
+    cv2.imwrite(str(tmp_path / "dark.png"), CONFETTI)
+    assert main(["classify", str(photo_site), str(tmp_path)]) == 0
+    said = capsys.readouterr()
+    assert "no surveyed room: 1" in said.err and "blurred" not in said.err
 
 
 def test_a_room_is_added_from_its_own_photos_alone(albums, photo_site, tmp_path):
@@ -146,6 +164,15 @@ MODELS = {
 }
 
 
+def check_outlier_exposure(site):
+    """Even a few epochs set new outliers apart from the rooms, along the direction that `unknown` tests."""
+    encoder, random = Encoder(site.part(Network)), np.random.default_rng(1)
+    outliers = [encoder(encoder.transform.fit(dead_leaves(160, 120, random))).summary for _ in range(20)]
+    rooms = site.part(Views).features.summary[:, 0].astype(np.float32)
+    slopes = site.part(RoomModel).outlier_test.slopes
+    assert np.median(unit(np.array(outliers)) @ slopes) > np.quantile(unit(rooms) @ slopes, 0.9)
+
+
 @pytest.mark.parametrize("model", MODELS)
 def test_each_model_names_rooms_and_learns_one_more(albums, tmp_path, model):
     site, (added,) = tmp_path / "site", (albums / "extra").iterdir()
@@ -156,6 +183,8 @@ def test_each_model_names_rooms_and_learns_one_more(albums, tmp_path, model):
     assert main(["survey", str(added), "--out", str(site), "--add"]) == 0
     assert share_right(site, albums / "later" / added.name) >= 0.75
     assert share_right(site, *later(albums, site)) >= 0.8
+    if model == "scene-cnn":
+        check_outlier_exposure(Site.open(site))
 
 
 def test_a_site_keeps_its_model(albums, photo_site, capsys):

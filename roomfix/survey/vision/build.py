@@ -36,7 +36,9 @@ class VisionSurvey:
     rooms: tuple[str, ...]
     views: Views
     parts: list[Part]
-    summary: list[str]
+    changes: list[str]
+    """What became of an earlier site's views."""
+    details: list[str]
     sections: list[Section]
     """They show pictures, so they belong beside the site and not in it."""
     made: dict[str, Any]
@@ -70,8 +72,10 @@ def survey_vision(
     surveyor = Surveyor(dataset, dataset.sample(_SAMPLE, settings.side), rooms, settings, progress)
     if earlier and network and known:
         fit = surveyor.adding_to(network, known, earlier.rooms)
+        changes, details = fit.notes, _details(fit)
     else:
         fit = surveyor.anew()
+        changes, details = [], fit.notes + _details(fit)
     parts: list[Part] = [fit.network, fit.views, *filter(None, [fit.model, fit.tails])]
     parts.append(room_test(fit.validation, len(rooms)))
     if fit.views.placed.any():
@@ -82,7 +86,7 @@ def survey_vision(
         "backbone": fit.network.backbone,
         "backbone_file": Path(settings.backbone_file).name,
     }
-    return VisionSurvey(rooms, fit.views, parts, _summary(fit), _sections(fit, surveyor), made)
+    return VisionSurvey(rooms, fit.views, parts, changes, details, _sections(fit, surveyor), made)
 
 
 def _as_before(site: Site, asked: SurveySettings) -> SurveySettings:
@@ -100,19 +104,19 @@ def _as_before(site: Site, asked: SurveySettings) -> SurveySettings:
     return settings
 
 
-def _summary(fit: Fit) -> list[str]:
+def _details(fit: Fit) -> list[str]:
     views = fit.views
     rooms = len(set(views.rooms.tolist()) - {-1})
-    lines = [
-        f"Camera: {len(views)} views of {rooms} rooms, {views.placed.sum()} of them with a pose",
-        fit.note,
-    ]
+    lines = [f"Views: {len(views)}; {(views.rooms >= 0).sum()} have a room and {views.placed.sum()} a pose"]
     if fit.model and fit.validation and rooms > 1:
         weights = ", ".join(
             f"{name} {value:.1f}" for name, value in zip(MEMBERS, fit.model.weights, strict=True)
         )
-        how = f"tails: {len(fit.tails.models)}" if fit.tails else f"weights: {weights}"
-        lines.append(f"Rooms: {fit.validation.wrong[:, 0].mean():.1%} wrong on blocks left out; {how}")
+        right = 1 - fit.validation.wrong[:, 0].mean()
+        lines += [
+            f"Direction networks: {len(fit.tails.models)}" if fit.tails else f"Ensemble weights: {weights}",
+            f"Cross-validation: {right:.0%} of views were named right, with their neighbours held out too",
+        ]
     return lines
 
 

@@ -40,10 +40,14 @@ class McNemarTest:
         return loss > max(_NEGLIGIBLE * len(self.wrong_in_dearer), chance)
 
     def describe(self, dearer: str, cheaper: str) -> str:
-        return (
-            f"it gets {(~self.wrong_in_cheaper).sum()} of {len(self.wrong_in_dearer)} hard test pictures "
-            f"right {cheaper} and {(~self.wrong_in_dearer).sum()} {dearer}"
+        """Which of the two is kept, and why."""
+        right = [f"{1 - wrong.mean():.0%}" for wrong in (self.wrong_in_cheaper, self.wrong_in_dearer)]
+        choice = (
+            f"{dearer}, since {cheaper} did significantly worse"
+            if self.costly
+            else f"{cheaper}, since {dearer} did not do significantly better"
         )
+        return f"{choice} in a quick test ({cheaper}: {right[0]} right, {dearer}: {right[1]})"
 
 
 def _vectors(views: Views) -> Floats:

@@ -25,8 +25,10 @@ def merge(
     kept = kept[~(redone & ~earlier.placed) & ~gone]
     new = dataclasses.replace(new, drives=np.where(new.drives < 0, -1, new.drives + earlier.drives.max() + 1))
     names = ", ".join(rooms[room] for room in np.unique(earlier.rooms[redone]))
-    note = f"Added {len(new)} views, which replace {(redone | gone).sum()} of the site's {len(earlier)}"
-    return Views.join([kept, new]), f"{note}; redone: {names}" if names else note
+    note = f"Added {len(new)} views"
+    if replaced := (redone | gone).sum():
+        note += f", which replace {replaced} of the site's {len(earlier)}"
+    return Views.join([kept, new]), f"{note}. Learned anew: {names}" if names else note
 
 
 def _redone(earlier: Views, new: Views) -> Bools:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import logging
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from roomfix.survey.vision.encoding import Augmenter, encode
 from roomfix.training import finetune, scene_cnn
 from roomfix.training.backbone import Backbone, is_resnet
 from roomfix.training.loop import Trainer, check_device, seeded
+from roomfix.training.outliers import dead_leaves
 from roomfix.training.pictures import Picture, Pictures
 from roomfix.training.quantize import quantized
 from roomfix.training.stages import Stages, resized
@@ -28,14 +28,13 @@ from roomfix.training.vit import recipe
 from roomfix.training.vit.network import DualVit
 from roomfix.training.weights import pretrained
 from roomfix.vision.encoder import Encoder, InputTransform, Network
+from roomfix.vision.features import unit
 from roomfix.vision.patches import ChannelPca
 from roomfix.vision.views import Views
 
-log = logging.getLogger(__name__)
-
 _SMALL_SIDE = 144
 """Pixels. A ResNet is tried at this side first, where it takes half the time of the usual one."""
-_CALIBRATION_PICTURES, _PCA_PICTURES = 16, 64
+_CALIBRATION_PICTURES, _PCA_PICTURES, _OUTLIER_PICTURES = 16, 64, 64
 _TRAINING_VIEWS, _TRAINING_VIEWS_A_ROOM = 320, 20
 """Whichever is more."""
 _MIRRORED_SHARE = 0.25
@@ -50,8 +49,8 @@ class NetworkBuilder:
     progress: Progress
     _tried: dict[Network, Views] = dataclasses.field(default_factory=dict, init=False)
 
-    def __call__(self, backbone: str) -> tuple[Network, str]:
-        """The network, and a line that says what it is."""
+    def __call__(self, backbone: str) -> tuple[Network, list[str]]:
+        """The network, and lines that say what it is."""
         check_device(self.settings.device)
         model = self.settings.model
         make = {"svm": self._frozen, "heading": self._trunk, "vit": self._vit, "scene-cnn": self._scene_cnn}
@@ -60,11 +59,16 @@ class NetworkBuilder:
         transform, trained = stages.transform, self.settings.trains_encoder
         exact = Network(stages.to_onnx(), transform, backbone, trained, trunk=model == "heading")
         network, precision = self._in_best_precision(exact)
-        size = ""
+        size = _size(transform)
         if isinstance(stages, Backbone) and self._chooses_size(backbone):
             network, size = self._in_best_size(network, stages.transform_of_side(self.settings.side))
-        note = f"Network: {title}, at {network.lens.width} x {network.lens.height}{size}, in {precision}"
-        return self._with_pca(network), note
+        if model == "scene-cnn":
+            network = _with_outlier_prototype(network)
+        return self._with_pca(network), [
+            f"Network: {title}",
+            f"Input size: {size}",
+            f"Precision: {precision}",
+        ]
 
     def _drops_last_stage(self, name: str) -> bool:
         asked = self.settings.last_stage
@@ -105,7 +109,6 @@ class NetworkBuilder:
         return network, f"a dual ViT of size {size} with {settings.vit_fusion}, from {source} ({result})"
 
     def _scene_cnn(self, _: str) -> tuple[Stages, str]:
-        log.warning("the scene CNN knows only this site's pictures, so it seldom tells another building")
         network = scene_cnn.SceneCnn(*self._shape)
         pictures, trainer = self._pictures(network.transform), self._trainer(scene_cnn.EPOCHS)
         return (
@@ -154,16 +157,14 @@ class NetworkBuilder:
         if self.settings.precision == "int8":
             return small, "int8"
         check = self._compare(exact, small, "Checking int8")
-        result = check.describe("in float", "in int8")
-        return (exact, f"float: {result}") if check.costly else (small, f"int8: {result}")
+        return exact if check.costly else small, check.describe("float", "int8")
 
     def _in_best_size(self, small: Network, transform: InputTransform) -> tuple[Network, str]:
         large = dataclasses.replace(
             small, model=resized(small.model, transform.height, transform.width), lens=transform
         )
         check = self._compare(large, small, "Checking the size")
-        sizes = (f"at {one.width} x {one.height}" for one in (transform, small.lens))
-        return large if check.costly else small, f" ({check.describe(*sizes)})"
+        return large if check.costly else small, check.describe(_size(transform), _size(small.lens))
 
     def _compare(self, dearer: Network, cheaper: Network, label: str) -> McNemarTest:
         """On the sample's pictures and one copy of each."""
@@ -182,3 +183,16 @@ class NetworkBuilder:
         pictures = (self.sample[at][1].image for at in evenly(range(len(self.sample)), _PCA_PICTURES))
         middles = [encoder.activations(network.lens.fit(picture))[1] for picture in pictures]
         return dataclasses.replace(network, pca=ChannelPca.fit(middles))
+
+
+def _with_outlier_prototype(network: Network) -> Network:
+    encoder, random = Encoder(network), np.random.default_rng(0)
+    pictures = (
+        dead_leaves(network.lens.width, network.lens.height, random) for _ in range(_OUTLIER_PICTURES)
+    )
+    summaries = unit(np.array([encoder(picture).summary for picture in pictures]))
+    return dataclasses.replace(network, outlier_prototype=unit(summaries.mean(axis=0)))
+
+
+def _size(transform: InputTransform) -> str:
+    return f"{transform.width} x {transform.height}"

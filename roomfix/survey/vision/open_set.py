@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,8 +14,11 @@ from roomfix.vision.rooms import MATCHING, OpenSet
 
 @dataclass(frozen=True)
 class OpenSetParameters:
-    unsurveyed_prior: float = 0.3
-    """The share of frames that the confidence expects from unsurveyed rooms. A design choice."""
+    confidence_prior: float = 0.5
+    """The share of frames that the confidence expects from unsurveyed rooms. With 0.3, too many frames of
+    an unsurveyed corridor were confidently taken for the aisles beside it."""
+    rejection_prior: float = 0.3
+    """The same for `unknown`. It is lower, since that answer withholds the name. A design choice."""
     false_discoveries: float = 0.15
     """Of the answers `unknown`, this share may come from surveyed rooms, if half of all frames do.
 
@@ -27,20 +31,29 @@ class OpenSetParameters:
 _PARAMETERS = OpenSetParameters()
 
 
-def fit_open_set(match: Floats, surveyed: Bools, counts: Floats) -> OpenSet | None:
-    """From held-out frames' match scores. `counts` weighs the frames."""
+def fit_open_set(match: Floats, svm_score: Floats, surveyed: Bools, counts: Floats) -> OpenSet | None:
+    """From held-out frames' match scores and the place SVM's scores. `counts` weighs the frames.
+
+    A view through a door matches the next room well, but the SVM knows that such views lie at its border.
+    So the SVM sets the confidence. The match score, which changes less with the light, sets `unknown`.
+    """
     if surveyed.all() or not surveyed.any():
         return None
     shares = counts / np.where(surveyed, counts[surveyed].sum(), counts[~surveyed].sum())
-    priors = np.where(surveyed, 1 - _PARAMETERS.unsurveyed_prior, _PARAMETERS.unsurveyed_prior)
-    spread = float(match.std()) + 1e-6
-    platt = LogisticRegression().fit(match[:, None] / spread, surveyed, shares * priors * counts.sum())
-    slope, intercept = platt.coef_.item() / spread, platt.intercept_.item()
-    if slope <= 0:
-        return OpenSet(0.0, float(np.log(1 / _PARAMETERS.unsurveyed_prior - 1)), -np.inf)
+
+    def platt(scores: Floats, prior: float) -> tuple[float, float]:
+        """The slope and intercept of the log odds. `prior` is the share of frames from unsurveyed rooms."""
+        spread, weights = float(scores.std()) + 1e-6, shares * np.where(surveyed, 1 - prior, prior)
+        fit = LogisticRegression().fit(scores[:, None] / spread, surveyed, weights * counts.sum())
+        if fit.coef_.item() <= 0:
+            return 0.0, math.log(1 / prior - 1)
+        return fit.coef_.item() / spread, fit.intercept_.item()
+
     # Above even odds a frame is named, however well the two kinds of frame lie apart.
-    threshold = min(_threshold(match, surveyed, shares), -intercept / slope, MATCHING.safe_match)
-    return OpenSet(slope, intercept, threshold)
+    slope, intercept = platt(match, _PARAMETERS.rejection_prior)
+    even_odds = -intercept / slope if slope else -math.inf
+    threshold = min(_threshold(match, surveyed, shares), even_odds, MATCHING.safe_match)
+    return OpenSet(*platt(svm_score, _PARAMETERS.confidence_prior), threshold)
 
 
 def _threshold(match: Floats, surveyed: Bools, shares: Floats) -> float:

@@ -39,7 +39,8 @@ class Fit:
     network: Network
     augmenter: Augmenter
     views: Views
-    note: str
+    notes: list[str]
+    """What network was chosen, or what became of the site's earlier views."""
     model: RoomModel | None
     validation: Validation | None
     tails: Tails | None = None
@@ -75,7 +76,8 @@ class Surveyor:
         other = (
             worse.network.backbone if worse.network.backbone != better.network.backbone else "the other depth"
         )
-        return replace(better, note=f"{better.note}. It validated better than {other}")
+        why = f"The rooms are categories rather than places, and this network validated better than {other}"
+        return replace(better, notes=[*better.notes, why])
 
     def _deeper(self, first: Fit) -> Fit | None:
         """The kind of room shows best in a network's last stage. None where the settings allow no other."""
@@ -87,7 +89,7 @@ class Surveyor:
             try:
                 return replace(self, settings=smaller)._with_backbone(KIND_BACKBONE)
             except SettingsError as error:
-                log.warning("keeping %s: %s", PLACE_BACKBONE, error)
+                log.warning("DINOv2 may name these rooms better, but could not be tried: %s", error)
         if not first.views.features.grid_is_projected:
             return None
         whole = settings.model_copy(update={"last_stage": "keep"})
@@ -100,13 +102,14 @@ class Surveyor:
             self.sample, network.lens, settings.augmentation, copies, mirrors, settings.survey_seed
         )
         new = self._encode(network, augmenter)
-        return self._fit(network, augmenter, *merge(earlier, earlier_rooms, new, self.rooms))
+        views, note = merge(earlier, earlier_rooms, new, self.rooms)
+        return self._fit(network, augmenter, views, [note])
 
     def _with_backbone(self, name: str) -> Fit:
         from roomfix.survey.vision.network import NetworkBuilder
 
         settings = self.settings
-        network, note = NetworkBuilder(self.dataset, self.sample, self.rooms, settings, self.progress)(name)
+        network, notes = NetworkBuilder(self.dataset, self.sample, self.rooms, settings, self.progress)(name)
         most = _MOST_COPIES[settings.model]
         copies = settings.copies or min(max(5000 // len(self.dataset), _FEWEST_COPIES), most)
         # A mirrored view has no heading that a tail could learn it under.
@@ -114,16 +117,16 @@ class Surveyor:
         augmenter = Augmenter.of(
             self.sample, network.lens, settings.augmentation, copies - mirrors, mirrors, settings.survey_seed
         )
-        return self._fit(network, augmenter, self._encode(network, augmenter), note)
+        return self._fit(network, augmenter, self._encode(network, augmenter), notes)
 
     def _encode(self, network: Network, augmenter: Augmenter) -> Views:
         return encode(
             self.progress(self.dataset, "Encoding views", len(self.dataset)), network, augmenter, self.rooms
         )
 
-    def _fit(self, network: Network, augmenter: Augmenter, views: Views, note: str) -> Fit:
+    def _fit(self, network: Network, augmenter: Augmenter, views: Views, notes: list[str]) -> Fit:
         parts = fit_room_parts(network, views, len(self.rooms), self.settings, self.progress)
-        return Fit(network, augmenter, views, note, *parts)
+        return Fit(network, augmenter, views, notes, *parts)
 
 
 def fit_room_parts(
@@ -133,7 +136,7 @@ def fit_room_parts(
     named = views[views.rooms >= 0]
     if not len(named):
         return None, None, None
-    model, validation = fit_rooms(named, room_count, network.tuned, progress)
+    model, validation = fit_rooms(named, room_count, network.tuned, progress, network.outlier_prototype)
     if not network.trunk:
         return model, validation, None
     from roomfix.survey.vision.tails import fit_tails

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax
 
 from roomfix.core.arrays import Bools, Floats, Ints
@@ -15,7 +16,7 @@ from roomfix.core.progress import Progress
 from roomfix.survey.vision.ensemble import EnsembleFitter
 from roomfix.survey.vision.open_set import fit_open_set
 from roomfix.vision.features import unit
-from roomfix.vision.rooms import MEMBERS, EnsembleOutput, RoomModel
+from roomfix.vision.rooms import MEMBERS, EnsembleOutput, OutlierTest, RoomModel
 from roomfix.vision.views import Views
 
 
@@ -29,7 +30,7 @@ class ValidationParameters:
     """The similarity above which a view would give away a held-out one."""
     outlier_share: float = 0.05
     """Of the held-out views, this share counts as out of distribution. Nearly all of it is harsh copies."""
-    likeness_weights: tuple[float, ...] = (0.6, 1.0, 0.8)
+    similarity_weights: tuple[float, ...] = (0.6, 1.0, 0.8)
     """Of place, kind and texture, for each standard deviation. From a sweep."""
     usual_weights: tuple[float, ...] = (1.0, 8.0, 4.0, 1.0)
     """The mean of a Gaussian prior on the ensemble's weights, about what three buildings validated. With it,
@@ -37,6 +38,11 @@ class ValidationParameters:
     weight_spreads: tuple[float, ...] = (0.3, 3.0, 3.0, 3.0)
     """That prior's standard deviations. The place SVM's is small: validation overrates it, because a
     held-out view lies further from the rest than a robot mostly does."""
+    kind_prior_among_places: tuple[float, float] = (0.3, 0.2)
+    """Its mean and deviation for a frozen network's kind SVM, where rooms are places. That SVM is overrated
+    for the same reason, and its features are not whitened, so another camera misleads it. From a sweep."""
+    temperature_spread: float = 0.3
+    """The prior deviation of the log temperature, which keeps it finite if nothing was named wrongly."""
     place_gap: float = 0.15
     """Rooms are kinds rather than places if leaving one out lowers its views' median match score by less.
     It lies between what unrelated kitchens and bedrooms gave, and the 0.3 to 0.9 of two buildings."""
@@ -81,7 +87,7 @@ class _Trials(NamedTuple):
 
 
 def splits(views: Views, tuned: bool = False) -> Iterator[tuple[Bools, Bools]]:
-    """For each fold of blocks, the views to learn from and to judge. Their neighbours are in neither."""
+    """For each fold of blocks, the views to learn from and to test. Their neighbours are in neither."""
     near = _neighbours(views)
     # Training has seen every fold but the first.
     for fold in [0] if tuned else np.unique(views.folds):
@@ -119,25 +125,33 @@ def _neighbours(views: Views) -> Bools:
 
 
 def fit_rooms(
-    views: Views, room_count: int, tuned: bool, progress: Progress
+    views: Views, room_count: int, tuned: bool, progress: Progress, outlier_prototype: Floats | None = None
 ) -> tuple[RoomModel, Validation | None]:
     """Every one of `views` has a room. There is no validation where they are too few to hold any out."""
-    fitter, likeness_weights = EnsembleFitter(views, room_count), np.array(_PARAMETERS.likeness_weights)
-    judges = fitter.fit(np.ones(len(views), bool))
+    fitter, similarity_weights = EnsembleFitter(views, room_count), np.array(_PARAMETERS.similarity_weights)
+    ensemble = fitter.fit(np.ones(len(views), bool))
     if not (block_folds := list(splits(views, tuned))):
         return RoomModel(
-            judges, np.array(_PARAMETERS.usual_weights), likeness_weights, -np.inf, -np.inf
+            ensemble, np.array(_PARAMETERS.usual_weights), similarity_weights, -np.inf, -np.inf
         ), None
     blocks = singles = _run(fitter, views, block_folds, progress, "Validating rooms")
     if room_folds := list(room_splits(views, tuned)):
         singles = _run(fitter, views, room_folds, progress, "Calibrating unknown")
-    weights = _fit_weights(singles, views.rooms)
-    open_set = fit_open_set(singles.output.match, singles.surveyed, singles.counts)
-    likeness = blocks.output.likeness
-    likeness_weights /= likeness.std(axis=0) + 1e-3
-    usual, least = np.quantile(likeness @ likeness_weights, [_PARAMETERS.outlier_share, 0], method="lower")
-    model = RoomModel(judges, weights, likeness_weights, float(usual), float(least), open_set)
-    return model, _validation(blocks, views, weights, _are_kinds(singles))
+    by_kind = _are_kinds(singles)
+    weights = _fit_weights(singles, views.rooms, among_places=not (by_kind or tuned))
+    scores, offsets, match, _ = singles.output
+    named = (scores @ weights + offsets).argmax(axis=1)
+    open_set = fit_open_set(match, scores[np.arange(len(named)), named, 0], singles.surveyed, singles.counts)
+    similarities = blocks.output.similarities
+    similarity_weights /= similarities.std(axis=0) + 1e-3
+    usual, least = np.quantile(
+        similarities @ similarity_weights, [_PARAMETERS.outlier_share, 0], method="lower"
+    )
+    outlier_test = None if outlier_prototype is None else _outlier_test(outlier_prototype, blocks, views)
+    model = RoomModel(
+        ensemble, weights, similarity_weights, float(usual), float(least), open_set, outlier_test
+    )
+    return model, _validation(blocks, views, weights, by_kind)
 
 
 def _copies(views: Views) -> int:
@@ -158,19 +172,35 @@ def _run(
     return _Trials(held, surveyed, counts, EnsembleOutput(*found))
 
 
-def _fit_weights(trials: _Trials, rooms: Ints) -> Floats:
-    """The weights that make the true rooms likeliest, which also calibrates the probabilities."""
+def _fit_weights(trials: _Trials, rooms: Ints, among_places: bool) -> Floats:
+    """The maximum a posteriori weights. Temperature scaling then calibrates what their prior held back."""
     scores, offsets, counts, truth = (
         column[trials.surveyed] for column in (*trials.output[:2], trials.counts, rooms[trials.views])
     )
-    rows, usual = np.arange(len(truth)), np.array(_PARAMETERS.usual_weights)
+    rows = np.arange(len(truth))
+    usual, spreads = prior = np.array([_PARAMETERS.usual_weights, _PARAMETERS.weight_spreads])
+    if among_places:
+        prior[:, MEMBERS.index("kind SVM")] = _PARAMETERS.kind_prior_among_places
 
-    def loss(weights: Floats) -> float:
+    def loss(weights: Floats, deviations: Floats | float) -> float:
         likelihood = counts @ log_softmax(scores @ weights + offsets, axis=1)[rows, truth]
-        return float(0.5 * np.square((weights - usual) / _PARAMETERS.weight_spreads).sum() - likelihood)
+        return float(0.5 * np.square(deviations).sum() - likelihood)
 
-    weights: Floats = minimize(loss, usual, bounds=[(0, None)] * len(MEMBERS)).x
-    return weights
+    bounds = [(0, None)] * len(MEMBERS)
+    weights: Floats = minimize(lambda one: loss(one, (one - usual) / spreads), usual, bounds=bounds).x
+    log_temperature = minimize_scalar(
+        lambda log: loss(weights / math.exp(log), log / _PARAMETERS.temperature_spread), bounds=(-2, 2)
+    ).x
+    return weights / math.exp(log_temperature)
+
+
+def _outlier_test(prototype: Floats, trials: _Trials, views: Views) -> OutlierTest:
+    """The match score and the similarity to the outliers count alike, each for its standard deviation."""
+    summaries = views.features.summary[trials.views, np.arange(len(trials.views)) % _copies(views)]
+    similarities, match = unit(summaries.astype(np.float32)) @ prototype, trials.output.match
+    weight = float(match.std() / (similarities.std() + 1e-3))
+    least = np.quantile(match - weight * similarities, _PARAMETERS.outlier_share, method="lower")
+    return OutlierTest(weight * prototype, float(least))
 
 
 def _validation(blocks: _Trials, views: Views, weights: Floats, by_kind: bool) -> Validation:
