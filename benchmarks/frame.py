@@ -2,10 +2,13 @@
 
     python benchmarks/frame.py SITE PHOTOS
 
-The three take turns on the same JPEG frames, so that a busy machine slows them alike.
+All take turns on the same JPEG frames, so that a busy machine slows them alike. ONNX Runtime cannot be told
+to leave VNNI unused, but it has no VNNI kernel for unsigned weights. The same network with such weights
+therefore gives an upper bound on the time without VNNI.
 """
 
 import argparse
+import dataclasses
 import io
 import statistics
 import time
@@ -15,6 +18,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import onnx
 import timm
 import torch
 from sklearn.svm import LinearSVC
@@ -26,12 +30,25 @@ from roomfix.core.readings import Frame
 from roomfix.core.settings.recognizer import RecognizerSettings
 from roomfix.io.photos import find_photos
 from roomfix.site.site import Site
+from roomfix.vision.encoder import Network
+from roomfix.vision.recognizer import Recognizer
+from roomfix.vision.rooms import RoomModel
 
 FRAMES, TURN = 120, 10
 
 
 def decoded(content: bytes) -> Image:
     return np.asarray(cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB), np.uint8)
+
+
+def with_unsigned_weights(network: Network) -> Network:
+    """Weights and their zero points move alike, so the outputs stay the same."""
+    model = onnx.load_from_string(network.model)
+    for tensor in model.graph.initializer:
+        if tensor.data_type == onnx.TensorProto.INT8:
+            values = (onnx.numpy_helper.to_array(tensor).astype(int) + 128).astype(np.uint8)
+            tensor.CopyFrom(onnx.numpy_helper.from_array(values, tensor.name))
+    return dataclasses.replace(network, model=model.SerializeToString())
 
 
 def pipelines(site: Site) -> dict[str, Callable[[bytes], object]]:
@@ -48,7 +65,10 @@ def pipelines(site: Site) -> dict[str, Callable[[bytes], object]]:
     session = open_model(exported.getvalue())
     # A linear SVM takes as long whatever it has learned.
     svm = LinearSVC().fit(np.eye(4 * len(site.rooms), 2048), np.arange(4 * len(site.rooms)) // 4)
-    recognizer = site.recognizer(RecognizerSettings(skip_unchanged=False))
+    settings, own = RecognizerSettings(skip_unchanged=False), site.part(Network)
+    assert own
+    recognizer = site.recognizer(settings)
+    unsigned = Recognizer(with_unsigned_weights(own), site.rooms, site.part(RoomModel), None, settings)
 
     def planes(content: bytes) -> Floats:
         image = (cv2.resize(decoded(content), (224, 224)) / np.float32(255) - mean) / spread
@@ -60,6 +80,7 @@ def pipelines(site: Site) -> dict[str, Callable[[bytes], object]]:
 
     return {
         "roomfix": lambda content: recognizer.see(Frame(0.0, decoded(content))),
+        "roomfix, no VNNI": lambda content: unsigned.see(Frame(0.0, decoded(content))),
         "PyTorch": in_torch,
         "ONNX Runtime, float": lambda content: svm.predict(session.run(None, {"image": planes(content)})[0]),
     }

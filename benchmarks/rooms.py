@@ -108,16 +108,17 @@ def grey(image: Image) -> Image:
 def rejection(data: Path, work: Path) -> None:
     """How well `unknown` tells other buildings, and rooms that were left out, from mere greyness."""
     site, same = data / "photos", truth_of(data / "photos", "same-1")
-    whole = surveyed([site / "survey"], "default", work / "photos-default").recognizer()
+    made = surveyed([site / "survey"], "default", work / "photos-default")
+    whole = made.recognizer()
     report("another building", whole, dict.fromkeys(truth_of(data / "scenes", "same-1"), UNKNOWN))
     report("the same building in grey", whole, same, grey)
-    rooms = sorted((site / "survey").iterdir())
-    left_out = {room.name for room in rooms[1::4]}
-    partial = surveyed(
-        [room for room in rooms if room.name not in left_out], "default", work / "photos-partial"
-    ).recognizer()
-    report("rooms left out", partial, {photo: UNKNOWN for photo in same if same[photo] in left_out})
-    report("rooms kept", partial, {photo: same[photo] for photo in same if same[photo] not in left_out})
+    network, views = made.part(Network), made.part(Views)
+    assert network and views
+    for fold in range(4):
+        model, _ = fit_rooms(views[views.rooms % 4 != fold], len(made.rooms), False, silently)
+        left_out = {photo: UNKNOWN for photo in same if same[photo] in made.rooms[fold::4]}
+        title = f"quarter {fold} left out, {len(left_out)} photos"
+        report(title, Recognizer(network, made.rooms, model, None), left_out)
 
 
 def resplit(data: Path, work: Path, count: int = 10) -> None:
