@@ -1,7 +1,7 @@
 """Nearest-neighbour search among places on several floors, and among the views that a camera had there."""
 
+import cv2
 import numpy as np
-from scipy.spatial import KDTree
 
 from roomfix.core.arrays import Bools, Floats, Ints
 
@@ -11,6 +11,31 @@ _METRES_A_RADIAN = 2.0
 """A turn changes a view about as much as a step of this length: the usual distance to what is seen."""
 _SAME_VIEW_M = 0.8
 """Within this distance, or 23°, two views share most of what they show."""
+_SINGLE_KD_TREE = 4
+"""FLANN's number for its exact index."""
+
+
+class PointIndex:
+    """A k-d tree from OpenCV, since SciPy would cost a robot 30 MB, and a quarter second at each start."""
+
+    def __init__(self, points: Floats) -> None:
+        self.points = points
+        self._tree = cv2.flann.Index()
+        if len(points):
+            self._tree.build(self._in_single_precision(points), {"algorithm": _SINGLE_KD_TREE})
+
+    def nearest(self, queries: Floats, count: int = 1) -> tuple[Floats, Ints]:
+        """The distances and indices of up to `count` points, along the last axis. With none, infinity."""
+        shape = (*queries.shape[:-1], max(min(count, len(self.points)), 1))
+        if not (len(self.points) and queries.size):
+            return np.full(shape, np.inf), np.zeros(shape, int)
+        found = self._tree.knnSearch(self._in_single_precision(queries), shape[-1], params={})[0]
+        indices = found.astype(int).reshape(shape)
+        return np.linalg.norm(self.points[indices] - queries[..., None, :], axis=-1), indices
+
+    def _in_single_precision(self, points: Floats) -> Floats:
+        """From the first point, since a map's origin may be far away."""
+        return np.asarray(points - self.points[0], np.float32).reshape(-1, points.shape[-1])
 
 
 def place_points(positions: Floats, floors: Ints | int) -> Floats:
@@ -29,4 +54,4 @@ def view_points(poses: Floats, floors: Ints | int) -> Floats:
 
 def revisited(earlier: Floats, new: Floats) -> Bools:
     """Which of the earlier `view_points` a new one repeats, and so replaces."""
-    return np.asarray(KDTree(new).query(earlier)[0] < _SAME_VIEW_M)
+    return np.asarray(PointIndex(new).nearest(earlier)[0][:, 0] < _SAME_VIEW_M)

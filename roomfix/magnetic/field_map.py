@@ -1,8 +1,10 @@
 """The magnetic map: the Gaussian process's mean and variance of the field, on a grid for each floor."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -10,7 +12,9 @@ from roomfix.core.arrays import Floats, Ints
 from roomfix.core.grid import TileGrid
 from roomfix.magnetic.prior import FieldPrior
 from roomfix.magnetic.samples import FieldSamples
-from roomfix.magnetic.stretches import Stretches
+
+if TYPE_CHECKING:
+    from roomfix.magnetic.stretches import Stretches
 
 MIRROR = np.array([1.0, -1.0, 1.0])
 
@@ -80,7 +84,12 @@ class FieldMap:
 
     @cached_property
     def stretches(self) -> Stretches | None:
-        return Stretches(self.passes, self.grain) if self.passes else None
+        if not self.passes:
+            return None
+        # Only a rough map needs SciPy.
+        from roomfix.magnetic.stretches import Stretches
+
+        return Stretches(self.passes, self.grain)
 
     @property
     def stride(self) -> float:

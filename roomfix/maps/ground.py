@@ -5,10 +5,9 @@ from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from roomfix.core.arrays import Floats, Ints
-from roomfix.core.neighbours import place_points
+from roomfix.core.neighbours import PointIndex, place_points
 
 SPACING_M = 0.1
 _NEAR_PATH_M = 3.0
@@ -29,8 +28,8 @@ class Ground:
 
     def nearest(self, positions: Floats, floors: Ints | int) -> tuple[Floats, Ints]:
         """For each position, the distance to the nearest point of the path and that point's index."""
-        distances, indices = self._tree.query(place_points(positions, floors))
-        return distances, indices
+        distances, indices = self._index.nearest(place_points(positions, floors))
+        return distances[..., 0], indices[..., 0]
 
     def rooms_at(self, positions: Floats, floors: Ints | int) -> Ints:
         """The room of the nearest point of the path; -1 far from it."""
@@ -39,5 +38,5 @@ class Ground:
         return np.where(near, self.rooms[points], -1)
 
     @cached_property
-    def _tree(self) -> KDTree:
-        return KDTree(place_points(self.positions, self.floors))
+    def _index(self) -> PointIndex:
+        return PointIndex(place_points(self.positions, self.floors))

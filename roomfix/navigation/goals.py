@@ -10,12 +10,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from roomfix.core.arrays import Ints
 from roomfix.core.errors import InputError
 from roomfix.core.geometry import Pose2D, wrap
 from roomfix.core.names import find_room, room_meant
+from roomfix.core.neighbours import PointIndex
 from roomfix.io.rooms_csv import AT_LINE_START, as_text, from_text
 from roomfix.io.tables import METRES, Row, read_table
 from roomfix.maps.ground import SPACING_M, Ground
@@ -92,11 +92,10 @@ def goals_named(name: str, site: Site, goals: Sequence[Goal]) -> list[Goal]:
 def surveyed_goals(ground: Ground, rooms: Sequence[str]) -> Iterator[Goal]:
     for floor in np.unique(ground.floors).tolist():
         here = np.flatnonzero((ground.floors == floor) & (ground.rooms >= 0))
-        tree = KDTree(ground.positions[here])
         for room in np.unique(ground.rooms[here]).tolist():
             own = here[ground.rooms[here] == room]
             if len(own) >= _LEAST_POINTS or len(own) == np.sum(ground.rooms == room):
-                yield Goal(rooms[room], floor, _pose_at(ground, _middle(ground, own, here, tree)))
+                yield Goal(rooms[room], floor, _pose_at(ground, _middle(ground, own, here)))
 
 
 def goals_template(ground: Ground | None, rooms: Sequence[str]) -> dict[str, bytes]:
@@ -140,15 +139,13 @@ def _room_cell(row: Row) -> str:
     return from_text(row.text("room"), AT_LINE_START)
 
 
-def _middle(ground: Ground, own: Ints, here: Ints, tree: KDTree) -> int:
+def _middle(ground: Ground, own: Ints, here: Ints) -> int:
     """The point nearest the room's centre that is clear of its doors, if any is."""
     positions = ground.positions[own]
     order = own[np.argsort(np.hypot(*(positions - positions.mean(axis=0)).T))].tolist()
-    for point in order:
-        around = here[tree.query_ball_point(ground.positions[point], _DOOR_CLEARANCE_M)]
-        if (ground.rooms[around] == ground.rooms[point]).all():
-            return int(point)
-    return int(order[0])
+    others = PointIndex(ground.positions[np.setdiff1d(here, own)])
+    clear = others.nearest(ground.positions[order])[0][:, 0] > _DOOR_CLEARANCE_M
+    return int(order[clear.argmax()])
 
 
 def _pose_at(ground: Ground, point: int) -> Pose2D:

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial.distance import cdist
 
 from roomfix.core.arrays import Floats, Image, Ints
 from roomfix.vision.features import unit
@@ -110,6 +109,7 @@ def match(these: Floats, those: Floats) -> tuple[Ints, Ints]:
 
 def count_guided_matches(keypoints: Keypoints, points: Floats, codes: NDArray[np.uint8]) -> int:
     """How many of the predicted corners are there. Unlike `match`, it finds those of a repeating pattern."""
-    these, those = np.nonzero(cdist(keypoints.points, points, "sqeuclidean") < PARAMETERS.search_radius**2)
+    squares = np.square(keypoints.points).sum(axis=1)[:, None] + np.square(points).sum(axis=1)
+    these, those = np.nonzero(squares - 2 * keypoints.points @ points.T < PARAMETERS.search_radius**2)
     similarities = np.einsum("ni,ni->n", decoded(keypoints.codes[these]), decoded(codes[those]))
     return len(np.unique(those[similarities > PARAMETERS.least_similarity]))

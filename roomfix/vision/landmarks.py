@@ -9,10 +9,9 @@ from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 from roomfix.core.arrays import Floats, Ints
-from roomfix.core.neighbours import revisited, view_points
+from roomfix.core.neighbours import PointIndex, revisited, view_points
 from roomfix.vision.keypoints import Keypoints, decoded, match
 from roomfix.vision.pnp import Correspondences
 
@@ -51,9 +50,7 @@ class LandmarkMap:
 
     def keyframes_near(self, poses: Floats, floors: Ints | int, count: int) -> tuple[Floats, Ints]:
         """The distances and indices of those with the most similar views, along the last axis."""
-        ranks = list(range(1, min(count, len(self.poses)) + 1))
-        distances, keyframes = self._tree.query(view_points(poses, floors), ranks)
-        return distances, keyframes
+        return self._index.nearest(view_points(poses, floors), count)
 
     def seen_from(self, keyframes: Ints) -> Ints:
         """The landmarks that any of them saw."""
@@ -73,7 +70,7 @@ class LandmarkMap:
 
     def renewed(self, new: LandmarkMap) -> LandmarkMap:
         """With all of `new`, in place of the keyframes that it repeats and the landmarks only they saw."""
-        outdated = revisited(self._tree.data, new._tree.data)
+        outdated = revisited(self._index.points, new._index.points)
         rows = self.observations[~outdated[self.observations[:, 0]]]
         kept, landmarks = np.unique(rows[:, 1], return_inverse=True)
         renumbered = np.column_stack([np.cumsum(~outdated)[rows[:, 0]] - 1, landmarks])
@@ -95,5 +92,5 @@ class LandmarkMap:
         return np.searchsorted(self.observations[:, 0], np.arange(len(self.poses) + 1))
 
     @cached_property
-    def _tree(self) -> KDTree:
-        return KDTree(view_points(self.poses, self.floors))
+    def _index(self) -> PointIndex:
+        return PointIndex(view_points(self.poses, self.floors))

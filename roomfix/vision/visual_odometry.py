@@ -10,10 +10,9 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from roomfix.core.arrays import Floats
-from roomfix.core.geometry import OPTICAL_AXES, Pose2D
+from roomfix.core.geometry import OPTICAL_AXES, Pose2D, turned
 from roomfix.core.readings import Camera
 from roomfix.vision.keypoints import Keypoints, decoded, match
 from roomfix.vision.projection import rays_of
@@ -49,12 +48,15 @@ class VisualOdometry:
         rays = rays_of(before[0].points[these], intrinsics), rays_of(keypoints.points[those], intrinsics)
         if (found := relative_pose(*rays)) is None:
             return None
-        first, second = (
-            Rotation.from_euler("yz", [each.pitch, each.mount.yaw]) for each in (before[1], camera)
-        )
-        turn = first.as_matrix() @ found[0] @ second.inv().as_matrix()
-        x, y, _ = first.apply(found[1]).tolist()
+        first, second = _to_base(before[1]), _to_base(camera)
+        turn = first @ found[0] @ second.T
+        x, y, _ = (first @ found[1]).tolist()
         return Pose2D(x, y, math.atan2(turn[1, 0], turn[0, 0]))
+
+
+def _to_base(camera: Camera) -> Floats:
+    pitch = cv2.Rodrigues(np.array([0.0, camera.pitch, 0.0]))[0]
+    return turned(np.asarray(pitch.T), camera.mount.yaw).T
 
 
 def relative_pose(these: Floats, those: Floats) -> tuple[Floats, Floats] | None:
@@ -62,12 +64,13 @@ def relative_pose(these: Floats, those: Floats) -> tuple[Floats, Floats] | None:
     if len(these) < PARAMETERS.fewest_inliers:
         return None
     first, second = (-rays[:, 1:] / rays[:, :1] for rays in (these, those))
-    turn = Rotation.align_vectors(these, those)[0]
+    turn = _best_rotation(these, those)
     for share in (0.8, 0.6):
-        misses = np.linalg.norm(these - turn.apply(those), axis=1)
-        turn = Rotation.align_vectors(these, those, misses <= np.quantile(misses, share))[0]
-    if np.median(np.linalg.norm(these - turn.apply(those), axis=1)) < PARAMETERS.least_parallax:
-        return turn.as_matrix(), np.zeros(3)
+        residuals = np.linalg.norm(these - those @ turn.T, axis=1)
+        kept = residuals <= np.quantile(residuals, share)
+        turn = _best_rotation(these[kept], those[kept])
+    if np.median(np.linalg.norm(these - those @ turn.T, axis=1)) < PARAMETERS.least_parallax:
+        return turn, np.zeros(3)
     essential, inliers = cv2.findEssentialMat(
         second, first, np.eye(3), cv2.RANSAC, 0.99, PARAMETERS.gate, PARAMETERS.samples
     )
@@ -75,3 +78,9 @@ def relative_pose(these: Floats, those: Floats) -> tuple[Floats, Floats] | None:
         return None
     _, rotation, direction, _ = cv2.recoverPose(essential[:3], second, first, np.eye(3), mask=inliers)
     return OPTICAL_AXES @ rotation @ OPTICAL_AXES.T, OPTICAL_AXES @ direction.ravel()
+
+
+def _best_rotation(these: Floats, those: Floats) -> Floats:
+    """The one that turns `those` nearest to `these`, by Kabsch's algorithm."""
+    left, _, right = np.linalg.svd(these.T @ those)
+    return np.asarray(left * [1, 1, np.linalg.det(left @ right)] @ right)

@@ -5,9 +5,12 @@ pass, with a probabilistic data association over the matches. A pose's likelihoo
 densely the matches fall near it than on the whole site. In another building they fall anywhere.
 """
 
+from __future__ import annotations
+
 import math
 from collections import deque
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -21,7 +24,9 @@ from roomfix.fusion.motion_model import OdometryModel
 from roomfix.fusion.steps import FilterStep
 from roomfix.magnetic.field_map import MIRROR, FieldMap
 from roomfix.magnetic.hard_iron import NOISE, NOISE_IN_A_TURN, HardIron
-from roomfix.magnetic.stretches import Matches, Stretches
+
+if TYPE_CHECKING:
+    from roomfix.magnetic.stretches import Matches, Stretches
 
 _MOST_STEPS = 60
 _MOST_PROPOSALS = 15
