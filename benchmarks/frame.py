@@ -98,10 +98,10 @@ def main() -> None:
     ways = pipelines(Site.open(options.site))
     seconds: dict[str, list[float]] = {name: [] for name in ways}
     for start in range(0, len(frames), TURN):
-        for name, way in ways.items():
+        for name, arc_length in ways.items():
             for frame in frames[start : start + TURN]:
                 began = time.process_time()
-                way(frame)
+                arc_length(frame)
                 seconds[name].append(time.process_time() - began)
     for name in ways:
         median = statistics.median(seconds[name])

@@ -144,12 +144,12 @@ def report_drives(heads, count, rng):
             ranger, seen_by = Ranger(calibration, mount=Pose2D()), spoil(head)
             surface, angle = list(WALLS.values())[rng.integers(len(WALLS))], rng.uniform(-0.5, 0.5)
             scale, last = rng.uniform(0.95, 1.05), 0.0
-            for way in np.linspace(0, 2, 21):
-                ranger.feed(Odometry(2 * way, Pose2D(scale * way)))
-                image = render(seen_by, Scene((Panel(2.6 - way, surface, angle),)), rng)
-                last = last if ranger.see(Frame(2 * way, image)).blindness else way
+            for arc_length in np.linspace(0, 2, 21):
+                ranger.feed(Odometry(2 * arc_length, Pose2D(scale * arc_length)))
+                image = render(seen_by, Scene((Panel(2.6 - arc_length, surface, angle),)), rng)
+                last = last if ranger.see(Frame(2 * arc_length, image)).blindness else arc_length
             last_read.append(last)
-        refused = [way for way in last_read if way < 2]
+        refused = [arc_length for arc_length in last_read if arc_length < 2]
         print(f"  {name}: {len(refused)} of {len(last_read)}, within {max(refused, default=0):.1f} m")
 
 

@@ -104,10 +104,10 @@ def examine_bag(
     whole, contents = whole_bag(bag, topics), Contents()
     intake, readings = whole(robot)
     for reading in progress(readings, f"Reading {bag.name}"):
-        contents.add(reading, intake.ledger.now)
+        contents.add(reading, intake.finding_log.now)
     names = {role: topic.name for role, topic in topics.items()}
     part = part_of_bag(path, topics, contents.liveliest)
-    checkup = examine(intake, names, intake.ledger.now, contents, robot, whole, part, site)
+    checkup = examine(intake, names, intake.finding_log.now, contents, robot, whole, part, site)
     remarks = [Remark(Level.PROBLEM, loss) for loss in bag.losses] + unclear
     remarks += [remark for remark in checkup.remarks if not (unclear and remark == NO_SENSOR)]
     if not checkup.uses and not unclear:
@@ -129,7 +129,7 @@ def examine(
 
     `part` is the stretch of a recording to cross-check. Without it the robot is live, and has yet to survey.
     """
-    traffic, topics = intake.ledger.traffic, intake.sources(topics)
+    traffic, topics = intake.finding_log.traffic, intake.sources(topics)
     heard = [
         Heard(role, topic, traffic[role].count, traffic[role].rate, intake.dropped[role])
         for role, topic in topics.items()
@@ -156,7 +156,7 @@ def examine(
 def _try_remedies(intake: Intake, source: Source, robot: RobotSettings) -> tuple[list[Remark], RobotSettings]:
     """The intake's findings. A setting is offered only if the finding is gone when it is used."""
     remarks: dict[tuple[Role, str], Remark] = {}
-    findings = intake.ledger.findings
+    findings = intake.finding_log.findings
     for _ in range(_ROUNDS):
         new = {key: finding for key, finding in findings.items() if key not in remarks}
         remarks |= {key: _remark(finding, intake) for key, finding in new.items()}
@@ -168,7 +168,7 @@ def _try_remedies(intake: Intake, source: Source, robot: RobotSettings) -> tuple
         trial = fill(RobotSettings, robot.model_dump() | dict(proposals.values()))
         intake, readings = source(trial)
         deque(readings, maxlen=0)
-        findings = intake.ledger.findings
+        findings = intake.finding_log.findings
         for key, (name, _) in proposals.items():
             mends = key not in findings or not findings[key].serious
             settings = {name: getattr(trial, name)} if mends else {}
@@ -178,7 +178,7 @@ def _try_remedies(intake: Intake, source: Source, robot: RobotSettings) -> tuple
 
 
 def _remark(finding: Finding, intake: Intake) -> Remark:
-    fast = intake.ledger.traffic.get(finding.role) if finding.role in (Role.IMU, Role.MAG) else None
+    fast = intake.finding_log.traffic.get(finding.role) if finding.role in (Role.IMU, Role.MAG) else None
     rare = fast and finding.dropped and finding.count < _RARE * fast.count
     return Remark(Level.PROBLEM if finding.serious and not rare else Level.NOTE, str(finding))
 
@@ -197,8 +197,8 @@ def _on_site(site: Site, excerpt: Excerpt, estimates: Sequence[Estimate], has_pr
     if not site.floors and any(estimate.room != UNKNOWN for estimate in estimates):
         return Remark(Level.MEASURED, "site: it has no positions, and its rooms are recognized")
     share = placed_share(estimates, excerpt)
-    way = excerpt.length_until(estimates[-1].stamp if estimates else math.inf)
-    text = f"site: the robot is localized for {100 * share:.0f} % of the {way:.0f} m tried"
+    arc_length = excerpt.length_until(estimates[-1].stamp if estimates else math.inf)
+    text = f"site: the robot is localized for {100 * share:.0f} % of the {arc_length:.0f} m tried"
     if share >= PLACED:
         return Remark(Level.MEASURED, text)
     if has_problems:
@@ -206,7 +206,7 @@ def _on_site(site: Site, excerpt: Excerpt, estimates: Sequence[Estimate], has_pr
     text += f", because {commonest_cause(estimates)}"
     test = site.part(FieldTest) if site.has(FieldTest) else None
     search = max(_SHORTEST_SEARCH_M, 2 * test.distance if test and test.found else 0.0)
-    if site.floors and (way < search or (estimates and estimates[-1].fix)):
+    if site.floors and (arc_length < search or (estimates and estimates[-1].fix)):
         return Remark(Level.NOTE, f"{text}. A search can take {search:.0f} m, so record a longer drive")
     if test and test.is_poor and not has_recognizer(site):
         cause = (
@@ -221,9 +221,9 @@ def _to_record(heard: Sequence[Heard], remarks: Sequence[Remark], intake: Intake
     """Also a sensor that a setting mends. A tree's static half is added where it was missed."""
     mendable = {remark.text.partition(":")[0] for remark in remarks if remark.settings}
     topics = {one.role: one.topic for one in heard if one.is_usable or one.role.value in mendable}
-    if (Role.IMAGE, "empty") in intake.ledger.findings:
+    if (Role.IMAGE, "empty") in intake.finding_log.findings:
         camera = next(one.topic for one in heard if one.role is Role.IMAGE)
         topics[Role.IMAGE] = camera.removesuffix("/compressed")
-    if Role.TF in topics and any(kind == "transform" for _, kind in intake.ledger.findings):
+    if Role.TF in topics and any(kind == "transform" for _, kind in intake.finding_log.findings):
         topics.setdefault(Role.TF_STATIC, f"{topics[Role.TF]}_static")
     return topics

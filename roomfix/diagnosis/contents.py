@@ -97,7 +97,9 @@ def uses(
         remarks.append(
             Remark(Level.PROBLEM, f"image: most pictures are {worst}; check the lens and the light")
         )
-    maps = Role.MAG in usable and field_is_sound and (Role.MAG, "normalised") not in intake.ledger.findings
+    maps = (
+        Role.MAG in usable and field_is_sound and (Role.MAG, "normalised") not in intake.finding_log.findings
+    )
     compass, has_path = Role.MAG in usable and field_is_sound, moves or referenced
     if excerpt and has_path and (sees or maps):
         if (length := _length(excerpt)) < SHORTEST_SURVEY_M:

@@ -63,8 +63,8 @@ def placed_share(estimates: Sequence[Estimate], excerpt: Excerpt) -> float:
     placed = np.array([estimate.fix is not None for estimate in estimates])
     if excerpt.length < _STEP_M:
         return float(placed.mean())
-    way = travelled(excerpt.path.at(np.array([estimate.stamp for estimate in estimates])))
-    return float(np.average(placed, weights=np.diff(way, prepend=0) + 1e-9))
+    arc_length = travelled(excerpt.path.at(np.array([estimate.stamp for estimate in estimates])))
+    return float(np.average(placed, weights=np.diff(arc_length, prepend=0) + 1e-9))
 
 
 def match_site(

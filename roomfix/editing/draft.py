@@ -12,7 +12,7 @@ from roomfix.core.arrays import Bools, Floats, Ints
 from roomfix.core.errors import InputError
 from roomfix.core.names import check_rooms, find_room, name_key, room_meant, room_name
 from roomfix.core.results import UNKNOWN
-from roomfix.maps.ground import Ground
+from roomfix.maps.ground import SurveyTrajectory
 from roomfix.navigation.goals import Goal, check_in_room, site_goals, surveyed_goals
 from roomfix.site.plans import FloorPlan, read_plans
 from roomfix.site.provenance import Provenance
@@ -34,15 +34,15 @@ class ViewLabels:
     """NaN for a photo."""
 
     @classmethod
-    def of(cls, site: Site, ground: Ground | None) -> ViewLabels:
+    def of(cls, site: Site, trajectory: SurveyTrajectory | None) -> ViewLabels:
         if not site.has(Views):
             return cls(np.zeros(0, int), np.zeros(0, int), np.zeros(0, str), np.zeros(0))
         rooms, poses, floors, names, stamps = site.columns(
             Views, "rooms", "poses", "floors", "names", "stamps"
         )
         points, placed = np.full(len(rooms), -1), np.isfinite(poses[:, 0])
-        if ground:
-            points[placed] = ground.nearest(poses[placed, :2], floors[placed])[1]
+        if trajectory:
+            points[placed] = trajectory.nearest(poses[placed, :2], floors[placed])[1]
         return cls(rooms, points, recordings_of_views(names), stamps)
 
 
@@ -51,7 +51,7 @@ class Draft:
     site: Site
     """As it was before the edits."""
     rooms: tuple[str, ...]
-    ground: Ground | None
+    trajectory: SurveyTrajectory | None
     views: ViewLabels
     edited_goals: tuple[Goal, ...]
     plans: Mapping[int, FloorPlan]
@@ -68,16 +68,16 @@ class Draft:
 
     @classmethod
     def of(cls, site: Site) -> Draft:
-        ground, provenance = site.part(Ground), site.part(Provenance) or Provenance()
+        trajectory, provenance = site.part(SurveyTrajectory), site.part(Provenance) or Provenance()
         try:
-            goals, error = site_goals(site) if ground else [], ""
+            goals, error = site_goals(site) if trajectory else [], ""
         except InputError as refusal:
             goals, error = [], str(refusal)
         return cls(
             site,
             site.rooms,
-            ground,
-            ViewLabels.of(site, ground),
+            trajectory,
+            ViewLabels.of(site, trajectory),
             tuple(goal for goal in goals if goal.edited),
             read_plans(site),
             provenance.rooms_by_label(site.rooms),
@@ -98,14 +98,14 @@ class Draft:
     @cached_property
     def goals(self) -> list[Goal]:
         edited = {(goal.room, goal.floor): goal for goal in self.edited_goals}
-        surveyed = surveyed_goals(self.ground, self.rooms) if self.ground else ()
+        surveyed = surveyed_goals(self.trajectory, self.rooms) if self.trajectory else ()
         return [edited.get((goal.room, goal.floor), goal) for goal in surveyed]
 
     @property
-    def path(self) -> Ground:
-        if not self.ground:
+    def path(self) -> SurveyTrajectory:
+        if not self.trajectory:
             raise InputError(f"{self.site.path} has no path, since it was surveyed from pictures alone")
-        return self.ground
+        return self.trajectory
 
     def room(self, name: str) -> str:
         return find_room(name, self.rooms, self.site.path)
@@ -128,7 +128,7 @@ class Draft:
         return replace(
             self,
             rooms=rooms,
-            ground=self.ground and replace(self.ground, rooms=numbers[self.ground.rooms]),
+            trajectory=self.trajectory and replace(self.trajectory, rooms=numbers[self.trajectory.rooms]),
             views=replace(self.views, rooms=numbers[self.views.rooms]),
             edited_goals=tuple(
                 replace(one, room=new(one.room)) for one in self.edited_goals if new(one.room)
@@ -147,7 +147,7 @@ class Draft:
         views = np.append(points, False)[self.views.points]
         if unplaced_views is not None:
             views |= unplaced_views
-        before = self.ground.rooms if self.ground else np.zeros(0, int)
+        before = self.trajectory.rooms if self.trajectory else np.zeros(0, int)
         after, view_rooms = np.where(points, number, before), np.where(views, number, self.views.rooms)
         shrunk = {
             rooms[room] for room in {*before[points].tolist(), *self.views.rooms[views].tolist()} - {-1}
@@ -158,7 +158,7 @@ class Draft:
         draft = replace(
             self,
             rooms=rooms,
-            ground=self.ground and replace(self.ground, rooms=after),
+            trajectory=self.trajectory and replace(self.trajectory, rooms=after),
             views=replace(self.views, rooms=view_rooms),
             relabelled=self.relabelled | {(source, name) for source in sources - {name} if name},
         )

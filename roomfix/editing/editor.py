@@ -14,7 +14,7 @@ from roomfix.core.progress import Progress, silently
 from roomfix.editing.draft import Draft
 from roomfix.editing.edits import Edit, Merge, NameFromTable
 from roomfix.editing.saving import save_draft
-from roomfix.maps.ground import Ground
+from roomfix.maps.ground import SurveyTrajectory
 from roomfix.navigation.goals import GOALS_FILE, Goal
 from roomfix.site.atomic import locked, previous_version
 from roomfix.site.folder import MANIFEST_FILE, checksum
@@ -72,8 +72,8 @@ class Editor:
         return self._draft.rooms
 
     @property
-    def ground(self) -> Ground | None:
-        return self._draft.ground
+    def trajectory(self) -> SurveyTrajectory | None:
+        return self._draft.trajectory
 
     @property
     def timeline(self) -> Timeline:
@@ -98,13 +98,13 @@ class Editor:
         return self._draft.changes
 
     def moment(self, point: int) -> Moment:
-        ground, timeline = self._draft.path, self.timeline
-        if not 0 <= point < len(ground.floors):
-            raise InputError(f"the path has the points 0 to {len(ground.floors) - 1}, and not {point}")
+        trajectory, timeline = self._draft.path, self.timeline
+        if not 0 <= point < len(trajectory.floors):
+            raise InputError(f"the path has the points 0 to {len(trajectory.floors) - 1}, and not {point}")
         number, stamp = timeline.recordings[point], float(timeline.stamps[point])
         name, start = (timeline.names[number], timeline.starts[number]) if number >= 0 else ("", stamp)
-        (x, y), room = ground.positions[point].tolist(), (*self.rooms, "")[ground.rooms[point]]
-        return Moment(name, stamp, float(stamp - start), x, y, int(ground.floors[point]), room, point)
+        (x, y), room = trajectory.positions[point].tolist(), (*self.rooms, "")[trajectory.rooms[point]]
+        return Moment(name, stamp, float(stamp - start), x, y, int(trajectory.floors[point]), room, point)
 
     def moment_at(self, x: float, y: float, floor: int = 0) -> Moment:
         """That of the nearest point of the path."""

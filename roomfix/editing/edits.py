@@ -17,7 +17,7 @@ from roomfix.core.geometry import Pose2D, wrap
 from roomfix.core.track import as_complex
 from roomfix.editing.draft import Draft, valid_name
 from roomfix.io.drive_tables import Span, read_room_times
-from roomfix.maps.ground import SPACING_M, Ground
+from roomfix.maps.ground import SPACING_M, SurveyTrajectory
 from roomfix.navigation.goals import Goal, check_in_room
 from roomfix.site.plans import FloorPlan
 
@@ -189,16 +189,16 @@ class Split(_Edit):
     polygon: _Corners
 
     def applied_to(self, draft: Draft) -> Draft:
-        room, name, ground = draft.room(self.room), draft.room_or_new(self.name), draft.path
+        room, name, trajectory = draft.room(self.room), draft.room_or_new(self.name), draft.path
         if name == room:
             raise InputError(f"the part that is split off {room} needs another name")
         if len(self.polygon) == 2:
             start, end = as_complex(np.array(self.polygon))
-            left = ((as_complex(ground.positions) - start) * np.conj(end - start)).imag > 0
+            left = ((as_complex(trajectory.positions) - start) * np.conj(end - start)).imag > 0
             part = left & _on_floor(draft, self.floor)
         else:
             part = _inside(draft, self.floor, self.polygon)
-        own = ground.rooms == draft.rooms.index(room)
+        own = trajectory.rooms == draft.rooms.index(room)
         if not ((own & part).any() and (own & ~part).any()):
             raise InputError(f"that does not divide {room}: all of its path is on one side")
         return _named(draft, name, own & part)
@@ -310,11 +310,11 @@ def _during(draft: Draft, recording: Span, start: float, end: float) -> tuple[Bo
     return _with_other_passes(draft.path, points) if points.any() else points, frames
 
 
-def _with_other_passes(ground: Ground, stretch: Bools) -> Bools:
+def _with_other_passes(trajectory: SurveyTrajectory, stretch: Bools) -> Bools:
     """A room is a place. If only one pass had its name, a robot's room would flicker between passes."""
     around = np.convolve(stretch, np.ones(2 * _MARGIN_POINTS + 1))[_MARGIN_POINTS:-_MARGIN_POINTS] > 0
-    own = Ground(ground.positions[around], ground.floors[around], ground.rooms[around])
-    distances, nearest = own.nearest(ground.positions, ground.floors)
+    own = SurveyTrajectory(trajectory.positions[around], trajectory.floors[around], trajectory.rooms[around])
+    distances, nearest = own.nearest(trajectory.positions, trajectory.floors)
     chosen: Bools = stretch | (stretch[around][nearest] & (distances < _SAME_GROUND_M))
     return chosen
 

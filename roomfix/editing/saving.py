@@ -26,7 +26,7 @@ from roomfix.vision.views import Views
 def save_draft(draft: Draft, progress: Progress) -> None:
     """The caller holds the site's lock."""
     site = draft.site
-    parts: list[Part] = [_provenance(draft), *filter(None, [draft.ground])]
+    parts: list[Part] = [_provenance(draft), *filter(None, [draft.trajectory])]
     outdated: list[type[Part]] = [StoredPlans]
     if _changes_views(draft):
         parts += _refitted(draft, progress)
@@ -86,7 +86,7 @@ def _refitted(draft: Draft, progress: Progress) -> list[Part]:
     )
     # A photo without a room is of no further use. A frame may be named again, by its place or its time.
     views = views[(rooms >= 0) | (views.drives >= 0)]
-    if not (draft.ground or (views.rooms >= 0).any()):
+    if not (draft.trajectory or (views.rooms >= 0).any()):
         raise InputError(f"that would leave {site.path} with no room and no path: delete the folder instead")
     model, validation, tails = fit_room_parts(network, views, len(draft.rooms), settings, progress)
     return [views, room_test(validation, len(draft.rooms)), *filter(None, [model, tails])]

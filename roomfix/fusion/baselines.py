@@ -20,7 +20,7 @@ from roomfix.magnetic.fingerprints import Fingerprints, pattern
 from roomfix.magnetic.knn import NEAREST, modified_knn, nearest
 from roomfix.maps.maps import Maps
 
-_PATTERN_GRAINS = 4.0
+_PATTERN_LENGTHS = 4.0
 
 
 class Knn:
@@ -31,15 +31,15 @@ class Knn:
 
     def __init__(self, maps: Maps) -> None:
         samples = maps.field_samples()
-        if maps.field is None or samples is None or maps.ground is None:
+        if maps.field is None or samples is None or maps.trajectory is None:
             raise SettingsError("method: knn and paper need a site with a magnetic map; use tracker")
-        self._maps, self.step_length = maps, maps.field.stride
-        self._least = np.diag([maps.field.grain, maps.field.grain, 0.3]) ** 2 / 4
-        self._prints = Fingerprints(samples, _PATTERN_GRAINS * maps.field.grain)
-        self._rooms = maps.ground.rooms_at(self._prints.poses[:, :2], self._prints.floors)
+        self._maps, self.step_length = maps, maps.field.step_length
+        self._least = np.diag([maps.field.correlation_length, maps.field.correlation_length, 0.3]) ** 2 / 4
+        self._prints = Fingerprints(samples, _PATTERN_LENGTHS * maps.field.correlation_length)
+        self._rooms = maps.trajectory.rooms_at(self._prints.poses[:, :2], self._prints.floors)
         self._allowed: Ints = np.arange(len(self._rooms))
         self._trail: deque[tuple[float, Floats]] = deque()
-        self._way = 0.0
+        self._arc_length = 0.0
         self._fix: Fix | None = None
 
     @property
@@ -83,14 +83,16 @@ class Knn:
         if step.field is None or not len(self._allowed):
             return None
         prints, trail = self._prints, self._trail
-        self._way += step.length * self._maps.motion.of(step.source, step.walking).scale
-        trail.append((self._way, step.field))
-        while len(trail) > 1 and trail[1][0] <= self._way - prints.length:
+        self._arc_length += step.length * self._maps.motion.of(step.source, step.walking).scale
+        trail.append((self._arc_length, step.field))
+        while len(trail) > 1 and trail[1][0] <= self._arc_length - prints.length:
             trail.popleft()
-        if trail[0][0] > self._way - prints.length:
+        if trail[0][0] > self._arc_length - prints.length:
             return None
-        way, fields = map(np.array, zip(*trail, strict=True))
-        distances = prints.distances(pattern(way, fields, way[-1:], prints.length)[0])[self._allowed]
+        arc_length, fields = map(np.array, zip(*trail, strict=True))
+        distances = prints.distances(pattern(arc_length, fields, arc_length[-1:], prints.length)[0])[
+            self._allowed
+        ]
         chosen = self._allowed[
             self._choose(distances, prints.poses[self._allowed, :2], prints.floors[self._allowed])
         ]

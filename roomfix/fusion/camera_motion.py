@@ -120,11 +120,13 @@ class BlindMotion:
         ):
             return None
         if motion := sighting.motion:
-            way, reported = self._speed * seconds, wrap(taken_at.yaw - before[1].yaw)
-            return Pose2D(motion.x * way, motion.y * way, motion.yaw - reported)
+            distance, reported = self._speed * seconds, wrap(taken_at.yaw - before[1].yaw)
+            return Pose2D(motion.x * distance, motion.y * distance, motion.yaw - reported)
         if before[0].poses and sighting.poses and not before[0].motion:
-            way = before[0].poses[0].pose.distance_to(sighting.poses[0].pose)
-            if way < self._parameters.fastest * seconds:
-                self._averaged = min(self._averaged + way, self._parameters.speed_memory)
-                self._speed += (way / seconds - self._speed) * min(way / (self._averaged + 1e-9), 1.0)
+            distance = before[0].poses[0].pose.distance_to(sighting.poses[0].pose)
+            if distance < self._parameters.fastest * seconds:
+                self._averaged = min(self._averaged + distance, self._parameters.speed_memory)
+                self._speed += (distance / seconds - self._speed) * min(
+                    distance / (self._averaged + 1e-9), 1.0
+                )
         return None

@@ -64,15 +64,15 @@ class IntegrityMonitor:
         members |= before & before[0]
         cluster = hypotheses[members]
         best = cluster.moment_matched(np.zeros(len(cluster), int)) if len(cluster) > 1 else cluster
-        rivals = float(np.logaddexp.reduce(hypotheses.log_weights[~members], initial=-math.inf))
-        log_odds = best.log_odds - float(np.logaddexp(rivals, 0.0))
+        competitors = float(np.logaddexp.reduce(hypotheses.log_weights[~members], initial=-math.inf))
+        log_odds = best.log_odds - float(np.logaddexp(competitors, 0.0))
         if before[0]:
             needed = parameters.odds_to_keep
         else:
             needed = parameters.odds_to_publish_at_rest if at_rest else parameters.odds_to_publish
 
         if log_odds <= math.log(needed):
-            self._withhold(AMBIGUOUS if rivals > 0 else NO_MATCH)
+            self._withhold(AMBIGUOUS if competitors > 0 else NO_MATCH)
         elif best.variances[0, POSITION].sum() > self._vaguest**2:
             self._withhold(VAGUE)
         else:

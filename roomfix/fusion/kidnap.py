@@ -55,7 +55,7 @@ class Event(Enum):
 class KidnapDetector:
     def __init__(self, field: FieldMap | None, parameters: KidnapParameters) -> None:
         self._parameters = parameters
-        self._slope = parameters.slope_sigmas * field.spread / field.grain if field else 0.0
+        self._slope = parameters.slope_sigmas * field.spread / field.correlation_length if field else 0.0
         self._has_map, self.at_rest = field is not None, False
         self._stop: Interval | None = None
         self.reset()

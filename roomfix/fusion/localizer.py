@@ -49,7 +49,7 @@ class Localizer:
         self._odometer = Odometer()
         self._stepper = Stepper(self._odometer, self._method.step_length)
         self._dropouts = DropoutDetector()
-        self._rooms = RoomFilter(self._maps.rooms, self._maps.ground)
+        self._rooms = RoomFilter(self._maps.rooms, self._maps.trajectory)
         self._now = self._last_estimate = self._seen_at = self._field_read_at = -math.inf
 
     def feed(
@@ -119,8 +119,12 @@ class Localizer:
     def _measure(self, reading: RangeReading) -> None:
         if reading.is_wall and -_RANGE_AHEAD_S < self._now - reading.stamp < HISTORY_S:
             taken_at = self._odometer.pose_at(reading.stamp)
-            blur = self._odometer.pose_at(min(reading.stamp, self._now) - _STAMP_ERROR_S).step_to(taken_at)
-            self._method.update_by_wall(WallMeasurement(reading, self._stepper.pose.step_to(taken_at), blur))
+            stamp_error = self._odometer.pose_at(min(reading.stamp, self._now) - _STAMP_ERROR_S).step_to(
+                taken_at
+            )
+            self._method.update_by_wall(
+                WallMeasurement(reading, self._stepper.pose.step_to(taken_at), stamp_error)
+            )
 
     def _start_at(self, start: InitialPose) -> None:
         if not self._maps.floors:

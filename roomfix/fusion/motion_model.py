@@ -88,8 +88,8 @@ class OdometryModel:
         lengths = step.length * grips
         course = means[:, YAW] + means[:, SIDESLIP] + means[:, DRIFT] * lengths / 2
         reported = complex(step.motion.x, step.motion.y) * np.exp(1j * course)
-        ways = reported.view(float).reshape(-1, 2)
-        moved = ways * (np.exp(means[:, SCALE]) * grips)[:, None]
+        path_prior = reported.view(float).reshape(-1, 2)
+        moved = path_prior * (np.exp(means[:, SCALE]) * grips)[:, None]
         jacobians = np.zeros((len(means), 3, MOTION.stop))
         jacobians[:, X, YAW] = jacobians[:, X, SIDESLIP] = -moved[:, 1]
         jacobians[:, Y, YAW] = jacobians[:, Y, SIDESLIP] = moved[:, 0]
@@ -102,7 +102,9 @@ class OdometryModel:
 
         parameters, length = self._parameters, step.length
         along = (noise.along**2 - noise.across**2) / max(length, 1e-9) + ~grips * parameters.slip_noise**2
-        covariances[:, POSITION, POSITION] += along[:, None, None] * ways[:, :, None] * ways[:, None]
+        covariances[:, POSITION, POSITION] += (
+            along[:, None, None] * path_prior[:, :, None] * path_prior[:, None]
+        )
         blind = step.blind_s * max(step.blind_s, 1)
         shift = noise.across**2 * length + BLIND_M_S**2 * blind
         turn = (

@@ -7,7 +7,7 @@ import numpy as np
 
 from roomfix.core.arrays import Floats
 from roomfix.core.results import UNKNOWN, Fix, Sighting
-from roomfix.maps.ground import SPACING_M, Ground
+from roomfix.maps.ground import SPACING_M, SurveyTrajectory
 
 # Sigma points of the position, in standard deviations, and their weights.
 _PROBES = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1], [1, 1], [1, -1], [-1, 1], [-1, -1]]) * 1.2
@@ -39,8 +39,8 @@ _PARAMETERS = RoomFilterParameters()
 
 
 class RoomFilter:
-    def __init__(self, rooms: tuple[str, ...], ground: Ground | None) -> None:
-        self._names, self._ground = (*rooms, UNKNOWN), ground
+    def __init__(self, rooms: tuple[str, ...], trajectory: SurveyTrajectory | None) -> None:
+        self._names, self._trajectory = (*rooms, UNKNOWN), trajectory
         self._uniform = np.full(len(self._names), 1 / len(self._names))
         self._belief, self._stamp = self._uniform, -math.inf
         self._newest = self._uniform
@@ -69,8 +69,8 @@ class RoomFilter:
         if not unknown:
             return UNKNOWN, 0.0
         belief, surveyed = self._decayed(stamp), self._surveyed
-        if fix and self._ground:
-            shares = self._shares_at(fix, self._ground)
+        if fix and self._trajectory:
+            shares = self._shares_at(fix, self._trajectory)
             belief = shares.sum() * self._by_pose(stamp, shares) + (1 - shares.sum()) * belief
             surveyed = max(surveyed, shares.sum())
         if stamp - self._answered_at >= _PARAMETERS.dwell_time:
@@ -103,7 +103,7 @@ class RoomFilter:
         decayed: Floats = kept * self._belief + (1 - kept) * self._uniform
         return decayed
 
-    def _shares_at(self, fix: Fix, ground: Ground) -> Floats:
+    def _shares_at(self, fix: Fix, trajectory: SurveyTrajectory) -> Floats:
         """Each room's share of the position's distribution. What lies off surveyed ground is left out."""
         # Well inside a room, the answer cannot change before the next point of the survey's path.
         if (last := self._inside) and last[0].floor == fix.floor:
@@ -111,7 +111,7 @@ class RoomFilter:
             if not grown and last[0].pose.distance_to(fix.pose) < SPACING_M:
                 return last[1]
         probes = np.array(fix.pose[:2]) + _PROBES @ np.linalg.cholesky(fix.covariance[:2, :2]).T
-        rooms = ground.rooms_at(probes, fix.floor)
+        rooms = trajectory.rooms_at(probes, fix.floor)
         shares: Floats = np.bincount(rooms[rooms >= 0], _PROBE_WEIGHTS[rooms >= 0], len(self._names)) + 0.0
         self._inside = (fix, shares) if shares.max() == 1 else None
         return shares

@@ -56,7 +56,7 @@ class TrackerParameters:
 class Tracker:
     def __init__(self, maps: Maps, parameters: TrackerParameters) -> None:
         self._maps, self._parameters, field = maps, parameters, maps.field
-        self.step_length = field.stride if field else _STEP_WITHOUT_FIELD_M
+        self.step_length = field.step_length if field else _STEP_WITHOUT_FIELD_M
         self.mixture = GaussianSum.empty()
         self._motion = OdometryModel(maps.motion.odometry, parameters.motion)
         self._field: FieldModel[Any] | None = None
@@ -72,11 +72,11 @@ class Tracker:
             MountEstimator(parameters.camera_motion),
             BlindMotion(parameters.camera_motion),
         )
-        self._path = maps.ways and PathPrior(maps.ways, parameters.path)
+        self._path = maps.path_prior and PathPrior(maps.path_prior, parameters.path)
         self._walls = WallModel(maps.walls)
-        self._integrity = IntegrityMonitor(field.grain if field else 1.0, parameters.integrity)
+        self._integrity = IntegrityMonitor(field.correlation_length if field else 1.0, parameters.integrity)
         self._kidnap, self._bridge = KidnapDetector(field, parameters.kidnap), DropoutBridge()
-        reference_error = max(maps.motion.reference_error, field.blur if field else 0.0)
+        reference_error = max(maps.motion.reference_error, field.reference_error if field else 0.0)
         self._reference_covariance = np.diag([1, 1, 0]) * reference_error**2
         self._blind = False
         self._before_kidnap: tuple[Fix | None, GaussianSum] | None = None

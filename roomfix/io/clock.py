@@ -22,7 +22,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from roomfix.io.findings import Ledger
+from roomfix.io.findings import FindingLog
 from roomfix.io.roles import SENSORS, Role
 
 LEADERS = (*SENSORS, Role.REFERENCE)
@@ -120,9 +120,9 @@ class _SensorClock:
 
 
 class Clock:
-    def __init__(self, ledger: Ledger, delays: Mapping[Role, float] | None = None) -> None:
+    def __init__(self, finding_log: FindingLog, delays: Mapping[Role, float] | None = None) -> None:
         """`delays` are known and are made up for later, so they are not reported."""
-        self._ledger, self._delays = ledger, delays or {}
+        self._finding_log, self._delays = finding_log, delays or {}
         self._sensors = {role: _SensorClock() for role in LEADERS}
         self._leader: Role | None = None
         self._lag, self._led_at, self._epoch = 0.0, -math.inf, 0
@@ -169,7 +169,7 @@ class Clock:
         sensor = self._sensors[role]
         sensor.hear(received_at, is_result)
         if stamp <= 0:
-            self._ledger.note(role, "unstamped", "stamps are zero, so times of arrival are used")
+            self._finding_log.note(role, "unstamped", "stamps are zero, so times of arrival are used")
             return self._on_arrival(role, received_at, foreign=False)
         if not (continues := sensor.continues(stamp, received_at)):
             known, now = (sensor.offset, 0.0, self.odometry_offset), self.now(received_at)
@@ -214,7 +214,7 @@ class Clock:
             # Queues and disorder only make a stamp look older, so the newest-looking one is the truest.
             sensor.step(jump := max(one for one in sensor.suspects if one < ahead + JUMP))
             cause = f"its clock jumped by {jump:+.1f} s and the others' did not, which is made up for"
-            self._ledger.note(role, "stepped", cause, _SYNCHRONIZE)
+            self._finding_log.note(role, "stepped", cause, _SYNCHRONIZE)
             return stamp - jump
         if step < 0:
             stamp += sensor.offset
@@ -256,14 +256,14 @@ class Clock:
         if not foreign:
             return self._accept_follower(role, stamp, received_at, is_late=True)
         cause = f"{self._describe_gap(ahead)}, so times of arrival are used"
-        self._ledger.note(role, "other clock", cause, _SYNCHRONIZE)
+        self._finding_log.note(role, "other clock", cause, _SYNCHRONIZE)
         return self._on_arrival(role, received_at, foreign=True)
 
     def _is_delay(self, role: Role) -> bool:
         """Queues make arrivals uneven, and a slow node is late by its own period. Another clock is steady."""
         sensor = self._sensors[role]
         least, usual = -max(sensor.suspects), -statistics.median(sensor.suspects)
-        working = sensor.is_result and (least - JUMP) * self._ledger.traffic[role].rate < 1
+        working = sensor.is_result and (least - JUMP) * self._finding_log.traffic[role].rate < 1
         return 0 < least <= OTHER_CLOCK and (usual - least > _JITTER or working)
 
     def _accept_follower(self, role: Role, stamp: float, received_at: float, is_late: bool) -> float | None:
@@ -271,7 +271,7 @@ class Clock:
         sensor.late = sensor.late + 1 if is_late else 0
         if sensor.late >= _STEADY:
             cause = f"{self._describe_gap(stamp - self.now(received_at))}, which is taken as a delay"
-            self._ledger.note(
+            self._finding_log.note(
                 role, "late", cause, "synchronize the clocks, or ease the network and the computer"
             )
         return self._accept(role, stamp, received_at)
@@ -292,7 +292,7 @@ class Clock:
         return sensor.stamp
 
     def _restart(self, role: Role, cause: str, serious: bool = True) -> None:
-        self._ledger.note(role, "restart", f"{cause}: starting anew", serious=serious)
+        self._finding_log.note(role, "restart", f"{cause}: starting anew", serious=serious)
         self._epoch += 1
         for sensor in self._sensors.values():
             sensor.restart()
@@ -302,7 +302,7 @@ class Clock:
         return f"stamps are {abs(ahead):.1f} s {side} those of {self._leader and self._leader.value}"
 
     def _drop_out_of_order(self, role: Role) -> None:
-        self._ledger.drop(role, "order", "stamps repeat or are out of order")
+        self._finding_log.drop(role, "order", "stamps repeat or are out of order")
 
     def _drop_wild(self, role: Role, serious: bool = True) -> None:
-        self._ledger.drop(role, "wild", "a stamp is far from the one expected", serious=serious)
+        self._finding_log.drop(role, "wild", "a stamp is far from the one expected", serious=serious)

@@ -53,7 +53,7 @@ class Traffic:
         return (self.count - 1) / self.seconds if self.seconds else 0.0
 
 
-class Ledger:
+class FindingLog:
     """One finding for each role and kind of fault, so that it stays small however long it runs."""
 
     def __init__(self) -> None:

@@ -43,7 +43,7 @@ class FrameReader:
         self._files: dict[Path, OpenFile] = {}
         self._closing = ExitStack()
         # One frame whose stamp the input validation has put on the readings' clock ties the clocks together.
-        self._first_stamp, self._first = first.stamp, self._nearest(intake.ledger.now)
+        self._first_stamp, self._first = first.stamp, self._nearest(intake.finding_log.now)
 
     def at(self, stamp: float, short_side: int | None = None) -> Image:
         """The picture nearest to a stamp of the bag's readings, as the camera sent it."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from roomfix.core.geometry import Pose2D
 from roomfix.io.fields import Message
-from roomfix.io.findings import Ledger
+from roomfix.io.findings import FindingLog
 from roomfix.io.roles import Role
 
 
@@ -26,8 +26,8 @@ PARAMETERS = FrozenParameters()
 class FrozenCheck:
     """A sensor's noise makes every picture differ. A simulator has none, so at rest a repeat is fine."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, finding_log: FindingLog) -> None:
+        self._finding_log = finding_log
         self._picture = np.empty(0, np.uint8)
         self._since = 0.0
         self._taken_at: Pose2D | None = None
@@ -47,5 +47,5 @@ class FrozenCheck:
             stale = overdue
         if stale:
             cause = "the camera repeats one picture, so it counts as silent"
-            self._ledger.drop(Role.IMAGE, "frozen", cause, "restart its driver", serious=overdue)
+            self._finding_log.drop(Role.IMAGE, "frozen", cause, "restart its driver", serious=overdue)
         return stale

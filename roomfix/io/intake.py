@@ -29,7 +29,7 @@ from roomfix.core.settings.robot import NO_TOPIC, RobotSettings
 from roomfix.io.averaging import Averager, Window
 from roomfix.io.clock import OTHER_CLOCK, Clock
 from roomfix.io.fields import INVALID_POSE, Message, frame_name, planar, stamp_of
-from roomfix.io.findings import Finding, Ledger
+from roomfix.io.findings import Finding, FindingLog
 from roomfix.io.frozen import FrozenCheck
 from roomfix.io.images import EMPTY_PICTURES, check_not_depth, decode_image, is_empty
 from roomfix.io.lenses import CameraLens, Rectifier
@@ -65,20 +65,20 @@ class Intake:
         """
         self._upright = upright
         self._settings = settings = settings or RobotSettings()
-        self.ledger = ledger = Ledger()
+        self.finding_log = finding_log = FindingLog()
         self._delays = {
             Role.IMU: settings.imu_delay,
             Role.MAG: settings.mag_delay,
             Role.IMAGE: settings.camera_delay,
         }
-        self.clock = Clock(ledger, self._delays)
+        self.clock = Clock(finding_log, self._delays)
         self._epoch = self.clock.epoch
-        self.supply = Supply(ledger)
+        self.supply = Supply(finding_log)
         self.transforms = Transforms()
-        self._mounts = Mounts(settings, self.transforms, ledger, TF_WAIT * awaits_tf, namespace)
-        self._check_imu = ImuCheck(settings, ledger)
-        self._check_field = FieldCheck(settings, ledger)
-        self._check_odometry = OdometryCheck(ledger)
+        self._mounts = Mounts(settings, self.transforms, finding_log, TF_WAIT * awaits_tf, namespace)
+        self._check_imu = ImuCheck(settings, finding_log)
+        self._check_field = FieldCheck(settings, finding_log)
+        self._check_odometry = OdometryCheck(finding_log)
         self.tf_odometry = TfOdometry(settings, self.transforms, namespace)
         self._odometry_from_tf = odometry_from_tf and settings.odom_topic != NO_TOPIC
         self._opening_tree = Transforms()
@@ -86,7 +86,7 @@ class Intake:
         self._sensor_frames: dict[Role, str] = {}
         self._averagers = {role: Averager(role) for role in (Role.IMU, Role.MAG)}
         self._lenses: dict[Role, CameraLens | None] = {}
-        self._frozen = FrozenCheck(ledger)
+        self._frozen = FrozenCheck(finding_log)
         self._referenced_at: float | None = None
         self._handlers: dict[Role, Callable[[Message, float], Reading | None]] = {
             Role.ODOM: self._odometry,
@@ -105,7 +105,7 @@ class Intake:
         A fast IMU or magnetometer gives one reading for several messages.
         Its `Sample` serves as a message, as does a `TfMessage`.
         """
-        self.ledger.hear(role, received_at)
+        self.finding_log.hear(role, received_at)
         if averager := self._averagers.get(role):
             sample = message if isinstance(message, Sample) else sample_of(message)
             windows = averager.add(sample, received_at)
@@ -116,7 +116,7 @@ class Intake:
 
     def take_result(self, role: Role, result: Sighting, received_at: float) -> list[Restart | Sighting]:
         """Another node's result on this clock, after a Restart if time began anew."""
-        self.ledger.hear(role, received_at)
+        self.finding_log.hear(role, received_at)
         stamp = self.clock.align(role, result.stamp, received_at, is_result=True)
         taken: list[Restart | Sighting] = [] if stamp is None else [replace(result, stamp=stamp)]
         if self.clock.epoch != self._epoch:
@@ -150,7 +150,7 @@ class Intake:
 
     def sources(self, topics: Mapping[Role, str]) -> dict[Role, str]:
         """The topics that were listened to, with TF's as the odometry's where that is its source."""
-        if self._odometry_from_tf and Role.ODOM in self.ledger.traffic:
+        if self._odometry_from_tf and Role.ODOM in self.finding_log.traffic:
             topics = {**topics, Role.ODOM: topics[Role.TF]}
         return {role: topics[role] for role in Role if role in topics}
 
@@ -164,40 +164,42 @@ class Intake:
 
         None while the field is rolled over with an IMU that lies upside down, which no mounting states.
         """
-        if (Role.IMU, "flipped") in self.ledger.findings:
+        if (Role.IMU, "flipped") in self.finding_log.findings:
             return None
         return np.array(self._check_field.turn.rows or np.eye(3))
 
     def findings(self) -> list[Finding]:
         """What was wrong with the messages."""
-        return list(self.ledger.findings.values())
+        return list(self.finding_log.findings.values())
 
     def rates(self) -> dict[Role, float]:
         """Messages a second, on average."""
-        return {role: traffic.rate for role, traffic in self.ledger.traffic.items()}
+        return {role: traffic.rate for role, traffic in self.finding_log.traffic.items()}
 
     @property
     def referenced_by_tf(self) -> bool:
-        return self._referenced_at is not None and (Role.REFERENCE, "transform") not in self.ledger.findings
+        return (
+            self._referenced_at is not None and (Role.REFERENCE, "transform") not in self.finding_log.findings
+        )
 
     @property
     def dropped(self) -> Counter[Role]:
-        return self.ledger.dropped
+        return self.finding_log.dropped
 
     def _take_tf(self, role: Role, message: Message, received_at: float) -> list[Reading]:
         added = message if isinstance(message, TfMessage) else TfMessage.of(message)
         for frame in self.transforms.add(added, static=role is Role.TF_STATIC):
-            self.ledger.drop(role, "invalid", f"the transform of {frame} is invalid")
+            self.finding_log.drop(role, "invalid", f"the transform of {frame} is invalid")
         moved = self.tf_odometry.follow(added, self._sensor_frames.values(), received_at)
         readings = []
         if self._odometry_from_tf and self.tf_odometry.settled(received_at):
             if moved:
-                self.ledger.hear(Role.ODOM, received_at)
+                self.finding_log.hear(Role.ODOM, received_at)
                 readings = self._admit(Role.ODOM, self._odometry_on_tf(received_at), received_at)
             elif len(self.tf_odometry.candidates) > 1:
                 bases = ", ".join(chain.base for chain in self.tf_odometry.candidates)
                 cause = f"TF has the odometry of several robots, with the bases {bases}"
-                self.ledger.note(Role.ODOM, "robots", cause, "set base_frame")
+                self.finding_log.note(Role.ODOM, "robots", cause, "set base_frame")
         return readings + self._admit(role, self._reference_from_tf(received_at), received_at)
 
     def _admit(self, role: Role, reading: Reading | None, received_at: float) -> list[Reading]:
@@ -236,7 +238,7 @@ class Intake:
             if reading:
                 self._averagers[role].accept(window)
             else:
-                self.ledger.dropped[role] += len(window.samples) - 1  # The check has counted one.
+                self.finding_log.dropped[role] += len(window.samples) - 1  # The check has counted one.
             readings += self._admit(role, reading, window.received_at)
         return readings
 
@@ -253,8 +255,8 @@ class Intake:
         if self._odometry_from_tf:
             self._odometry_from_tf = False
             self._check_odometry.restart(jumped=bool(self.tf_odometry.used_base))
-            self.ledger.retract(Role.ODOM, "tf")
-            self.ledger.retract(Role.ODOM, "robots")
+            self.finding_log.retract(Role.ODOM, "tf")
+            self.finding_log.retract(Role.ODOM, "robots")
         if (stamp := self._odometry_time(stamp_of(message), received_at)) is None:
             return None
         frame, base = frame_name(message.header.frame_id), frame_name(message.child_frame_id)
@@ -268,9 +270,9 @@ class Intake:
         if chain is None or (stamp := self._odometry_time(sent_at, received_at)) is None:
             return None
         self._mounts.odometry_base = robot.used_base = chain.base
-        self.ledger.retract(Role.ODOM, "robots")
+        self.finding_log.retract(Role.ODOM, "robots")
         cause = f"it is read from TF, as the transform from {chain.odom} to {chain.base}"
-        self.ledger.note(Role.ODOM, "tf", cause, serious=False)
+        self.finding_log.note(Role.ODOM, "tf", cause, serious=False)
         return self._check_odometry.of_pose(robot.pose_at(chain, sent_at), stamp, chain.odom, chain.base)
 
     def _odometry_time(self, sent_at: float, received_at: float) -> float | None:
@@ -291,14 +293,16 @@ class Intake:
         frame = frame_name(message.header.frame_id)
         if frame.endswith(("odom", "base_link", "base_footprint")):
             remedy = "set RViz's fixed frame to the map"
-            self.ledger.drop(Role.INITIAL_POSE, "frame", f"it is given in {frame}, not in the map", remedy)
+            self.finding_log.drop(
+                Role.INITIAL_POSE, "frame", f"it is given in {frame}, not in the map", remedy
+            )
             return None
         stamp = self.clock.event(stamp_of(message), received_at)
         return InitialPose(stamp, found[0], _planar_covariance(message), found[1])
 
     def _pose(self, role: Role, message: Message) -> tuple[Pose2D, float] | None:
         if (found := planar(message)) is None:
-            self.ledger.drop(role, "nan", INVALID_POSE)
+            self.finding_log.drop(role, "nan", INVALID_POSE)
         return found
 
     def _label(self, message: Message, received_at: float) -> Reading:
@@ -306,12 +310,12 @@ class Intake:
 
     def _frame(self, role: Role, message: Message, received_at: float) -> Reading | None:
         if is_empty(message):
-            self.ledger.drop(role, "empty", *EMPTY_PICTURES)
+            self.finding_log.drop(role, "empty", *EMPTY_PICTURES)
             return None
         try:
             check_not_depth(message)
         except InputError as error:
-            self.ledger.drop(role, "depth", str(error), f"set {role.setting} to a colour or mono camera")
+            self.finding_log.drop(role, "depth", str(error), f"set {role.setting} to a colour or mono camera")
             return None
         sent_at, frame = stamp_of(message), frame_name(message.header.frame_id)
         self._sensor_frames[role] = frame = self._mounts.camera_frame(role, frame)
@@ -340,7 +344,7 @@ class Intake:
         try:
             image = decode_image(message, short_side)
         except InputError as error:
-            self.ledger.drop(role, "image", str(error))
+            self.finding_log.drop(role, "image", str(error))
             raise
         # A laser head's calibration is of its raw pictures.
         return rectifier(image, short_side) if role is Role.IMAGE else image
@@ -352,7 +356,7 @@ class Intake:
         except InputError as error:
             if camera is Role.IMAGE:
                 remedy = "calibrate the camera; until then its lens is estimated from the drive"
-                self.ledger.drop(Role.CAMERA_INFO, "calibration", str(error), remedy)
+                self.finding_log.drop(Role.CAMERA_INFO, "calibration", str(error), remedy)
 
     def _prime_tf(self, role: Role, message: Message, received_at: float) -> bool:
         """Looks for the odometry in a tree of its own, so that no sensor is turned by a later transform."""
@@ -376,9 +380,9 @@ class Intake:
         self._referenced_at = sent_at
         if sent_at is None or (pose := self.transforms.lookup(world, base, sent_at)) is None:
             remedy = "check reference_frame and base_frame"
-            self.ledger.note(Role.REFERENCE, "transform", f"TF does not join {world} to {base}", remedy)
+            self.finding_log.note(Role.REFERENCE, "transform", f"TF does not join {world} to {base}", remedy)
             return None
-        self.ledger.retract(Role.REFERENCE, "transform")
+        self.finding_log.retract(Role.REFERENCE, "transform")
         if (stamp := self.clock.align(Role.REFERENCE, sent_at, received_at)) is None:
             return None
         return ReferencePose(stamp, Pose2D.of_matrix(pose), float(pose[2, 3]))

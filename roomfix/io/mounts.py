@@ -12,7 +12,7 @@ from roomfix.core.geometry import OPTICAL_AXES, Pose2D, turned
 from roomfix.core.readings import Camera
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.fields import Vector
-from roomfix.io.findings import Ledger
+from roomfix.io.findings import FindingLog
 from roomfix.io.lenses import CameraLens, Rectifier
 from roomfix.io.roles import Role
 from roomfix.io.transforms import Transforms
@@ -67,10 +67,15 @@ class _Known:
 
 class Mounts:
     def __init__(
-        self, settings: RobotSettings, transforms: Transforms, ledger: Ledger, wait: float, namespace: str
+        self,
+        settings: RobotSettings,
+        transforms: Transforms,
+        finding_log: FindingLog,
+        wait: float,
+        namespace: str,
     ) -> None:
         self._wait, self._namespace = wait, namespace.strip("/")
-        self._settings, self._transforms, self._ledger = settings, transforms, ledger
+        self._settings, self._transforms, self._finding_log = settings, transforms, finding_log
         given = {Role.IMU: settings.imu_rotation, Role.MAG: settings.mag_rotation}
         self._given = {role: Turn.from_degrees(angles) for role, angles in given.items() if any(angles)}
         self._known: dict[Role, _Known] = {}
@@ -126,7 +131,7 @@ class Mounts:
         if len(cameras) != 1 or self._described:
             return stamped
         cause = f"TF lacks its frame {stamped}, so {cameras[0]} is taken for it"
-        self._ledger.note(role, "frame", cause, serious=False)
+        self._finding_log.note(role, "frame", cause, serious=False)
         return cameras[0]
 
     @property
@@ -191,18 +196,18 @@ class Mounts:
         return self._transforms.moves(frame, base) or self._transforms.moves(base, frame)
 
     def _is_early(self, role: Role) -> bool:
-        return self._ledger.traffic[role].seconds < self._wait
+        return self._finding_log.traffic[role].seconds < self._wait
 
     def _holds_back(self, role: Role, frame: str) -> bool:
         if early := self._is_early(role):
-            self._ledger.drop(role, "waiting", f"waited for the transform of {frame}", serious=False)
+            self._finding_log.drop(role, "waiting", f"waited for the transform of {frame}", serious=False)
         return early
 
     def _pose(self, role: Role, frame: str, stamp: float) -> Floats | None:
         base = self.base(frame)
         pose = self._transforms.lookup(base, frame or base, stamp)
         if pose is not None:
-            self._ledger.retract(role, "transform")
+            self._finding_log.retract(role, "transform")
         return np.eye(4) if pose is None and frame.endswith(BASES) else pose
 
     def _name_missing(self, role: Role, frame: str) -> None:
@@ -211,6 +216,6 @@ class Mounts:
         )
         # Nothing was lost on the way where there is no TF at all, or the driver was never told a frame.
         serious = self._transforms.version > 0 and frame not in _DEFAULT_CAMERA_FRAMES
-        self._ledger.note(
+        self._finding_log.note(
             role, "transform", cause, f"publish or record /tf_static, or {_REMEDIES[role]}", serious
         )

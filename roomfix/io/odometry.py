@@ -8,7 +8,7 @@ from dataclasses import replace
 from roomfix.core.geometry import ORIGIN, Pose2D, wrap
 from roomfix.core.readings import Odometry
 from roomfix.io.fields import INVALID_POSE, Message, planar
-from roomfix.io.findings import Ledger
+from roomfix.io.findings import FindingLog
 from roomfix.io.roles import Role
 from roomfix.io.sensors import FASTEST_SPIN
 
@@ -28,8 +28,8 @@ _TELLING_MOTION = 0.1
 class OdometryCheck:
     """Covariances are not read: robots send zeros, or 1.8e308."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, finding_log: FindingLog) -> None:
+        self._finding_log = finding_log
         self.restart()
 
     def restart(self, jumped: bool = False) -> None:
@@ -58,12 +58,12 @@ class OdometryCheck:
         has_heading = bool(turn.x or turn.y or turn.z)
         found = planar(message) if has_position or has_heading else (ORIGIN, 0.0)
         if found is None:
-            self._ledger.drop(Role.ODOM, "nan", INVALID_POSE)
+            self._finding_log.drop(Role.ODOM, "nan", INVALID_POSE)
             return None
         had_position, self._had_position = self._had_position, has_position
         if has_position:
             self._integrated = 0.0
-            self._ledger.retract(Role.ODOM, "twist")
+            self._finding_log.retract(Role.ODOM, "twist")
         elif self._last and not had_position:
             moves = twist.linear.x or twist.linear.y or (twist.angular.z and not has_heading)
             if moves or self._integrated:
@@ -73,7 +73,7 @@ class OdometryCheck:
     def of_pose(self, pose: Pose2D, stamp: float, frame: str, base: str) -> Odometry:
         last, jumped, self._jumps_next = self._last, self._jumps_next, False
         if last and (frame != last.frame or _is_jump(last.pose, pose, stamp - last.stamp)):
-            self._ledger.note(Role.ODOM, "jump", "it jumped or was reset, which is taken as no motion")
+            self._finding_log.note(Role.ODOM, "jump", "it jumped or was reset, which is taken as no motion")
             jumped = True
         return self._accept(Odometry(stamp, pose, frame, base, jumped))
 
@@ -81,11 +81,13 @@ class OdometryCheck:
         """Drivers measure a velocity over the interval that ends at its stamp, so it is applied to that."""
         forward, left, spin = twist.linear.x, twist.linear.y, twist.angular.z
         if not (math.hypot(forward, left) <= _FASTEST_DRIVE and abs(spin) <= FASTEST_SPIN):
-            self._ledger.drop(Role.ODOM, "nan twist", "a twist is NaN, or faster than any indoor robot")
+            self._finding_log.drop(Role.ODOM, "nan twist", "a twist is NaN, or faster than any indoor robot")
             return None
         seconds = stamp - last.stamp
         if seconds > max(_LONGEST_HOLD, _MISSED_MESSAGES * self._interval):
-            self._ledger.note(Role.ODOM, "gap", "twists are missing, so the motion in that gap is unknown")
+            self._finding_log.note(
+                Role.ODOM, "gap", "twists are missing, so the motion in that gap is unknown"
+            )
             return self._accept(replace(last, stamp=stamp, jumped=True))
         turn = spin * seconds if yaw is None else wrap(yaw - last.pose.yaw)
         # The midpoint rule: the robot moves along the heading that it has halfway through the turn.
@@ -94,7 +96,7 @@ class OdometryCheck:
         self._integrated += math.hypot(forward, left) * seconds + (abs(turn) if yaw is None else 0.0)
         if self._integrated > _TELLING_MOTION:
             cause = "its position stays at zero while it moves, so its twist is integrated"
-            self._ledger.note(Role.ODOM, "twist", cause, serious=False)
+            self._finding_log.note(Role.ODOM, "twist", cause, serious=False)
         return self._accept(Odometry(stamp, pose, last.frame, last.base_frame))
 
     def _accept(self, odometry: Odometry) -> Odometry:

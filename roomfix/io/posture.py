@@ -9,7 +9,7 @@ from enum import Enum
 from roomfix.core.readings import MagneticField
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.fields import Vector
-from roomfix.io.findings import Ledger
+from roomfix.io.findings import FindingLog
 from roomfix.io.roles import Role
 
 SETTLED = 20
@@ -29,8 +29,8 @@ class _Cause(Enum):
 
 
 class Posture:
-    def __init__(self, settings: RobotSettings, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, settings: RobotSettings, finding_log: FindingLog) -> None:
+        self._finding_log = finding_log
         self._negate = f"set acceleration_negated to {str(not settings.acceleration_negated).lower()}"
         self._either_remedy = f"{_ROLL_OVER}; if it is upright, {self._negate}"
         self._upward, self._count = 0.0, 0
@@ -58,10 +58,10 @@ class Posture:
         if self._is_flipped:
             cause = "it is mounted upside down or in NED, so it is rolled over"
             remedy = _ROLL_OVER if self._cause else self._either_remedy
-            self._ledger.note(Role.IMU, "flipped", cause, remedy)
+            self._finding_log.note(Role.IMU, "flipped", cause, remedy)
             return (x, -y, -z), (spin[0], -spin[1], -spin[2])
         if self._cause is _Cause.NEGATED:
-            self._ledger.note(
+            self._finding_log.note(
                 Role.IMU, "negated", "it is upright and reports -g, which is mended", self._negate
             )
             return (-x, -y, -z), spin
@@ -84,7 +84,7 @@ class Posture:
     @property
     def _is_flipped(self) -> bool:
         """With no odometry to ask, REP-145 decides: an upright IMU reports +g."""
-        if self._cause or Role.ODOM in self._ledger.traffic:
+        if self._cause or Role.ODOM in self._finding_log.traffic:
             return self._cause is _Cause.FLIPPED
         return self._upward <= -1 / 2 and self._streak >= SETTLED
 
@@ -108,8 +108,8 @@ class Posture:
         if not 1 / 2 < abs(ratio) < 2:
             return None
         for role in (Role.IMU, Role.MAG):
-            self._ledger.retract(role, "down")
+            self._finding_log.retract(role, "down")
         return _Cause(math.copysign(1, ratio))
 
     def _leave_out(self, role: Role, kind: str, cause: str, remedy: str) -> None:
-        self._ledger.drop(role, kind, cause, remedy, serious=self._streak >= SETTLED)
+        self._finding_log.drop(role, kind, cause, remedy, serious=self._streak >= SETTLED)

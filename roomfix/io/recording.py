@@ -97,7 +97,7 @@ def read_readings(path: str | Path, settings: RobotSettings, kinds: Collection[t
                 _log_once(logging.WARNING if finding.serious else logging.DEBUG, bag.path, str(finding))
         sources = intake.sources({role: topic.name for role, topic in topics.items()})
         names = {role: name for role, name in sources.items() if role in roles}
-        for fault in intake.supply.faults(names, intake.ledger.now, Role.ODOM in roles).values():
+        for fault in intake.supply.faults(names, intake.finding_log.now, Role.ODOM in roles).values():
             _log_once(logging.WARNING, bag.path, fault)
 
 
@@ -154,8 +154,8 @@ def replay(
         message = quickly or deserialize(data, topic.type)
         for role in roles_of[topic.name]:
             if message is None:
-                intake.ledger.hear(role, time)
-                intake.ledger.drop(role, "damaged", f"a message on {topic.name} is damaged")
+                intake.finding_log.hear(role, time)
+                intake.finding_log.drop(role, "damaged", f"a message on {topic.name} is damaged")
                 continue
             for reading in intake.take(role, message, time):
                 if _CARRIED_BY_TF.get(type(reading), role) in wanted or isinstance(reading, Restart):

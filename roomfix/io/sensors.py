@@ -12,7 +12,7 @@ from roomfix.core.readings import Imu, MagneticField
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.averaging import NO_GRAVITY, Window
 from roomfix.io.fields import Vector
-from roomfix.io.findings import Ledger
+from roomfix.io.findings import FindingLog
 from roomfix.io.mounts import Turn
 from roomfix.io.posture import SETTLED, Posture
 from roomfix.io.roles import Role
@@ -37,8 +37,8 @@ _AVERAGED = 100
 
 
 class FieldCheck:
-    def __init__(self, settings: RobotSettings, ledger: Ledger) -> None:
-        self._scale, self._ledger = TESLA_PER[settings.mag_unit], ledger
+    def __init__(self, settings: RobotSettings, finding_log: FindingLog) -> None:
+        self._scale, self._finding_log = TESLA_PER[settings.mag_unit], finding_log
         self._axes = Turn.of(parse_axes(settings.mag_axes))
         self.turn = Turn()
         """The last mounting, which turns the axes of `mag_axes` into the base frame."""
@@ -54,20 +54,20 @@ class FieldCheck:
         self.turn, strength = turn, math.hypot(*field)
         if not 0 < strength < math.inf:
             if strength:
-                self._ledger.drop(Role.MAG, "nan", "the field is NaN or infinite")
+                self._finding_log.drop(Role.MAG, "nan", "the field is NaN or infinite")
             else:
-                self._ledger.drop(
+                self._finding_log.drop(
                     Role.MAG, "zero", "the field is all zeros", "the board may have no magnetometer"
                 )
             return None
         if field != self._last:
             self._last, self._changed_at = field, stamp
         elif stamp - self._changed_at > _FROZEN_SECONDS:
-            self._ledger.drop(Role.MAG, "frozen", "the field is frozen or saturated", "check the driver")
+            self._finding_log.drop(Role.MAG, "frozen", "the field is frozen or saturated", "check the driver")
             return None
         if abs(strength / scale - 1) < 1e-6 or abs(strength * 1e4 - 1) < 1e-6:
             cause = "the field is normalised: usable as a compass, unfit for a magnetic map"
-            self._ledger.note(Role.MAG, "normalised", cause, "set mag_topic to the raw field")
+            self._finding_log.note(Role.MAG, "normalised", cause, "set mag_topic to the raw field")
             return MagneticField(
                 stamp, np.array(turn(*field)) * (EARTH_FIELD / strength), direction_only=True
             )
@@ -76,7 +76,7 @@ class FieldCheck:
             return None
         if self._any_saturated(window):
             remedy = "move the sensor away from magnets and motors, or widen its range"
-            self._ledger.drop(Role.MAG, "saturated", "the field is saturated", remedy)
+            self._finding_log.drop(Role.MAG, "saturated", "the field is saturated", remedy)
             return None
         mean = turn(*self._in_tesla(window.mean()))
         return MagneticField(stamp - window.age, self._soft_iron @ (mean - self._hard_iron))
@@ -90,7 +90,7 @@ class FieldCheck:
         mended = math.exp(sent) * TESLA_PER[unit]
         fits = PLAUSIBLE_FIELD[0] < mended < PLAUSIBLE_FIELD[1]
         remedy = f"set mag_unit to {unit}" if fits else "no unit fits it, so check the driver's scale"
-        self._ledger.drop(
+        self._finding_log.drop(
             Role.MAG, "unit", f"the field is {strength:.3g} T, and the Earth's is 5e-05", remedy
         )
 
@@ -117,9 +117,9 @@ class FieldCheck:
 class ImuCheck:
     """Covariances are not read: Nao's say 'not reported' of valid data."""
 
-    def __init__(self, settings: RobotSettings, ledger: Ledger) -> None:
-        self._ledger = ledger
-        self.posture = Posture(settings, ledger)
+    def __init__(self, settings: RobotSettings, finding_log: FindingLog) -> None:
+        self._finding_log = finding_log
+        self.posture = Posture(settings, finding_log)
         self._force_scale = GRAVITY if settings.acceleration_unit == "g" else 1.0
         self._force_scale *= -1 if settings.acceleration_negated else 1
         self._spin_scale = math.radians(1) if settings.gyro_unit == "deg/s" else 1.0
@@ -141,11 +141,11 @@ class ImuCheck:
         # An acceleration of zero is a fault, unless this IMU leaves gravity out and its gyro is alive.
         alive = strength > 0 or (speed > 0 and self._lacks_gravity)
         if not (alive and strength < _HARDEST_KNOCK and speed < math.inf):
-            self._ledger.drop(Role.IMU, "nan", "values are NaN, all zeros or beyond any sensor's range")
+            self._finding_log.drop(Role.IMU, "nan", "values are NaN, all zeros or beyond any sensor's range")
             return None
         if axis := self._stuck.feed(stamp, window.samples[-1].values[:3], scale):
             cause = f"the gyro's {axis} axis is stuck at one value while the others move"
-            self._ledger.drop(Role.IMU, "stuck", cause, "restart the driver, or replace the IMU")
+            self._finding_log.drop(Role.IMU, "stuck", cause, "restart the driver, or replace the IMU")
             return None
         self._average(force, strength)
         if self._lacks_gravity:
@@ -161,7 +161,9 @@ class ImuCheck:
         if not self._has_z and abs(spin[2]) < speed / 2:
             # A sound gyro at rest may begin with a few exact zeros.
             if self._count >= SETTLED:
-                self._ledger.note(Role.IMU, "no z", "there is no z gyro, so the odometry's turning stands in")
+                self._finding_log.note(
+                    Role.IMU, "no z", "there is no z gyro, so the odometry's turning stands in"
+                )
             spin = spin[0], spin[1], odometry_spin
         return Imu(stamp, np.array(force), np.array(spin))
 
@@ -179,7 +181,7 @@ class ImuCheck:
     def _with_gravity(self, force: Vector) -> Vector:
         cause = "its acceleration has gravity removed, so its gyro is used and the robot is taken as level"
         if self._count >= SETTLED:
-            self._ledger.note(Role.IMU, "no gravity", cause, serious=False)
+            self._finding_log.note(Role.IMU, "no gravity", cause, serious=False)
         return force[0], force[1], force[2] + GRAVITY
 
     def _has_right_unit(self) -> bool:
@@ -188,7 +190,7 @@ class ImuCheck:
         remedy = self._acceleration_remedy()
         cause = f"gravity measures {self._strength:.2g} m/s2"
         # A first message may have caught a jolt.
-        self._ledger.drop(Role.IMU, "unit", cause, remedy, serious=self._count >= SETTLED)
+        self._finding_log.drop(Role.IMU, "unit", cause, remedy, serious=self._count >= SETTLED)
         return False
 
     def _acceleration_remedy(self) -> str:
@@ -205,10 +207,10 @@ class ImuCheck:
         if self._too_fast >= SETTLED // 2:
             self._distrusted_until = stamp + _DISTRUST_SECONDS
         if 0 < self._distrusted_until - stamp <= _DISTRUST_SECONDS:
-            self._ledger.drop(
+            self._finding_log.drop(
                 Role.IMU, "degrees", "it turns far faster than the robot", "set gyro_unit to deg/s"
             )
             return False
         if speed > _WIDEST_GYRO:
-            self._ledger.drop(Role.IMU, "spike", f"the gyro exceeds {_WIDEST_GYRO:g} rad/s")
+            self._finding_log.drop(Role.IMU, "spike", f"the gyro exceeds {_WIDEST_GYRO:g} rad/s")
         return speed <= _WIDEST_GYRO

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from itertools import pairwise
 
 from roomfix.core.readings import Imu, Odometry, Reading
-from roomfix.io.findings import Ledger
+from roomfix.io.findings import FindingLog
 from roomfix.io.roles import SENSORS, Role
 from roomfix.motion.odometer import STALE_S
 from roomfix.motion.steps import Pedometer
@@ -29,8 +29,8 @@ _FEWEST = 4
 
 
 class Supply:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, finding_log: FindingLog) -> None:
+        self._finding_log = finding_log
         self._stamps: dict[Role, deque[float]] = {role: deque(maxlen=_RECENT) for role in _PACED}
         self._pedometer = Pedometer()
         self._anchor: Odometry | None = None
@@ -50,8 +50,8 @@ class Supply:
     def faults(self, topics: Mapping[Role, str], now: float, needs_motion: bool) -> dict[object, str]:
         """A line for each, under a key that stays the same. `now` is on the clock of arrival."""
         faults: dict[object, str] = {}
-        for role in (role for role in SENSORS if role in topics and role in self._ledger.traffic):
-            traffic = self._ledger.traffic[role]
+        for role in (role for role in SENSORS if role in topics and role in self._finding_log.traffic):
+            traffic = self._finding_log.traffic[role]
             if traffic.rate and now - traffic.last > SILENCE + 1 / traffic.rate:
                 faults[role, "silent"] = f"{role.value}: {topics[role]} has fallen silent"
             elif (rate := self._rate(role)) and rate < 0.95 * (least := self._least_rate(role))[0]:
@@ -76,7 +76,7 @@ class Supply:
 
     def _least_rate(self, role: Role) -> tuple[float, str]:
         """In Hz, and what needs it."""
-        if role is Role.IMU and not self._stamps[Role.ODOM] and Role.MAG in self._ledger.traffic:
+        if role is Role.IMU and not self._stamps[Role.ODOM] and Role.MAG in self._finding_log.traffic:
             return _SLOWEST_STEPS, "to feel steps"
         # Beside odometry an IMU only gives the tilt, and the magnetometer is placed between two poses.
         speed = statistics.median(self._speeds) if self._speeds else _WALKING_SPEED * self.walks
@@ -93,4 +93,4 @@ class Supply:
     def _lacks_motion(self) -> bool:
         if self.walks or self._stamps[Role.ODOM] or not self._stamps[Role.MAG]:
             return False
-        return self._ledger.traffic[Role.MAG].seconds > SILENCE
+        return self._finding_log.traffic[Role.MAG].seconds > SILENCE

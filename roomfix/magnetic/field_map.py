@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
@@ -14,7 +14,7 @@ from roomfix.magnetic.prior import FieldPrior
 from roomfix.magnetic.samples import FieldSamples
 
 if TYPE_CHECKING:
-    from roomfix.magnetic.stretches import Stretches
+    from roomfix.magnetic.stretches import StretchMatcher
 
 MIRROR = np.array([1.0, -1.0, 1.0])
 
@@ -22,9 +22,9 @@ _USUAL_CHANCE_LEVEL = 6.0
 """For a map that did not test itself."""
 
 
-def stride_for(grain: float, blur: float) -> float:
+def step_length_for(correlation_length: float, reference_error: float) -> float:
     """Metres over which readings are averaged, in the survey and in the filter alike."""
-    return grain / 3 + blur / 4
+    return correlation_length / 3 + reference_error / 4
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,13 @@ class FieldMap:
     """The field's x, y and z in the map frame, in µT, then the share of `prior.variances` left in each."""
     prior: FieldPrior
     """Of the whole site."""
-    grain: float
+    correlation_length: float = field(metadata={"key": "grain"})
     """Metres over which the field changes markedly. The filter's own lengths scale with it."""
     bias: Floats
     """The mean hard iron of the survey's drives. The map is free of each one's."""
     lever: Floats
     """The lever arm: where that magnetometer seemed to sit on the base."""
-    blur: float
+    reference_error: float = field(metadata={"key": "blur"})
     """Metres by which the survey's reference put the same field at different places."""
     places: Floats
     """Where the map is good enough to search: x, y and the direction of the nearest pass."""
@@ -83,17 +83,17 @@ class FieldMap:
         return 0.0 if self.drive_biases is None else np.asarray(self.drive_biases.var(axis=0))
 
     @cached_property
-    def stretches(self) -> Stretches | None:
+    def stretches(self) -> StretchMatcher | None:
         if not self.passes:
             return None
         # Only a rough map needs SciPy.
-        from roomfix.magnetic.stretches import Stretches
+        from roomfix.magnetic.stretches import StretchMatcher
 
-        return Stretches(self.passes, self.grain)
+        return StretchMatcher(self.passes, self.correlation_length)
 
     @property
-    def stride(self) -> float:
-        return stride_for(self.grain, self.blur)
+    def step_length(self) -> float:
+        return step_length_for(self.correlation_length, self.reference_error)
 
     @cached_property
     def usually_unknown(self) -> float:
@@ -112,9 +112,9 @@ class FieldMap:
     @cached_property
     def persistence(self) -> Floats:
         """For each floor, the length of the Gauss-Markov process that changes in a step as its field does."""
-        here, next_step = np.zeros((1, 2)), np.array([[self.stride, 0.0]])
+        here, next_step = np.zeros((1, 2)), np.array([[self.step_length, 0.0]])
         kept = [prior.between(here, next_step).trace() / prior.variances.sum() for prior in self.priors()]
-        lengths: Floats = -self.stride / np.log(kept)
+        lengths: Floats = -self.step_length / np.log(kept)
         return lengths
 
     def at(self, x: Floats, y: Floats, floors: Ints) -> Floats:

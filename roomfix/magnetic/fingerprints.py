@@ -10,11 +10,11 @@ from roomfix.magnetic.samples import FieldSamples
 POINTS = 16
 
 
-def pattern(way: Floats, fields: Floats, ends: Floats, length: float) -> Floats:
+def pattern(arc_length: Floats, fields: Floats, ends: Floats, length: float) -> Floats:
     """For each end, the horizontal and vertical strength up to it, less their means: an offset drops out."""
     along = ends[:, None] + np.linspace(-length, 0, POINTS)
     strengths = (np.hypot(fields[:, 0], fields[:, 1]), fields[:, 2])
-    patterns = np.stack([np.interp(along, way, strength) for strength in strengths], axis=1)
+    patterns = np.stack([np.interp(along, arc_length, strength) for strength in strengths], axis=1)
     centred: Floats = patterns - patterns.mean(axis=2, keepdims=True)
     return centred.reshape(len(ends), 2 * POINTS)
 
@@ -28,9 +28,11 @@ class Fingerprints:
         patterns, poses, floors = [], [], []
         for members in np.split(np.arange(len(samples)), np.flatnonzero(np.diff(samples.passes)) + 1):
             for order, turn in ((members, 0.0), (members[::-1], math.pi)):
-                way = np.abs(samples.way[order] - samples.way[order[0]])
-                whole = order[way >= length]
-                patterns.append(pattern(way, samples.fields[order], way[way >= length], length))
+                arc_length = np.abs(samples.arc_length[order] - samples.arc_length[order[0]])
+                whole = order[arc_length >= length]
+                patterns.append(
+                    pattern(arc_length, samples.fields[order], arc_length[arc_length >= length], length)
+                )
                 poses.append(samples.poses[whole] + (0, 0, turn))
                 floors.append(samples.floors[whole])
         self.poses, self.floors = np.concatenate(poses), np.concatenate(floors)

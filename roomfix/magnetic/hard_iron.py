@@ -24,9 +24,9 @@ class HardIron:
         before, self._before = self._before, (facing, horizontal * facing)
         if not before or abs(swing := facing - before[0]) < _LEAST_TURN:
             return
-        miss = horizontal * facing - before[1] - swing * self.offset
+        residual = horizontal * facing - before[1] - swing * self.offset
         spread = self._change * distance + NOISE**2 + abs(swing) ** 2 * (NOISE_IN_A_TURN**2 + self._variance)
         # Phones' compasses glitch in turns.
-        gain = self._variance / spread * min(6 / (4 + abs(miss) ** 2 / spread), 1)
-        self.offset += gain * swing.conjugate() * miss
+        gain = self._variance / spread * min(6 / (4 + abs(residual) ** 2 / spread), 1)
+        self.offset += gain * swing.conjugate() * residual
         self._variance *= 1 - gain * abs(swing) ** 2

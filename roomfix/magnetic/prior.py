@@ -86,7 +86,7 @@ class FieldPrior:
         """The covariance of measurements: the field's, plus the errors of the passes."""
         count = len(samples)
         covariance = self.between(samples.positions, samples.positions)
-        shared = np.exp(-np.abs(np.subtract.outer(samples.way, samples.way)) / self.pass_length)
+        shared = np.exp(-np.abs(np.subtract.outer(samples.arc_length, samples.arc_length)) / self.pass_length)
         shared *= np.equal.outer(samples.passes, samples.passes)
         for axis in range(3):
             covariance.reshape(3, count, 3, count)[axis, :, axis] += shared * self.pass_error[axis] ** 2

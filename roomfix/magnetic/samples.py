@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import ClassVar
@@ -30,13 +31,13 @@ class FieldSamples:
     drives: Ints
     passes: Ints
     """Counts the unbroken stretches on one floor."""
-    way: Floats
+    arc_length: Floats = dataclasses.field(metadata={"key": "way"})
     """Metres since the pass began."""
     rough: Bools
     """Whether the pose comes from waypoints."""
 
     def __len__(self) -> int:
-        return len(self.way)
+        return len(self.arc_length)
 
     def __getitem__(self, which: Ints | Bools) -> FieldSamples:
         return FieldSamples(*(getattr(self, field.name)[which] for field in fields(self)))
@@ -58,7 +59,9 @@ class FieldSamples:
 
         With `split_turns`, a sharp turn gets several, since a mean across it would shorten the hard iron.
         """
-        begins = (np.diff(self.passes, prepend=-1) != 0) | (np.diff(self.way // spacing, prepend=-1) != 0)
+        begins = (np.diff(self.passes, prepend=-1) != 0) | (
+            np.diff(self.arc_length // spacing, prepend=-1) != 0
+        )
         if split_turns:
             yaws, first = self.poses[:, 2], np.flatnonzero(begins)
             sharp = np.maximum.reduceat(yaws, first) - np.minimum.reduceat(yaws, first) > _SHARP_TURN
@@ -77,6 +80,6 @@ class FieldSamples:
             self.floors[first],
             self.drives[first],
             self.passes[first],
-            mean(self.way),
+            mean(self.arc_length),
             self.rough[first],
         )

@@ -81,7 +81,7 @@ class SequenceSearch:
         best = modified_knn(distances - distances.min() + _ALL_POINTS, tries[:, :2], floors, groups)
         # One EKF reaches its neighbours by itself, so they need none of their own.
         headings = tries[best, 2] % math.tau // (4 * parameters.yaw_sigma)
-        cells = np.column_stack([tries[best, :2] // field.grain, headings, floors[best]])
+        cells = np.column_stack([tries[best, :2] // field.correlation_length, headings, floors[best]])
         best = best[np.sort(np.unique(cells, axis=0, return_index=True)[1])[: parameters.proposals]]
         starts = tries[best, :2] + turned(shape[0], tries[best, 2])
         return np.column_stack([starts, tries[best, 2] + turns[0]]), floors[best]

@@ -59,10 +59,11 @@ class Sequences:
     """Sequence x 3 x point: the field less its mean, scaled so that its squares sum to its variance."""
 
     @classmethod
-    def of(cls, way: Floats, positions: Floats, fields: Floats, at: Floats) -> Sequences:
-        """`fields` are in the frame of `positions`, and `at` is sequence x point, in the unit of `way`."""
+    def of(cls, arc_length: Floats, positions: Floats, fields: Floats, at: Floats) -> Sequences:
+        """`fields` are in the frame of `positions`, and `at` holds arc lengths, sequence x point."""
         points, flat, upright = (
-            np.interp(at, way, values) for values in (as_complex(positions), as_complex(fields), fields[:, 2])
+            np.interp(at, arc_length, values)
+            for values in (as_complex(positions), as_complex(fields), fields[:, 2])
         )
         middles, count = points.mean(axis=1), at.shape[1]
         headings = np.exp(1j * np.angle(points @ np.linspace(-1, 1, count)))
@@ -124,21 +125,23 @@ class SequenceDatabase:
         there_and_back = passes[members]
         begins = np.diff(there_and_back.passes, prepend=-1) != 0
         begins[len(passes)] = True
-        way = np.abs(np.diff(there_and_back.way, prepend=0.0)).cumsum() + begins.cumsum()
-        ends = np.arange(length, way[-1], step)
-        ends = ends[ends - length >= way[begins][begins.cumsum()[np.searchsorted(way, ends)] - 1]]
+        arc_length = np.abs(np.diff(there_and_back.arc_length, prepend=0.0)).cumsum() + begins.cumsum()
+        ends = np.arange(length, arc_length[-1], step)
+        ends = ends[
+            ends - length >= arc_length[begins][begins.cumsum()[np.searchsorted(arc_length, ends)] - 1]
+        ]
         at = ends[:, None] + length * along
-        self.sequences = Sequences.of(way, there_and_back.positions, there_and_back.map_fields, at)
-        middles = np.interp(at.mean(axis=1), way, np.arange(len(way))).round().astype(int)
+        self.sequences = Sequences.of(arc_length, there_and_back.positions, there_and_back.map_fields, at)
+        middles = np.interp(at.mean(axis=1), arc_length, np.arange(len(arc_length))).round().astype(int)
         self.floors: Ints = there_and_back.floors[middles]
         self._samples: Ints = members[middles]
         self._forwards: Bools = middles < len(passes)
-        self._way, self._length = way[self._samples], length
+        self._arc_length, self._length = arc_length[self._samples], length
 
     @classmethod
     def of_even_samples(cls, passes: FieldSamples, points: int) -> SequenceDatabase:
         """For samples that are evenly spaced already: each is the middle of a sequence of so many."""
-        counted = replace(passes, way=np.arange(len(passes), dtype=float))
+        counted = replace(passes, arc_length=np.arange(len(passes), dtype=float))
         return cls(counted, points - 1, 1, np.linspace(-1, 0, points))
 
     def revisits(self, every: int, parameters: QueryParameters) -> Revisits:
@@ -183,5 +186,5 @@ class SequenceDatabase:
         found = KDTree(keys).query(keys[asked], parameters.candidates, eps=1.0)[1].ravel()
         asked = asked.repeat(parameters.candidates)
         near = np.linalg.norm(places[asked] - places[found], axis=1) < 1
-        kept = near & (self._way[asked] - self._way[found] > self._length)
+        kept = near & (self._arc_length[asked] - self._arc_length[found] > self._length)
         return asked[kept], found[kept]

@@ -18,8 +18,8 @@ from roomfix.magnetic.knn import nearest
 from roomfix.magnetic.samples import FieldSamples
 from roomfix.magnetic.sequences import SequenceDatabase, Sequences
 
-LENGTH_GRAINS = 1.5
-_APART_GRAINS = 0.3
+STRETCH_LENGTH = 1.5
+_SPACING = 0.3
 """A stretch's length and the spacing of the stored ones, in correlation lengths."""
 _ALONG = np.linspace(-0.9, -0.1, 5)
 """Where a stretch is sampled, in lengths from its end."""
@@ -34,30 +34,33 @@ _CROWD_POWER = 2.0
 
 
 @dataclass(frozen=True)
-class Matches:
+class StretchMatches:
     poses: Floats
     floors: Ints
     chances: Floats
     """Of being the best in the whole site."""
 
 
-class Stretches:
-    def __init__(self, passes: FieldSamples, grain: float) -> None:
-        self.length = LENGTH_GRAINS * grain
+class StretchMatcher:
+    def __init__(self, passes: FieldSamples, correlation_length: float) -> None:
+        self.length = STRETCH_LENGTH * correlation_length
         self.variance = max(float(passes.map_fields.var(axis=0).mean()), 1.0)
         """Of a component of the field, over the site."""
-        database = SequenceDatabase(passes, self.length, _APART_GRAINS * grain, _ALONG)
+        database = SequenceDatabase(passes, self.length, _SPACING * correlation_length, _ALONG)
         self._all, self._floors = database.sequences, database.floors
         self._strengths, self._norths = np.abs(self._all.horizontal), np.angle(self._all.horizontal)
         places = place_points(np.column_stack([self._all.middles.real, self._all.middles.imag]), self._floors)
-        crowds = KDTree(places).query_ball_point(places, grain, return_length=True)
+        crowds = KDTree(places).query_ball_point(places, correlation_length, return_length=True)
         self._priors = -_CROWD_POWER * np.log(crowds)
-        self.area = float(np.sum(math.pi * grain**2 / crowds))
+        self.area = float(np.sum(math.pi * correlation_length**2 / crowds))
         """Square metres that the passes cover."""
 
-    def match(self, way: Floats, poses: Floats, fields: Floats) -> Matches:
+    def match(self, arc_length: Floats, poses: Floats, fields: Floats) -> StretchMatches:
         """Where the last of these dead-reckoned poses may be. `fields` are in their frame."""
-        own, known = Sequences.of(way, poses, fields, way[-1:, None] + self.length * _ALONG), self._all
+        own, known = (
+            Sequences.of(arc_length, poses, fields, arc_length[-1:, None] + self.length * _ALONG),
+            self._all,
+        )
         pattern_noise, noise = _PATTERN_NOISE * self.variance, _LEVEL_NOISE * self.variance
         levels = noise + (known.vertical - own.vertical) ** 2
         levels *= noise + (self._strengths - np.abs(own.horizontal)) ** 2
@@ -72,4 +75,4 @@ class Stretches:
         turns = known.headings[best] / own.headings
         positions = known.middles[best] + turns * (as_complex(poses[-1]) - own.middles)
         found = np.column_stack([positions.real, positions.imag, poses[-1, 2] + np.angle(turns)])
-        return Matches(found, self._floors[best], weights[best] / weights.sum())
+        return StretchMatches(found, self._floors[best], weights[best] / weights.sum())

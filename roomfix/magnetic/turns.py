@@ -56,18 +56,20 @@ class TurnFit:
 class Turns:
     def __init__(self, poses: Floats, ups: Floats | None = None) -> None:
         """For each reading, the planar pose and the vertical in the base frame. Without `ups` it is level."""
-        parameters, way = PARAMETERS, travelled(poses)
+        parameters, arc_length = PARAMETERS, travelled(poses)
         attitudes = _attitudes(poses[:, 2], np.tile([0.0, 0.0, 1.0], (len(poses), 1)) if ups is None else ups)
         angles = np.linalg.norm(np.diff(attitudes, axis=0, prepend=attitudes[:1]), axis=(1, 2)) / 2**0.5
-        progress = way / parameters.leg_length + angles.cumsum() / parameters.leg_turn
+        progress = arc_length / parameters.leg_length + angles.cumsum() / parameters.leg_turn
         self.ends = np.unique(progress // 1, return_index=True)[1]
         """The readings that begin and end the legs."""
-        self._attitudes, way = attitudes[self.ends], way[self.ends]
-        self.are_enough = len(way) > parameters.fewest_legs and np.ptp(poses[:, 2]) >= parameters.least_swing
-        self._kept = kept = np.exp(-np.diff(way) / parameters.correlation_length)
+        self._attitudes, arc_length = attitudes[self.ends], arc_length[self.ends]
+        self.are_enough = (
+            len(arc_length) > parameters.fewest_legs and np.ptp(poses[:, 2]) >= parameters.least_swing
+        )
+        self._kept = kept = np.exp(-np.diff(arc_length) / parameters.correlation_length)
         turns = np.square(np.diff(self._attitudes, axis=0)).sum(axis=(1, 2)) / 2
         self._sigmas = np.sqrt(1 - kept**2 + parameters.noise**2 + parameters.turn_noise**2 * turns)
-        stretches = (way[1:] // parameters.same_mean)[:, None]
+        stretches = (arc_length[1:] // parameters.same_mean)[:, None]
         means = (stretches == np.unique(stretches)) * ((1 - kept) / self._sigmas)[:, None]
         self._design = np.concatenate(
             [self._innovations(self._attitudes), np.kron(means[:, None], np.eye(3))], 2

@@ -14,7 +14,7 @@ _NEAR_PATH_M = 3.0
 
 
 @dataclass(frozen=True)
-class Ground:
+class SurveyTrajectory:
     PART: ClassVar[str] = "ground"
 
     positions: Floats

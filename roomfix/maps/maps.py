@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 from roomfix.magnetic.field_map import FieldMap
 from roomfix.magnetic.samples import FieldSamples
-from roomfix.maps.ground import Ground
+from roomfix.maps.ground import SurveyTrajectory
 from roomfix.maps.places import ViewModel
 from roomfix.maps.walls import WallMap
-from roomfix.maps.ways import Ways
+from roomfix.maps.ways import PathPriorMap
 from roomfix.motion.noise import MotionModel
 
 
@@ -16,8 +16,8 @@ from roomfix.motion.noise import MotionModel
 class Maps:
     rooms: tuple[str, ...] = ()
     floors: tuple[float, ...] = ()
-    ground: Ground | None = None
-    ways: Ways | None = None
+    trajectory: SurveyTrajectory | None = None
+    path_prior: PathPriorMap | None = None
     motion: MotionModel = dataclasses.field(default_factory=MotionModel)
     field: FieldMap | None = None
     views: ViewModel | None = None

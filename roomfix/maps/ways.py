@@ -10,7 +10,7 @@ DIRECTIONS = 60
 
 
 @dataclass(frozen=True)
-class Ways:
+class PathPriorMap:
     """Where a building is driven, and in which directions.
 
     Both grids hold log likelihoods, less what the survey itself scored on average.

@@ -12,7 +12,7 @@ import numpy as np
 from roomfix.core.arrays import Floats
 from roomfix.core.errors import SiteError
 from roomfix.core.geometry import Pose2D, turned
-from roomfix.maps.ground import SPACING_M, Ground
+from roomfix.maps.ground import SPACING_M, SurveyTrajectory
 from roomfix.site.map_files import FREE, UNMAPPED, FloorMap, read_map, wall_files
 from roomfix.site.site import Site
 
@@ -27,18 +27,22 @@ _ALIGNED_ABOVE = 0.99
 logger = logging.getLogger(__name__)
 
 
-def ground_of(site: Site) -> Ground:
-    if not (ground := site.part(Ground)):
+def trajectory_of(site: Site) -> SurveyTrajectory:
+    if not (trajectory := site.part(SurveyTrajectory)):
         raise SiteError(f"{site.path} knows no positions: survey it from a drive, not from photos alone")
-    return ground
+    return trajectory
 
 
 class FloorMaps:
     def __init__(self, site: Site, walls: Sequence[str], driven_width: float) -> None:
-        self._ground, self._files, self._width = ground_of(site), wall_files(site, walls), driven_width
+        self._trajectory, self._files, self._width = (
+            trajectory_of(site),
+            wall_files(site, walls),
+            driven_width,
+        )
 
     def __getitem__(self, floor: int) -> FloorMap:
-        path = self._ground.positions[self._ground.floors == floor]
+        path = self._trajectory.positions[self._trajectory.floors == floor]
         return _own(self._files[floor], path) if self._files else driven_space(path, self._width)
 
     def joined(self, plain: FloorMap, floor: int, robot: Pose2D) -> FloorMap | None:
@@ -49,7 +53,7 @@ class FloorMaps:
         """
         import cv2
 
-        path = self._ground.positions[self._ground.floors == floor]
+        path = self._trajectory.positions[self._trajectory.floors == floor]
         distances = np.hypot(*(path - robot[:2]).T)
         if self._files or distances.min(initial=math.inf) > self._width:
             return None

@@ -18,8 +18,8 @@ from roomfix.core.names import find_room, room_meant
 from roomfix.core.neighbours import PointIndex
 from roomfix.io.rooms_csv import AT_LINE_START, as_text, from_text
 from roomfix.io.tables import METRES, Row, read_table
-from roomfix.maps.ground import SPACING_M, Ground
-from roomfix.navigation.floor_maps import ground_of
+from roomfix.maps.ground import SPACING_M, SurveyTrajectory
+from roomfix.navigation.floor_maps import trajectory_of
 from roomfix.site.site import Site
 
 GOALS_FILE = "goals.csv"
@@ -62,12 +62,12 @@ def site_goals(site: Site) -> list[Goal]:
             f"two rooms of {site.path} are named {twice[0]}, so its goal is in doubt: "
             "give them different names, or make them one with `roomfix rooms merge`"
         )
-    ground = ground_of(site)
-    goals = {(goal.room, goal.floor): goal for goal in surveyed_goals(ground, site.rooms)}
+    trajectory = trajectory_of(site)
+    goals = {(goal.room, goal.floor): goal for goal in surveyed_goals(trajectory, site.rooms)}
     for row in _rows(site):
         if any(map(row.text, ("x", "y", "yaw"))):
             goal = _edited(row, site, list(goals.values()))
-            check_in_room(goal, ground, site.rooms, row.where)
+            check_in_room(goal, trajectory, site.rooms, row.where)
             goals[goal.room, goal.floor] = goal
     return list(goals.values())
 
@@ -89,20 +89,20 @@ def goals_named(name: str, site: Site, goals: Sequence[Goal]) -> list[Goal]:
     return named
 
 
-def surveyed_goals(ground: Ground, rooms: Sequence[str]) -> Iterator[Goal]:
-    for floor in np.unique(ground.floors).tolist():
-        here = np.flatnonzero((ground.floors == floor) & (ground.rooms >= 0))
-        for room in np.unique(ground.rooms[here]).tolist():
-            own = here[ground.rooms[here] == room]
-            if len(own) >= _LEAST_POINTS or len(own) == np.sum(ground.rooms == room):
-                yield Goal(rooms[room], floor, _pose_at(ground, _middle(ground, own, here)))
+def surveyed_goals(trajectory: SurveyTrajectory, rooms: Sequence[str]) -> Iterator[Goal]:
+    for floor in np.unique(trajectory.floors).tolist():
+        here = np.flatnonzero((trajectory.floors == floor) & (trajectory.rooms >= 0))
+        for room in np.unique(trajectory.rooms[here]).tolist():
+            own = here[trajectory.rooms[here] == room]
+            if len(own) >= _LEAST_POINTS or len(own) == np.sum(trajectory.rooms == room):
+                yield Goal(rooms[room], floor, _pose_at(trajectory, _middle(trajectory, own, here)))
 
 
-def goals_template(ground: Ground | None, rooms: Sequence[str]) -> dict[str, bytes]:
+def goals_template(trajectory: SurveyTrajectory | None, rooms: Sequence[str]) -> dict[str, bytes]:
     """The file, by its name, with a row to fill in for each room. Nothing for a site without goals."""
-    if not (ground and rooms):
+    if not (trajectory and rooms):
         return {}
-    return {GOALS_FILE: goals_table(surveyed_goals(ground, rooms))}
+    return {GOALS_FILE: goals_table(surveyed_goals(trajectory, rooms))}
 
 
 def goals_table(goals: Iterable[Goal], notes: Sequence[Notes] = ()) -> bytes:
@@ -123,7 +123,7 @@ def goals_table(goals: Iterable[Goal], notes: Sequence[Notes] = ()) -> bytes:
 
 def review_goals(site: Site) -> None:
     """After a survey: warns of an edit that no longer fits."""
-    if site.rooms and site.has(Ground):
+    if site.rooms and site.has(SurveyTrajectory):
         try:
             site_goals(site)
         except InputError as error:
@@ -139,20 +139,20 @@ def _room_cell(row: Row) -> str:
     return from_text(row.text("room"), AT_LINE_START)
 
 
-def _middle(ground: Ground, own: Ints, here: Ints) -> int:
+def _middle(trajectory: SurveyTrajectory, own: Ints, here: Ints) -> int:
     """The point nearest the room's centre that is clear of its doors, if any is."""
-    positions = ground.positions[own]
+    positions = trajectory.positions[own]
     order = own[np.argsort(np.hypot(*(positions - positions.mean(axis=0)).T))].tolist()
-    others = PointIndex(ground.positions[np.setdiff1d(here, own)])
-    clear = others.nearest(ground.positions[order])[0][:, 0] > _DOOR_CLEARANCE_M
+    others = PointIndex(trajectory.positions[np.setdiff1d(here, own)])
+    clear = others.nearest(trajectory.positions[order])[0][:, 0] > _DOOR_CLEARANCE_M
     return int(order[clear.argmax()])
 
 
-def _pose_at(ground: Ground, point: int) -> Pose2D:
+def _pose_at(trajectory: SurveyTrajectory, point: int) -> Pose2D:
     """It faces as the survey drove, so the camera knows the view."""
-    steps = np.diff(ground.positions[max(point - 2, 0) : point + 3], axis=0)
+    steps = np.diff(trajectory.positions[max(point - 2, 0) : point + 3], axis=0)
     east, north = steps[np.hypot(*steps.T) < 2 * SPACING_M].sum(axis=0).tolist()
-    x, y = ground.positions[point].tolist()
+    x, y = trajectory.positions[point].tolist()
     return Pose2D(x, y, math.atan2(north, east))
 
 
@@ -175,11 +175,11 @@ def _edited(row: Row, site: Site, goals: Sequence[Goal]) -> Goal:
     return Goal(room, floor, Pose2D(x, y, yaw), edited=True)
 
 
-def check_in_room(goal: Goal, ground: Ground, rooms: Sequence[str], where: str) -> None:
+def check_in_room(goal: Goal, trajectory: SurveyTrajectory, rooms: Sequence[str], where: str) -> None:
     """A new survey may have another frame, in which an old goal lies anywhere."""
-    distances = np.hypot(*(ground.positions - goal.pose[:2]).T)
-    here = ground.floors == goal.floor
-    own = distances[here & (ground.rooms == rooms.index(goal.room))].min()
+    distances = np.hypot(*(trajectory.positions - goal.pose[:2]).T)
+    here = trajectory.floors == goal.floor
+    own = distances[here & (trajectory.rooms == rooms.index(goal.room))].min()
     if own > min(distances[here].min() + _NEARER_ELSEWHERE_M, _FARTHEST_M):
         raise InputError(
             f"{where}: that is not in {goal.room}, but {own:.1f} m from where the survey drove in it: "

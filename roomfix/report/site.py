@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from roomfix.magnetic.field_map import FieldMap
-from roomfix.maps.ground import Ground
+from roomfix.maps.ground import SurveyTrajectory
 from roomfix.report.page import Section, new_figure
 from roomfix.site.review import Review, Weakness
 
@@ -43,19 +43,23 @@ class Mark(NamedTuple):
 
 
 def plan_sections(
-    ground: Ground, review: Review, rooms: Sequence[str], heights: Sequence[float], marks: Sequence[Mark]
+    trajectory: SurveyTrajectory,
+    review: Review,
+    rooms: Sequence[str],
+    heights: Sequence[float],
+    marks: Sequence[Mark],
 ) -> list[Section]:
-    return [_rooms_section(ground, rooms, heights, marks), _passes_section(ground, review, heights)]
+    return [_rooms_section(trajectory, rooms, heights, marks), _passes_section(trajectory, review, heights)]
 
 
 def _rooms_section(
-    ground: Ground, rooms: Sequence[str], heights: Sequence[float], marks: Sequence[Mark]
+    trajectory: SurveyTrajectory, rooms: Sequence[str], heights: Sequence[float], marks: Sequence[Mark]
 ) -> Section:
     figures = []
     for floor, figure, plan in plans(heights):
-        here = ground.floors == floor
-        for room in np.unique(ground.rooms[here]):
-            points = ground.positions[here & (ground.rooms == room)]
+        here = trajectory.floors == floor
+        for room in np.unique(trajectory.rooms[here]):
+            points = trajectory.positions[here & (trajectory.rooms == room)]
             plan.plot(*points.T, ".", markersize=2, color=f"C{room}" if room >= 0 else "grey")
             if room >= 0:
                 plan.annotate(rooms[room], tuple(np.median(points, axis=0)), ha="center", weight="bold")
@@ -67,10 +71,12 @@ def _rooms_section(
     return Section("Path and rooms", text, figures)
 
 
-def _passes_section(ground: Ground, review: Review, heights: Sequence[float]) -> Section:
+def _passes_section(trajectory: SurveyTrajectory, review: Review, heights: Sequence[float]) -> Section:
     figures = []
     for floor, figure, plan in plans(heights):
-        plan.plot(*ground.positions[ground.floors == floor].T, ".", markersize=1, color="grey", label="path")
+        plan.plot(
+            *trajectory.positions[trajectory.floors == floor].T, ".", markersize=1, color="grey", label="path"
+        )
         for weakness, colour in _WEAKNESS_COLOURS.items():
             if len(points := review.wanted[(review.wanted_floors == floor) & (review.wants == weakness)]):
                 plan.plot(*points.T, "o", markersize=7, color=colour, zorder=1, label=weakness.reason)
@@ -93,7 +99,10 @@ def field_strength(
     places = field.places[field.place_floors == floor, :2]
     if not len(places):
         return None
-    (left, bottom), (right, top) = places.min(axis=0) - field.grain, places.max(axis=0) + field.grain
+    (left, bottom), (right, top) = (
+        places.min(axis=0) - field.correlation_length,
+        places.max(axis=0) + field.correlation_length,
+    )
     pixel = max(right - left, top - bottom) / _PIXELS
     values = field.grid.interpolate(
         *np.meshgrid(np.arange(left, right, pixel), np.arange(bottom, top, pixel)), floor

@@ -11,7 +11,7 @@ import numpy as np
 
 from roomfix.core.arrays import Floats, Ints
 from roomfix.magnetic.field_map import FieldMap
-from roomfix.maps.ground import SPACING_M, Ground
+from roomfix.maps.ground import SPACING_M, SurveyTrajectory
 from roomfix.site.parts import SomePart
 from roomfix.site.review import REVIEW_SPACING_M, FieldTest, Review, RoomTest, Weakness
 from roomfix.vision.views import Views
@@ -138,43 +138,45 @@ class Surveyed(Protocol):
 
 
 def summarize(site: Surveyed) -> Summary:
-    ground, review, field_test = site.part(Ground), site.part(Review), site.part(FieldTest)
+    trajectory, review, field_test = site.part(SurveyTrajectory), site.part(Review), site.part(FieldTest)
     view_rooms = site.columns(Views, "rooms")[0] if site.has(Views) else np.zeros(0, int)
     # A list of rooms that was shortened by hand is refused elsewhere. Here it must not hide the rest.
-    count = max(len(site.rooms), view_rooms.max(initial=-1) + 1, ground.rooms.max() + 1 if ground else 0)
+    count = max(
+        len(site.rooms), view_rooms.max(initial=-1) + 1, trajectory.rooms.max() + 1 if trajectory else 0
+    )
     names = [*site.rooms, *["?"] * (count - len(site.rooms))]
     test = site.part(RoomTest)
     confusion = test.confusion if test and len(test.confusion) == count else np.zeros((count, count), int)
-    rooms = _rooms(names, ground, view_rooms, confusion)
-    weak = weak_stretches(review, ground, names) if review else []
+    rooms = _rooms(names, trajectory, view_rooms, confusion)
+    weak = weak_stretches(review, trajectory, names) if review else []
     findings: list[Assessment] = []
-    if review and ground:
+    if review and trajectory:
         findings += _map_findings(review, weak)
         if not len(view_rooms):
-            findings += _field_findings(review, field_test, weak, ground)
-        findings += _coverage_findings(weak, ground)
+            findings += _field_findings(review, field_test, weak, trajectory)
+        findings += _coverage_findings(weak, trajectory)
     if len(view_rooms):
         thinned = len(view_rooms) >= site.made.get("camera", {}).get("most_views", np.inf)
         findings += _view_findings(rooms, thinned)
-        findings += _confusion_findings(rooms, confusion, ground)
+        findings += _confusion_findings(rooms, confusion, trajectory)
     findings += _format_findings(site)
     findings.sort(key=lambda finding: list(Grade).index(finding.grade))
-    contents = _contents(site, ground, review, field_test, len(view_rooms))
+    contents = _contents(site, trajectory, review, field_test, len(view_rooms))
     contents.append(_rooms_line(names))
-    return Summary(findings or [_good(ground, field_test, confusion)], weak, rooms, contents)
+    return Summary(findings or [_good(trajectory, field_test, confusion)], weak, rooms, contents)
 
 
 def weak_stretches(
-    review: Review, ground: Ground | None = None, rooms: Sequence[str] = ()
+    review: Review, trajectory: SurveyTrajectory | None = None, rooms: Sequence[str] = ()
 ) -> list[WeakStretch]:
-    """The gravest kind first, and of those the longest. With the `ground`, each knows its room."""
+    """The gravest kind first, and of those the longest. With the `trajectory`, each knows its room."""
     gaps = np.hypot(*np.diff(review.wanted, axis=0).T) > 2 * REVIEW_SPACING_M
     ends = np.flatnonzero(gaps | (np.diff(review.wants) != 0) | (np.diff(review.wanted_floors) != 0)) + 1
     runs = np.split(np.arange(len(review.wants)), ends) if len(review.wants) else []
     middles = np.array([run[len(run) // 2] for run in runs], int)
     named = np.full(len(runs), -1)
-    if ground:
-        named = ground.rooms_at(review.wanted[middles], review.wanted_floors[middles])
+    if trajectory:
+        named = trajectory.rooms_at(review.wanted[middles], review.wanted_floors[middles])
     found = []
     for run, middle, room in zip(runs, middles, named.tolist(), strict=True):
         kind, floor, (x, y) = (
@@ -208,14 +210,14 @@ def _map_findings(review: Review, weak: Sequence[WeakStretch]) -> Iterator[Asses
 
 
 def _field_findings(
-    review: Review, test: FieldTest | None, weak: Sequence[WeakStretch], ground: Ground
+    review: Review, test: FieldTest | None, weak: Sequence[WeakStretch], trajectory: SurveyTrajectory
 ) -> Iterator[Assessment]:
     """For a site without a camera, where the field alone must find the robot."""
     for gap in review.field_gaps:
         reason, _, advice = gap.rpartition(": ")
         yield Assessment(Grade.DRIVE_AGAIN, reason, advice[:1].upper() + advice[1:])
     if featureless := [stretch for stretch in weak if stretch.kind is Weakness.FEATURELESS]:
-        mostly = _length(featureless) > _PARAMETERS.featureless_share * ground.length
+        mostly = _length(featureless) > _PARAMETERS.featureless_share * trajectory.length
         advice = "Another pass will not help: survey with a camera, or give robots there a start pose"
         what = "has a field that is too even, or repeats itself, for a robot to find itself"
         yield _about(featureless, Grade.DRIVE_AGAIN if mostly else Grade.USABLE, what, advice)
@@ -233,9 +235,9 @@ def _field_findings(
         )
 
 
-def _coverage_findings(weak: Sequence[WeakStretch], ground: Ground) -> Iterator[Assessment]:
+def _coverage_findings(weak: Sequence[WeakStretch], trajectory: SurveyTrajectory) -> Iterator[Assessment]:
     thin = [stretch for stretch in weak if stretch.kind in (Weakness.ONE_PASS, Weakness.ONE_WAY)]
-    if _length(thin) > _PARAMETERS.weak_share * ground.length:
+    if _length(thin) > _PARAMETERS.weak_share * trajectory.length:
         what = " or ".join(dict.fromkeys(stretch.reason for stretch in thin))
         yield _about(
             thin,
@@ -256,10 +258,10 @@ def _view_findings(rooms: Sequence[RoomSummary], thinned: bool) -> Iterator[Asse
 
 
 def _confusion_findings(
-    rooms: Sequence[RoomSummary], confusion: Ints, ground: Ground | None
+    rooms: Sequence[RoomSummary], confusion: Ints, trajectory: SurveyTrajectory | None
 ) -> Iterator[Assessment]:
     # Where there is a pose, it tells the room, and the picture counts only until the robot has one.
-    enough = _PARAMETERS.usable_accuracy if ground else _PARAMETERS.good_accuracy
+    enough = _PARAMETERS.usable_accuracy if trajectory else _PARAMETERS.good_accuracy
     if not confusion.any() or (accuracy := confusion.trace() / confusion.sum()) >= enough:
         return
     mistakes = np.triu(confusion + confusion.T, 1)
@@ -269,13 +271,13 @@ def _confusion_findings(
         f"and most often confuses {rooms[first].name} with {rooms[second].name}"
     )
     place = None
-    if ground and len(own := np.flatnonzero(ground.rooms == first)):
-        x, y = ground.positions[own[len(own) // 2]].tolist()
-        place = Location(x, y, int(ground.floors[own[len(own) // 2]]), rooms[first].name)
+    if trajectory and len(own := np.flatnonzero(trajectory.rooms == first)):
+        x, y = trajectory.positions[own[len(own) // 2]].tolist()
+        place = Location(x, y, int(trajectory.floors[own[len(own) // 2]]), rooms[first].name)
     advice = (
         "Add pictures of what differs with `roomfix survey --add`, or merge the two if they are one space"
     )
-    if accuracy < _PARAMETERS.usable_accuracy and not ground:
+    if accuracy < _PARAMETERS.usable_accuracy and not trajectory:
         yield Assessment(Grade.DRIVE_AGAIN, reason, advice, title="Not yet usable")
     else:
         yield Assessment(Grade.USABLE, reason, advice, place)
@@ -285,7 +287,7 @@ def _format_findings(site: Surveyed) -> Iterator[Assessment]:
     """Format 1 stored no tests. An edit or an update raises the format, so it is the parts that tell."""
     lacking = ["the test of its field"] * (site.has(FieldMap) and not site.has(FieldTest))
     lacking += ["the test of its rooms"] * (site.has(Views) and not site.has(RoomTest))
-    if lacking and site.has(Views) and site.has(Ground):
+    if lacking and site.has(Views) and site.has(SurveyTrajectory):
         from roomfix.vision.landmarks import LandmarkMap
 
         lacking += ["the landmarks that refine a camera's pose"] * (not site.has(LandmarkMap))
@@ -294,9 +296,9 @@ def _format_findings(site: Surveyed) -> Iterator[Assessment]:
         yield Assessment(Grade.USABLE, reason, "It works as it is, and a new survey adds what it lacks")
 
 
-def _good(ground: Ground | None, field_test: FieldTest | None, confusion: Ints) -> Assessment:
+def _good(trajectory: SurveyTrajectory | None, field_test: FieldTest | None, confusion: Ints) -> Assessment:
     """It claims only what was measured."""
-    reasons = ["the path is covered well"] if ground else []
+    reasons = ["the path is covered well"] if trajectory else []
     if field_test and field_test.found and not field_test.is_poor:
         reasons.append(f"a robot finds itself within about {field_test.distance:.0f} m")
     if len(confusion) > 1 and confusion.any():
@@ -318,11 +320,11 @@ def _about(stretches: Sequence[WeakStretch], grade: Grade, what: str, advice: st
 
 
 def _rooms(
-    names: Sequence[str], ground: Ground | None, view_rooms: Ints, confusion: Ints
+    names: Sequence[str], trajectory: SurveyTrajectory | None, view_rooms: Ints, confusion: Ints
 ) -> list[RoomSummary]:
     rooms = []
     for number, name in enumerate(names):
-        floors = ground.floors[ground.rooms == number] if ground else np.zeros(0, int)
+        floors = trajectory.floors[trajectory.rooms == number] if trajectory else np.zeros(0, int)
         held = confusion[number].sum()
         accuracy = float(confusion[number, number] / held) if held and len(names) > 1 else None
         metres, views = round(len(floors) * SPACING_M, 1), int((view_rooms == number).sum())
@@ -331,14 +333,18 @@ def _rooms(
 
 
 def _contents(
-    site: Surveyed, ground: Ground | None, review: Review | None, field_test: FieldTest | None, views: int
+    site: Surveyed,
+    trajectory: SurveyTrajectory | None,
+    review: Review | None,
+    field_test: FieldTest | None,
+    views: int,
 ) -> list[str]:
     lines = []
-    if ground:
+    if trajectory:
         floors = f" on {len(site.floors)} floors" * (len(site.floors) > 1)
         error = review.path_error if review and not review.doubts else 0
         solved = f", solved without a reference to about {error:.2f} m" * bool(error)
-        lines.append(f"Path: {ground.length:.0f} m{floors}{solved}")
+        lines.append(f"Path: {trajectory.length:.0f} m{floors}{solved}")
     if site.has(FieldMap):
         lines.append(str(field_test or "Field: mapped"))
     return lines + [f"Camera: {views} views"] * bool(views)

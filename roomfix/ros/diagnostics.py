@@ -63,8 +63,8 @@ class Diagnostics:
         return health_report(self._node, Health(summary, health.fine and not faults, figures), now)
 
     def _faults(self, names: Mapping[Role, str], now: float) -> dict[object, str]:
-        ledger = self._intake.ledger
-        findings = dict(ledger.findings)  # A worker may add to them.
+        finding_log = self._intake.finding_log
+        findings = dict(finding_log.findings)  # A worker may add to them.
         # Where time runs fast, a fault may have come and gone since the last report.
         faults: dict[object, str] = {
             key: str(finding)
@@ -74,7 +74,7 @@ class Diagnostics:
         }
         self._counts = {key: finding.count for key, finding in findings.items()}
         faults |= self._intake.supply.faults(names, now, self._needs_motion)
-        if ledger.traffic.keys().isdisjoint(names) and self._reports > _RECENT:
+        if finding_log.traffic.keys().isdisjoint(names) and self._reports > _RECENT:
             topics = ", ".join(names.values())
             settings = ", ".join(role.setting for role in names)
             faults["deaf"] = f"nothing has come on {topics}; other topics are named by {settings}"
@@ -84,7 +84,7 @@ class Diagnostics:
         rate, dropped = self._intake.rates().get(role), self._intake.dropped[role]
         if rate is None:
             return f"{topic}: silent"
-        count = self._intake.ledger.traffic[role].count
+        count = self._intake.finding_log.traffic[role].count
         return f"{topic}: {rate:.1f} Hz, {count} received, {dropped} dropped"
 
     def _sensor_topics(self) -> dict[Role, str]:

@@ -14,7 +14,7 @@ from roomfix.core.geometry import Pose2D
 from roomfix.core.results import Estimate, Fix, Sighting
 from roomfix.core.settings.localizer import LocalizerSettings
 from roomfix.core.settings.navigation import MapSettings
-from roomfix.maps.ground import Ground
+from roomfix.maps.ground import SurveyTrajectory
 from roomfix.navigation.floor_maps import FloorMaps
 from roomfix.ros.floor_map import MapOutput
 from roomfix.ros.managed import ManagedNode
@@ -40,7 +40,7 @@ class Displays:
         self._drawn_floor: int | None = None
         self._map: MapOutput | None = None
         self.sighting: Sighting | None = None
-        if site.has(Ground):
+        if site.has(SurveyTrajectory):
             walls, width = node.settings(LocalizerSettings).walls, node.settings(MapSettings).driven_width
             self._map = MapOutput(node, FloorMaps(site, walls, width))
 

@@ -90,7 +90,7 @@ def examine_robot(session: Session, values: Mapping[str, Any], seconds: float, s
     _spin(session, seconds)
     node.catch_up()
     checkup, camera = node.checkup(site), node.camera
-    if camera is None or Role.IMAGE not in node.intake.ledger.traffic:
+    if camera is None or Role.IMAGE not in node.intake.finding_log.traffic:
         return checkup
     raw = raw_twin(camera) or camera
     compressed = compressed_twin(raw)

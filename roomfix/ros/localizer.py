@@ -117,15 +117,15 @@ class LocalizerNode(SensorNode):
         if others or tuple(message.rooms) != self._rooms:
             cause = f"the recognizer's site differs in {', '.join(others) or 'its rooms'}"
             remedy = "give both nodes the same site"
-            self.intake.ledger.hear(Role.IMAGE, self.now())
-            self.intake.ledger.drop(Role.IMAGE, "site", cause, remedy)
+            self.intake.finding_log.hear(Role.IMAGE, self.now())
+            self.intake.finding_log.drop(Role.IMAGE, "site", cause, remedy)
             return []
         return self.on_own_clock(Role.IMAGE, sighting_from(message))
 
     def _range(self, message: Message) -> list[Any]:
         """Several heads share the topic, so their stamps need not rise."""
         reading, now = reading_from(message), self.now()
-        self.intake.ledger.hear(Role.LASER_IMAGE, now)
+        self.intake.finding_log.hear(Role.LASER_IMAGE, now)
         return [replace(reading, stamp=self.intake.clock.event(reading.stamp, now))]
 
     def _reinitialize(self, request: Any, response: Any) -> Any:

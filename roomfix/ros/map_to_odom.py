@@ -58,7 +58,7 @@ class MapToOdom:
         if chain := self._intake.odometry_chain():
             transform, child = self._compose(chain, offset), chain.odom
         else:
-            heard = self._intake.ledger.traffic.get(Role.ODOM)
+            heard = self._intake.finding_log.traffic.get(Role.ODOM)
             transform = self._by_topic if heard and heard.seconds >= DISCOVERY else None
             child = self._topic_frame
         parent = self._settings.map_frame

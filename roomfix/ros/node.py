@@ -134,7 +134,7 @@ class SensorNode(ManagedNode):
     def _take_tf(self, role: Role, parse: TfParser, data: bytes) -> list[Reading]:
         if message := parse(data):
             return self.take(role, message)
-        self.intake.ledger.drop(role, "damaged", f"a message on {role.value} is damaged")
+        self.intake.finding_log.drop(role, "damaged", f"a message on {role.value} is damaged")
         return []
 
     def _demand_frames(self) -> None:
@@ -143,7 +143,7 @@ class SensorNode(ManagedNode):
         It counts any subscriber. This one asks for a durability that no camera offers, so it is sent nothing.
         """
         source = self._sources.get(Role.IMAGE)
-        if self._demand or Role.IMAGE in self.intake.ledger.traffic or not (source and source.topic):
+        if self._demand or Role.IMAGE in self.intake.finding_log.traffic or not (source and source.topic):
             return
         raw = raw_twin(source.topic)
         self._silent_ticks += bool(raw and self.count_publishers(raw.name))

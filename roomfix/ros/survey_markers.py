@@ -14,8 +14,8 @@ from roomfix.core.arrays import Floats
 from roomfix.core.errors import InputError
 from roomfix.core.geometry import Pose2D
 from roomfix.magnetic.field_map import FieldMap
-from roomfix.maps.ground import Ground
-from roomfix.navigation.floor_maps import ground_of
+from roomfix.maps.ground import SurveyTrajectory
+from roomfix.navigation.floor_maps import trajectory_of
 from roomfix.navigation.goals import site_goals, surveyed_goals
 from roomfix.ros.markers import arrow, text
 from roomfix.site.review import Review, Weakness
@@ -38,14 +38,14 @@ logger = logging.getLogger(__name__)
 
 
 def survey_markers(site: Site, floor: int, header: Header) -> MarkerArray:
-    ground, height = ground_of(site), site.floors[floor]
-    here = np.flatnonzero(ground.floors == floor)
+    trajectory, height = trajectory_of(site), site.floors[floor]
+    here = np.flatnonzero(trajectory.floors == floor)
     here = here[:: len(here) // _MOST_POINTS + 1]
-    path, rooms = ground.positions[here], ground.rooms[here]
+    path, rooms = trajectory.positions[here], trajectory.rooms[here]
     markers = [_points("path", Marker.POINTS, path, height + 0.03, 0.04, _room_colour(-1))]
     colours = {room: _opaque(*_room_colour(room)) for room in set(rooms.tolist())}
     markers[0].colors = [colours[room] for room in rooms.tolist()]
-    markers += _goals(site, ground, floor)
+    markers += _goals(site, trajectory, floor)
     if review := site.part(Review):
         ends = review.loops[review.loop_floors == floor][: _MOST_POINTS // 2].reshape(-1, 2)
         markers.append(_points("loops", Marker.LINE_LIST, ends, height + 0.05, 0.03, (0.2, 0.9, 0.4)))
@@ -70,13 +70,13 @@ def _room_colour(room: int) -> tuple[float, float, float]:
     return colorsys.hsv_to_rgb((0.1 + room * _GOLDEN_TURN) % 1, 0.35 * (room >= 0), 1.0)
 
 
-def _goals(site: Site, ground: Ground, floor: int) -> Iterator[Marker]:
+def _goals(site: Site, trajectory: SurveyTrajectory, floor: int) -> Iterator[Marker]:
     """Each room's name stands beside its goal."""
     try:
         goals = site_goals(site)
     except InputError as error:
         logger.warning("%s", error)
-        goals = list(surveyed_goals(ground, site.rooms))
+        goals = list(surveyed_goals(trajectory, site.rooms))
     for goal in goals:
         if goal.floor == floor:
             colour, height = _opaque(*_room_colour(site.rooms.index(goal.room))), site.floors[floor]

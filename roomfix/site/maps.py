@@ -5,10 +5,10 @@ from functools import partial
 
 from roomfix.magnetic.field_map import FieldMap
 from roomfix.magnetic.samples import FieldSamples
-from roomfix.maps.ground import Ground
+from roomfix.maps.ground import SurveyTrajectory
 from roomfix.maps.maps import Maps
 from roomfix.maps.places import ViewModel
-from roomfix.maps.ways import Ways
+from roomfix.maps.ways import PathPriorMap
 from roomfix.motion.noise import MotionModel
 from roomfix.site.folder import SiteFolder
 from roomfix.site.map_files import read_wall_map, wall_files
@@ -19,8 +19,8 @@ def load_maps(site: SiteFolder, walls: Sequence[str] = ()) -> Maps:
     return Maps(
         rooms=site.rooms,
         floors=site.floors,
-        ground=site.part(Ground),
-        ways=site.part(Ways),
+        trajectory=site.part(SurveyTrajectory),
+        path_prior=site.part(PathPriorMap),
         motion=site.part(MotionModel) or MotionModel(),
         field=site.part(FieldMap),
         views=site.part(ViewModel),

@@ -1,6 +1,7 @@
 """Stores a dataclass of arrays as one .npz, with each ONNX model (a `bytes` field) in a file of its own.
 
 A part's fields are arrays, numbers, text, tuples of those, bytes, None or other such dataclasses.
+Each is stored under its name, or under the `key` in its metadata.
 Nothing is pickled, so opening a part runs no code.
 """
 
@@ -57,20 +58,24 @@ def unpack(kind: type[SomePart], files: Mapping[str, Callable[[], bytes]]) -> So
     return part
 
 
+def _key(field: dataclasses.Field[Any]) -> str:
+    return str(field.metadata.get("key", field.name))
+
+
 def _leaves(value: Any, prefix: str) -> Iterator[tuple[str, Any]]:
     for field in dataclasses.fields(value):
         member = getattr(value, field.name)
         if dataclasses.is_dataclass(member):
-            yield from _leaves(member, f"{prefix}{field.name}.")
+            yield from _leaves(member, f"{prefix}{_key(field)}.")
         elif field.init and member is not None:
-            yield prefix + field.name, member
+            yield prefix + _key(field), member
 
 
 def _build(kind: Any, values: Mapping[str, Any], prefix: str) -> Any:
     hints = typing.get_type_hints(kind)
     members = {}
     for field in dataclasses.fields(kind):
-        key, hint = prefix + field.name, hints[field.name]
+        key, hint = prefix + _key(field), hints[field.name]
         optional = typing.get_origin(hint) in (typing.Union, types.UnionType)
         if optional:
             hint = typing.get_args(hint)[0]

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from roomfix.core.arrays import Bools, Floats, Ints
-from roomfix.maps.ground import Ground
+from roomfix.maps.ground import SurveyTrajectory
 from roomfix.site.folder import SiteFolder
 from roomfix.site.review import PATH_FILE
 from roomfix.vision.views import Views
@@ -31,7 +31,7 @@ class Timeline:
     ends: Floats
     """Each one's first and last stamp."""
     recordings: Ints
-    """For each point of the site's `Ground`, an index into `names`, or -1 if the site does not say."""
+    """For each point of the `SurveyTrajectory`, an index into `names`, or -1 if the site does not say."""
     stamps: Floats
 
     def extended(self, later: Timeline, points: Bools | slice = slice(None)) -> Timeline:
@@ -49,13 +49,13 @@ def timeline_of(site: SiteFolder) -> Timeline:
     """A site of format 1 stores none. Its stamps follow from `survey.tum`, its recordings from its views."""
     if stored := site.part(Timeline):
         return stored
-    ground = site.part(Ground)
+    trajectory = site.part(SurveyTrajectory)
     path = (
         np.loadtxt(io.BytesIO(site.files[PATH_FILE]()), usecols=range(4), ndmin=2)
         if PATH_FILE in site.files
         else np.zeros((0, 4))
     )
-    stamps = _stamps_on_path(path, ground, site.floors) if ground else np.zeros(0)
+    stamps = _stamps_on_path(path, trajectory, site.floors) if trajectory else np.zeros(0)
     names = tuple(site.manifest.made.get("drives", ()))
     recordings = np.full(len(stamps), 0 if len(names) == 1 else -1)
     seen_in, seen_at = np.zeros(0, int), np.zeros(0)
@@ -65,8 +65,10 @@ def timeline_of(site: SiteFolder) -> Timeline:
         frames = np.isfinite(view_stamps) & np.isin(sources, names)
         seen_in, seen_at = np.array([*map(names.index, sources[frames])], int), view_stamps[frames]
         moments = np.column_stack([seen_at, poses[frames, :2]])
-        if ground and len(names) > 1 and (placed := np.isfinite(moments[:, 1])).any():
-            distances, nearest = KDTree(moments[placed]).query(np.column_stack([stamps, ground.positions]))
+        if trajectory and len(names) > 1 and (placed := np.isfinite(moments[:, 1])).any():
+            distances, nearest = KDTree(moments[placed]).query(
+                np.column_stack([stamps, trajectory.positions])
+            )
             # A recording's views lie seconds apart, and two recordings minutes.
             recordings = np.where(distances < 60, seen_in[placed][nearest], -1)
     own = [np.append(stamps[recordings == at], seen_at[seen_in == at]) for at in range(len(names))]
@@ -89,12 +91,12 @@ def _span(stamps: Floats, path_stamps: Floats) -> tuple[float, float]:
     return float(every.min()), float(every.max())
 
 
-def _stamps_on_path(rows: Floats, ground: Ground, heights: tuple[float, ...]) -> Floats:
+def _stamps_on_path(rows: Floats, trajectory: SurveyTrajectory, heights: tuple[float, ...]) -> Floats:
     """Each point was interpolated between two poses of the path, so it lies on that segment."""
     if len(rows) < 2:
-        return np.zeros(len(ground.floors))
+        return np.zeros(len(trajectory.floors))
     stamps, poses = rows[:, 0], rows[:, 1:]
-    points = np.column_stack([ground.positions, np.array(heights)[ground.floors]])
+    points = np.column_stack([trajectory.positions, np.array(heights)[trajectory.floors]])
     near = KDTree(poses).query(points, [*range(1, min(_CANDIDATES, len(poses)) + 1)])[1]
     first = np.clip(np.hstack([near - 1, near]), 0, len(poses) - 2)
     steps, offsets = (poses[first + 1] - poses[first])[..., :2], (points[:, None] - poses[first])[..., :2]

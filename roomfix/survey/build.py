@@ -16,7 +16,7 @@ from roomfix.core.errors import InputError
 from roomfix.core.progress import Progress, silently
 from roomfix.core.settings.survey import SurveySettings
 from roomfix.magnetic.samples import FieldSamples
-from roomfix.maps.ground import Ground
+from roomfix.maps.ground import SurveyTrajectory
 from roomfix.motion.noise import MotionModel
 from roomfix.report.page import Section
 from roomfix.report.site import field_section, plan_sections
@@ -28,13 +28,13 @@ from roomfix.survey.drive import Drive
 from roomfix.survey.field.collect import collect_samples
 from roomfix.survey.field.fit import fit_field
 from roomfix.survey.field.self_test import SelfTest, self_test
-from roomfix.survey.ground import collect_ground, collect_timeline, path_as_tum, time_marks
+from roomfix.survey.ground import collect_timeline, collect_trajectory, path_as_tum, time_marks
 from roomfix.survey.handedness import is_mirrored, mirrored
 from roomfix.survey.motion import check_headings, fit_motion, waypoint_error
-from roomfix.survey.review import describe_featureless, describe_unmapped, describe_wants, review
+from roomfix.survey.review import describe_featureless, describe_unmapped, describe_weaknesses, review
 from roomfix.survey.solution import Solution
 from roomfix.survey.solve.build import Hints, solve_paths
-from roomfix.survey.ways import fit_ways
+from roomfix.survey.ways import fit_path_prior
 
 if TYPE_CHECKING:
     from roomfix.vision.landmarks import LandmarkMap
@@ -66,8 +66,8 @@ class Survey:
     sections: list[Section] = field(default_factory=list)
 
     @property
-    def ground(self) -> Ground | None:
-        return self.part(Ground)
+    def trajectory(self) -> SurveyTrajectory | None:
+        return self.part(SurveyTrajectory)
 
     @property
     def is_trusted(self) -> bool:
@@ -119,7 +119,7 @@ def survey(
         made={"roomfix": version("roomfix"), "drives": [drive.name for drive in drives]},
     )
     # The trajectory is checked first, since that is quick and the camera's part is not.
-    collect_ground(drives, ())
+    collect_trajectory(drives, ())
     field_test = _add_field(result, drives, wrong_way, progress)
     has_camera = add_camera(result, drives, photo_folders, settings, progress)
     if not (field_test or has_camera):
@@ -129,8 +129,8 @@ def survey(
     if landmarks and has_camera:
         result.parts.append(landmarks)
         result.summary.append(str(landmarks))
-    if ground := collect_ground(drives, result.rooms):
-        _add_path(result, ground, solution, field_test)
+    if trajectory := collect_trajectory(drives, result.rooms):
+        _add_path(result, trajectory, solution, field_test)
     if drives:
         result.parts.append(collect_timeline(drives))
     return result
@@ -146,7 +146,9 @@ def _with_landmarks(solution: Solution, progress: Progress) -> tuple[Solution, L
     return replace(solution, drives=drives), landmarks
 
 
-def _add_path(result: Survey, ground: Ground, solution: Solution, field_test: SelfTest | None) -> None:
+def _add_path(
+    result: Survey, trajectory: SurveyTrajectory, solution: Solution, field_test: SelfTest | None
+) -> None:
     featureless = field_test.failed if field_test else []
     found, motion = review(solution, result.floors, featureless), fit_motion(solution.drives)
     if solution.outcomes:
@@ -162,21 +164,23 @@ def _add_path(result: Survey, ground: Ground, solution: Solution, field_test: Se
         motion = replace(motion, reference_error=max(motion.reference_error, field_test.reference_error))
     samples = next((part for part in result.parts if isinstance(part, FieldSamples)), None)
     if samples and not any(drive.has_camera for drive in solution.drives):
-        found = replace(found, field_gaps=tuple(describe_unmapped(samples, ground, result.floors)))
-    result.parts += [ground, motion, found]
-    if ways := fit_ways(ground):
-        result.parts.append(ways)
+        found = replace(found, field_gaps=tuple(describe_unmapped(samples, trajectory, result.floors)))
+    result.parts += [trajectory, motion, found]
+    if path_prior := fit_path_prior(trajectory):
+        result.parts.append(path_prior)
     result.files[PATH_FILE] = path_as_tum(solution.drives)
     heights = ", ".join(f"{height:g}" for height in result.floors)
-    result.summary[:0] = [f"Path: {ground.length:.0f} m, on floors at {heights} m", *solution.summary]
-    result.summary += describe_wants(found)
+    result.summary[:0] = [f"Path: {trajectory.length:.0f} m, on floors at {heights} m", *solution.summary]
+    result.summary += describe_weaknesses(found)
     result.sections[:0] = plan_sections(
-        ground, found, result.rooms, result.floors, time_marks(solution.drives)
+        trajectory, found, result.rooms, result.floors, time_marks(solution.drives)
     )
     for warning in (*solution.warnings, *found.field_gaps):
         findings_logger.warning("%s", warning)
     if featureless and not any(drive.has_camera for drive in solution.drives):
-        findings_logger.warning("%s", describe_featureless(featureless, ground, result.rooms, result.floors))
+        findings_logger.warning(
+            "%s", describe_featureless(featureless, trajectory, result.rooms, result.floors)
+        )
 
 
 def _add_field(

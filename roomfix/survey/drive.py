@@ -13,7 +13,7 @@ from roomfix.core.arrays import Floats, Ints
 from roomfix.core.geometry import Pose2D, wrap
 from roomfix.core.readings import PendingFrame, Reading
 from roomfix.core.track import travelled
-from roomfix.survey.log import LOGGED_KINDS, Log
+from roomfix.survey.log import LOGGED_KINDS, DriveLog
 from roomfix.survey.path import SurveyPath, path_from_reference
 
 FLOOR_SPACING_M = 1.5
@@ -26,7 +26,7 @@ class Drive:
     readings: Callable[[Collection[type]], Iterator[Reading]]
     """A fresh pass over the recording, for readings of the given kinds."""
     has_camera: bool
-    log: Log
+    log: DriveLog
     path: SurveyPath | None
     floor_heights: tuple[float, ...] = ()
 
@@ -35,7 +35,7 @@ class Drive:
         cls, name: str, readings: Callable[[Collection[type]], Iterator[Reading]], has_camera: bool
     ) -> Drive:
         """With the path that its reference gives, if it has one."""
-        log = Log.of(name, readings(LOGGED_KINDS))
+        log = DriveLog.of(name, readings(LOGGED_KINDS))
         return cls(name, readings, has_camera, log, path_from_reference(log))
 
     @property

@@ -9,7 +9,7 @@ from roomfix.core.errors import InputError
 from roomfix.core.geometry import Pose2D
 from roomfix.core.track import travelled
 from roomfix.io.tum import tum_line
-from roomfix.maps.ground import SPACING_M, Ground
+from roomfix.maps.ground import SPACING_M, SurveyTrajectory
 from roomfix.report.site import Mark
 from roomfix.site.timeline import Timeline
 from roomfix.survey.drive import Drive
@@ -19,7 +19,7 @@ MOST_EXTENT_M = 2000.0
 _MOST_MARKS = 40
 
 
-def collect_ground(drives: Sequence[Drive], rooms: Sequence[str]) -> Ground | None:
+def collect_trajectory(drives: Sequence[Drive], rooms: Sequence[str]) -> SurveyTrajectory | None:
     numbers = {room: number for number, room in enumerate(rooms)}
     positions, floors, named = [], [], []
     for drive in drives:
@@ -34,11 +34,11 @@ def collect_ground(drives: Sequence[Drive], rooms: Sequence[str]) -> Ground | No
     if not positions:
         return None
     _check_extent(np.ptp(positions, axis=0).max())
-    return Ground(np.array(positions), np.array(floors), np.array(named))
+    return SurveyTrajectory(np.array(positions), np.array(floors), np.array(named))
 
 
 def collect_timeline(drives: Sequence[Drive]) -> Timeline:
-    """For the points that `collect_ground` makes of the same drives."""
+    """For the points that `collect_trajectory` makes of the same drives."""
     stamps = [stamps_along(drive.path, SPACING_M) if drive.path else np.zeros(0) for drive in drives]
     starts, ends = np.array([drive.span for drive in drives]).reshape(-1, 2).T
     recordings = np.repeat(np.arange(len(drives)), np.array([len(some) for some in stamps], int))
@@ -48,8 +48,8 @@ def collect_timeline(drives: Sequence[Drive]) -> Timeline:
 
 def stamps_along(path: SurveyPath, spacing: float) -> Floats:
     """When the robot had gone each further `spacing` metres of its known path."""
-    way = np.concatenate([[0], (np.diff(travelled(path.track.poses)) * path.known + 1e-9).cumsum()])
-    stamps: Floats = np.interp(np.arange(0, way[-1], spacing), way, path.track.stamps)
+    arc_length = np.concatenate([[0], (np.diff(travelled(path.track.poses)) * path.known + 1e-9).cumsum()])
+    stamps: Floats = np.interp(np.arange(0, arc_length[-1], spacing), arc_length, path.track.stamps)
     return stamps[path.covers(stamps)]
 
 

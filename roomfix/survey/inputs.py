@@ -22,7 +22,7 @@ from roomfix.io.photos import find_pictures, room_folders
 from roomfix.io.recording import describe_topics, kinds_in, read_readings, topics_for
 from roomfix.io.videos import is_video
 from roomfix.survey.drive import FLOOR_SPACING_M, Drive, on_floors
-from roomfix.survey.log import LOGGED_KINDS, Log
+from roomfix.survey.log import LOGGED_KINDS, DriveLog
 from roomfix.survey.path import path_from_reference
 
 logger = logging.getLogger(__name__)
@@ -109,7 +109,7 @@ def with_one_spelling(drives: Sequence[Drive]) -> list[Drive]:
     labels = [label for drive in drives for label in drive.log.labels]
     first = {name_key(label.room): label.room for label in reversed(labels)}
 
-    def respelt(log: Log) -> Log:
+    def respelt(log: DriveLog) -> DriveLog:
         return replace(log, labels=[replace(label, room=first[name_key(label.room)]) for label in log.labels])
 
     return [replace(drive, log=respelt(drive.log)) for drive in drives]
@@ -138,7 +138,7 @@ def _check_topics(bag: Path, robot: RobotSettings, logged: set[type]) -> None:
 
 def _read(bag: Path, robot: RobotSettings, height: float | None, logged: set[type]) -> Drive:
     readings = partial(read_readings, bag, robot)
-    log = Log.of(str(bag), readings(logged))
+    log = DriveLog.of(str(bag), readings(logged))
     if height is not None:
         log = replace(log, heights=np.full_like(log.heights, height))
     return Drive(bag_name(bag), readings, PendingFrame in kinds_in(bag, robot), log, path_from_reference(log))

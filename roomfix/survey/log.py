@@ -20,7 +20,7 @@ _TICK_S = 0.04
 
 
 @dataclass(frozen=True)
-class Log:
+class DriveLog:
     reference: Track
     heights: Floats
     reckoned: Track
@@ -41,7 +41,7 @@ class Log:
         return bool(np.mean(self.sources == Source.ODOMETRY) > 0.5)
 
     @classmethod
-    def of(cls, name: str, readings: Iterable[Reading]) -> Log:
+    def of(cls, name: str, readings: Iterable[Reading]) -> DriveLog:
         odometer, labels = Odometer(), []
         references, motions, fields, gyro = array("d"), array("d"), array("d"), array("d")
         for reading in readings:

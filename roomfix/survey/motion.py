@@ -53,10 +53,10 @@ def fit_motion(drives: Sequence[Drive]) -> MotionModel:
 def waypoint_error(drives: Sequence[Drive]) -> float:
     """Metres, on each axis, by which the reference's poses are off."""
     rough = [_Legs.of(drive, drive.log.reckoned) for drive in drives if drive.path and drive.path.rough]
-    misses = [legs.misses for legs in rough if legs]
-    if not misses:
+    residuals = [legs.residuals for legs in rough if legs]
+    if not residuals:
         return 0.5 if rough else _DENSE_REFERENCE_ERROR_M
-    return float(np.sqrt(np.mean(np.abs(np.concatenate(misses)) ** 2) / 2 * WAYPOINT_WORTH_M))
+    return float(np.sqrt(np.mean(np.abs(np.concatenate(residuals)) ** 2) / 2 * WAYPOINT_WORTH_M))
 
 
 @dataclass(frozen=True)
@@ -96,13 +96,13 @@ class _Legs:
         return float((along if self.rough else np.abs(self.true)).sum())
 
     @property
-    def misses(self) -> np.ndarray:
+    def residuals(self) -> np.ndarray:
         """Along and across each leg, for one metre of it, once the drive's own scale is taken out."""
         lengths = np.abs(self.true)
-        misses: np.ndarray = (self.true - _scale([self]) * self.reckoned) * self.true.conj() / lengths
+        residuals: np.ndarray = (self.true - _scale([self]) * self.reckoned) * self.true.conj() / lengths
         # The waypoints at both ends have their share in a residual.
-        misses /= np.sqrt(lengths + 2 * WAYPOINT_WORTH_M * self.rough)
-        return misses
+        residuals /= np.sqrt(lengths + 2 * WAYPOINT_WORTH_M * self.rough)
+        return residuals
 
 
 def _scale(drives: Sequence[_Legs]) -> float:
@@ -121,7 +121,7 @@ def _fit(measured: Sequence[_Legs | None], default: MotionNoise) -> MotionNoise:
     drives = [legs for legs in measured if legs]
     if sum(len(legs.true) for legs in drives) < _FEWEST_LEGS:
         return default
-    misses = np.concatenate([legs.misses for legs in drives])
+    residuals = np.concatenate([legs.residuals for legs in drives])
     turns = [
         error
         for legs in drives
@@ -132,8 +132,8 @@ def _fit(measured: Sequence[_Legs | None], default: MotionNoise) -> MotionNoise:
         default,
         scale=_scale(drives),
         scale_sigma=_scale_sigma(drives) * _scale(drives),
-        along=_spread(misses.real, default.along),
-        across=_spread(misses.imag, default.across),
+        along=_spread(residuals.real, default.along),
+        across=_spread(residuals.imag, default.across),
         turn=_spread(np.array(turns), default.turn),
     )
 

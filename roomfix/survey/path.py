@@ -9,7 +9,7 @@ from scipy.linalg import solveh_banded
 
 from roomfix.core.arrays import Bools, Floats
 from roomfix.core.track import Track, as_complex, travelled
-from roomfix.survey.log import Log
+from roomfix.survey.log import DriveLog
 
 WAYPOINT_WORTH_M = 8.0
 """A waypoint is taken to be as far off as dead reckoning gets in this distance."""
@@ -37,7 +37,7 @@ class SurveyPath:
         return covered
 
 
-def path_from_reference(log: Log) -> SurveyPath | None:
+def path_from_reference(log: DriveLog) -> SurveyPath | None:
     reference = log.reference
     if len(reference.stamps) < 2:
         return None
@@ -67,30 +67,32 @@ def path_from_reference(log: Log) -> SurveyPath | None:
     shape *= np.abs(legs[possible]).sum() / max(np.abs(np.diff(shape[anchors])[possible]).sum(), 1e-6)
     # A leg's error at its waypoint is spread along the distance covered, so that standing stays standing.
     progress = travelled(between) + 1e-6 * (stamps - stamps[0])
-    misses = as_complex(reference.poses) - shape[anchors]
+    residuals = as_complex(reference.poses) - shape[anchors]
     if rough:
-        misses = _smoothed(misses, possible / (np.diff(progress[anchors]) + 0.1))
-    positions = shape + np.interp(progress, progress[anchors], misses)
+        residuals = _smoothed(residuals, possible / (np.diff(progress[anchors]) + 0.1))
+    positions = shape + np.interp(progress, progress[anchors], residuals)
     leg = np.searchsorted(reference.stamps, stamps[:-1], side="right") - 1
     track = Track(stamps, np.column_stack([positions.real, positions.imag, between[:, 2] + offset]))
     return SurveyPath(track, np.interp(stamps, reference.stamps, log.heights), possible[leg], rough)
 
 
-def _smoothed(misses: np.ndarray, stiffness: Floats) -> np.ndarray:
+def _smoothed(residuals: np.ndarray, stiffness: Floats) -> np.ndarray:
     """Least squares between waypoints that each err a little and dead reckoning that errs with distance."""
     ties = np.append(stiffness, 0) * WAYPOINT_WORTH_M
     bands = np.array([1 + ties + np.roll(ties, 1), -ties])
-    smooth: np.ndarray = solveh_banded(bands, misses, lower=True)
+    smooth: np.ndarray = solveh_banded(bands, residuals, lower=True)
     return smooth
 
 
-def _heading_offsets(legs: np.ndarray, reckoned_legs: np.ndarray, way: Floats, stated: Floats) -> Floats:
+def _heading_offsets(
+    legs: np.ndarray, reckoned_legs: np.ndarray, arc_length: Floats, stated: Floats
+) -> Floats:
     """The turn from the reckoned frame to the map at each waypoint, from the direction of the legs near it.
 
     A waypoint's own yaw is seldom measured, so it counts only where the robot hardly moved.
     """
-    middles = (way[1:] + way[:-1]) / 2
+    middles = (arc_length[1:] + arc_length[:-1]) / 2
     agreement = legs * reckoned_legs.conj()
-    pooled = np.array([agreement @ np.exp(-(((middles - at) / _HEADING_REACH_M) ** 2)) for at in way])
+    pooled = np.array([agreement @ np.exp(-(((middles - at) / _HEADING_REACH_M) ** 2)) for at in arc_length])
     offsets: Floats = np.unwrap(np.angle(pooled + 1e-3 * np.exp(1j * stated)))
     return offsets

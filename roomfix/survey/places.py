@@ -19,9 +19,9 @@ _CELL_M, _CELL_TURN = 1.0, 0.6
 
 
 def fit_view_model(index: PlaceIndex) -> ViewModel:
-    way, errors = travelled(index.poses), []
-    for view in np.random.default_rng(0).permutation(len(way))[:_TRIALS].tolist():
-        others = np.abs(way - way[view]) > _OWN_STRETCH_M
+    arc_length, errors = travelled(index.poses), []
+    for view in np.random.default_rng(0).permutation(len(arc_length))[:_TRIALS].tolist():
+        others = np.abs(arc_length - arc_length[view]) > _OWN_STRETCH_M
         place = index.places(np.where(others, index.descriptors @ index.descriptors[view], -1), Camera())[0]
         error = Pose2D(*index.poses[view]).step_to(place.pose)
         near = error.distance_to(Pose2D()) < SAME_PLACE_M and abs(error.yaw) < SAME_PLACE_TURN

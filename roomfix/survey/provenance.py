@@ -23,7 +23,7 @@ _SPAN_TOLERANCE_S = 1.0
 """A recording's sensors start and stop at most about this far apart, and a survey may read only some."""
 
 
-class Source(NamedTuple):
+class SurveyInput(NamedTuple):
     """A photo, a video or one file of a bag. It is known by its content, so it may be moved or renamed."""
 
     name: str
@@ -32,7 +32,7 @@ class Source(NamedTuple):
 
 def sources_of(
     bags: Sequence[Path], photo_folders: Sequence[Path], progress: Progress = silently
-) -> list[Source]:
+) -> list[SurveyInput]:
     files = [(as_name(bag_name(bag)), file) for bag in bags for file in bag_files(bag)[0]]
     files += [
         (_photo_name(folder.resolve() / photo.relative_to(folder)), photo)
@@ -40,10 +40,10 @@ def sources_of(
         for photo in find_pictures(folder)
         if photo.is_file()
     ]
-    return [Source(name, file_checksum(file)) for name, file in progress(files, "Checksums")]
+    return [SurveyInput(name, file_checksum(file)) for name, file in progress(files, "Checksums")]
 
 
-def provenance(sources: Sequence[Source], rooms: Sequence[str], earlier: Site | None) -> Provenance:
+def provenance(sources: Sequence[SurveyInput], rooms: Sequence[str], earlier: Site | None) -> Provenance:
     """For a site with these `rooms`, made from `sources` alone or by adding them to an `earlier` site."""
     before = (earlier and earlier.part(Provenance)) or Provenance()
     sources = list(dict.fromkeys([*(_stored_sources(earlier) if earlier else ()), *sources]))
@@ -54,7 +54,7 @@ def provenance(sources: Sequence[Source], rooms: Sequence[str], earlier: Site | 
     )
 
 
-def missing_sources(site: Site, sources: Sequence[Source], drives: Sequence[Drive]) -> list[str] | None:
+def missing_sources(site: Site, sources: Sequence[SurveyInput], drives: Sequence[Drive]) -> list[str] | None:
     """The names of what `site` was made from and `sources` lack. None if the site does not say."""
     if not (stored := _stored_sources(site)):
         return None
@@ -68,9 +68,9 @@ def missing_sources(site: Site, sources: Sequence[Source], drives: Sequence[Driv
     return list(dict.fromkeys(missing))
 
 
-def _stored_sources(site: Site) -> list[Source]:
+def _stored_sources(site: Site) -> list[SurveyInput]:
     if stored := site.part(Provenance):
-        return list(map(Source, stored.names, stored.checksums))
+        return list(map(SurveyInput, stored.names, stored.checksums))
     # Without that part, a site still names its bags in its manifest, and its photos in its views.
     names = [as_name(name) for name in site.manifest.made.get("drives", ())]
     if views := site.part(Views):
@@ -78,7 +78,7 @@ def _stored_sources(site: Site) -> list[Source]:
         rooms = dict(enumerate(site.rooms))
         for room, name in zip(views.rooms[photos].tolist(), views.names[photos].tolist(), strict=True):
             names.append(_photo_name(PurePath(rooms.get(room, ""), name)))
-    return [Source(name, "") for name in names]
+    return [SurveyInput(name, "") for name in names]
 
 
 def _photo_name(path: PurePath) -> str:

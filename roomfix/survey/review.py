@@ -13,7 +13,7 @@ from roomfix.core.arrays import Floats, Ints
 from roomfix.core.neighbours import place_points
 from roomfix.core.track import as_complex, travelled
 from roomfix.magnetic.samples import FieldSamples
-from roomfix.maps.ground import SPACING_M, Ground
+from roomfix.maps.ground import SPACING_M, SurveyTrajectory
 from roomfix.site.review import REVIEW_SPACING_M, Review, Weakness
 from roomfix.survey.drive import Drive
 from roomfix.survey.ground import stamps_along
@@ -37,17 +37,25 @@ def review(
         if drive.path:
             stamps = stamps_along(drive.path, REVIEW_SPACING_M)
             poses = drive.path.track.at(stamps)
-            levels, way = np.array(heights)[drive.floors_at(stamps)], travelled(poses) + 1e6 * number
+            levels, arc_length = np.array(heights)[drive.floors_at(stamps)], travelled(poses) + 1e6 * number
             rows.append(
-                np.column_stack([poses[:, :2], levels, poses[:, 2], way, np.full(len(way), drive.has_camera)])
+                np.column_stack(
+                    [
+                        poses[:, :2],
+                        levels,
+                        poses[:, 2],
+                        arc_length,
+                        np.full(len(arc_length), drive.has_camera),
+                    ]
+                )
             )
     table = np.concatenate(rows)
-    points, (yaws, way, has_camera) = table[:, :3], table[:, 3:].T
+    points, (yaws, arc_length, has_camera) = table[:, :3], table[:, 3:].T
 
     distances, near = KDTree(points).query(points, _NEIGHBOURS, distance_upper_bound=_SAME_PLACE_M)
     near = np.where(np.isfinite(distances), near, np.arange(len(points))[:, None])
     lacking = {
-        Weakness.ONE_PASS: (np.abs(way[near] - way[:, None]) < _ANOTHER_PASS_M).all(axis=1),
+        Weakness.ONE_PASS: (np.abs(arc_length[near] - arc_length[:, None]) < _ANOTHER_PASS_M).all(axis=1),
         Weakness.ONE_WAY: (np.cos(yaws[near] - yaws[:, None]) > _OTHER_WAY).all(axis=1) & (has_camera > 0),
     }
     if len(solution.uncertainty):
@@ -73,10 +81,10 @@ def review(
     )
 
 
-def passed_again(found: Review, ground: Ground, drives: Sequence[Drive]) -> Review:
+def passed_again(found: Review, trajectory: SurveyTrajectory, drives: Sequence[Drive]) -> Review:
     """Without the wants that later drives have met. They close no loops, so a loose stretch stays loose."""
-    at = ground.nearest(found.wanted, found.wanted_floors)[1]
-    directions = np.angle(as_complex(np.gradient(ground.positions, axis=0)))[at]
+    at = trajectory.nearest(found.wanted, found.wanted_floors)[1]
+    directions = np.angle(as_complex(np.gradient(trajectory.positions, axis=0)))[at]
     wanting = np.ones(len(found.wants), bool)
     for drive in drives:
         if drive.path and len(stamps := stamps_along(drive.path, REVIEW_SPACING_M)):
@@ -97,7 +105,7 @@ def passed_again(found: Review, ground: Ground, drives: Sequence[Drive]) -> Revi
     )
 
 
-def describe_wants(found: Review) -> list[str]:
+def describe_weaknesses(found: Review) -> list[str]:
     stretches = [
         f"{count * REVIEW_SPACING_M:.0f} m {want.reason}"
         for want in reversed(Weakness)
@@ -107,13 +115,18 @@ def describe_wants(found: Review) -> list[str]:
 
 
 def describe_featureless(
-    stretches: Sequence[FieldSamples], ground: Ground, rooms: Sequence[str], heights: Sequence[float]
+    stretches: Sequence[FieldSamples],
+    trajectory: SurveyTrajectory,
+    rooms: Sequence[str],
+    heights: Sequence[float],
 ) -> str:
     places = []
     for stretch in stretches[:_MOST_NAMED]:
         (x0, y0), (x1, y1) = stretch.positions[[0, -1]]
         named = {
-            rooms[room] for room in ground.rooms_at(stretch.positions, stretch.floors).tolist() if room >= 0
+            rooms[room]
+            for room in trajectory.rooms_at(stretch.positions, stretch.floors).tolist()
+            if room >= 0
         }
         place = f"from ({x0:.1f}, {y0:.1f}) to ({x1:.1f}, {y1:.1f})"
         place += f" on the floor at {heights[stretch.floors[0]]:g} m"
@@ -127,13 +140,15 @@ def describe_featureless(
     )
 
 
-def describe_unmapped(samples: FieldSamples, ground: Ground, heights: Sequence[float]) -> list[str]:
+def describe_unmapped(
+    samples: FieldSamples, trajectory: SurveyTrajectory, heights: Sequence[float]
+) -> list[str]:
     """A sentence for each floor on which much was driven without a usable field reading."""
-    mapped = Ground(samples.positions, samples.floors, samples.drives)
-    unmapped = mapped.nearest(ground.positions, ground.floors)[0] > _ANOTHER_PASS_M
+    mapped = SurveyTrajectory(samples.positions, samples.floors, samples.drives)
+    unmapped = mapped.nearest(trajectory.positions, trajectory.floors)[0] > _ANOTHER_PASS_M
     sentences = []
     for floor, height in enumerate(heights):
-        points = ground.positions[unmapped & (ground.floors == floor)]
+        points = trajectory.positions[unmapped & (trajectory.floors == floor)]
         if (metres := len(points) * SPACING_M) > _ANOTHER_PASS_M:
             x, y = points[0]
             sentences.append(

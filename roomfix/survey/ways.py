@@ -8,8 +8,8 @@ from scipy.spatial import KDTree
 
 from roomfix.core.arrays import Floats
 from roomfix.core.grid import TileGrid
-from roomfix.maps.ground import SPACING_M, Ground
-from roomfix.maps.ways import DIRECTIONS, Ways
+from roomfix.maps.ground import SPACING_M, SurveyTrajectory
+from roomfix.maps.ways import DIRECTIONS, PathPriorMap
 
 _WIDTH_RANGE_M = (0.5, 2.5)
 _OFF_PATH, _OFF_DIRECTION = 0.05, 0.15
@@ -18,34 +18,39 @@ _NEIGHBOURHOOD_M = 12.0
 _DIRECTION_SIGMA = np.radians(4)
 
 
-def fit_ways(ground: Ground) -> Ways | None:
+def fit_path_prior(trajectory: SurveyTrajectory) -> PathPriorMap | None:
     """None for a path too short to learn from."""
-    chords = ground.positions[_CHORD_POINTS:] - ground.positions[:-_CHORD_POINTS]
+    chords = trajectory.positions[_CHORD_POINTS:] - trajectory.positions[:-_CHORD_POINTS]
     straight = np.abs(np.hypot(*chords.T) / (_CHORD_POINTS * SPACING_M) - 0.8) < 0.25
     points = np.flatnonzero(straight)[:: _CHORD_POINTS // 2]
     if len(points) < 40:
         return None
     bearings = np.arctan2(chords[points, 1], chords[points, 0])
     middles = points + _CHORD_POINTS // 2
-    return Ways(_nearness(ground), _directions(ground.positions[middles], ground.floors[middles], bearings))
+    return PathPriorMap(
+        _nearness(trajectory),
+        _directions(trajectory.positions[middles], trajectory.floors[middles], bearings),
+    )
 
 
-def _nearness(ground: Ground) -> TileGrid:
+def _nearness(trajectory: SurveyTrajectory) -> TileGrid:
     # How far a stretch of the survey lies from the rest of it is how far the next drive will.
-    fold = np.arange(len(ground.floors)) * SPACING_M // 30 % 2 == 0
+    fold = np.arange(len(trajectory.floors)) * SPACING_M // 30 % 2 == 0
     apart = np.array([np.inf])
     if not fold.all():
-        rest = Ground(ground.positions[~fold], ground.floors[~fold], ground.rooms[~fold])
-        apart = rest.nearest(ground.positions[fold], ground.floors[fold])[0]
+        rest = SurveyTrajectory(
+            trajectory.positions[~fold], trajectory.floors[~fold], trajectory.rooms[~fold]
+        )
+        apart = rest.nearest(trajectory.positions[fold], trajectory.floors[fold])[0]
     width = float(np.clip(2 * np.median(apart) if len(apart) > 1 else np.inf, *_WIDTH_RANGE_M))
 
     def values_at(nodes: Floats, floor: int) -> Floats:
-        distances, _ = ground.nearest(nodes, floor)
+        distances, _ = trajectory.nearest(nodes, floor)
         logs: Floats = np.log(_OFF_PATH + np.exp(-((distances / width) ** 2) / 2))
         return logs[:, None]
 
     return TileGrid.around(
-        ground.positions, ground.floors, width / 2, 4 * width, np.log([_OFF_PATH]), values_at
+        trajectory.positions, trajectory.floors, width / 2, 4 * width, np.log([_OFF_PATH]), values_at
     )
 
 

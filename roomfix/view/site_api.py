@@ -102,10 +102,12 @@ def _goals_findings(editor: Editor) -> list[Assessment]:
 
 
 def _editable(editor: Editor) -> Json:
-    ground, nothing = editor.ground, np.zeros(0)
+    trajectory, nothing = editor.trajectory, np.zeros(0)
     return {
         "rooms": editor.rooms,
-        "path": path_shape(*((ground.positions, ground.floors, ground.rooms) if ground else (nothing,) * 3)),
+        "path": path_shape(
+            *((trajectory.positions, trajectory.floors, trajectory.rooms) if trajectory else (nothing,) * 3)
+        ),
         "goals": [
             {"room": goal.room, "floor": goal.floor, "edited": goal.edited, **goal.pose._asdict()}
             for goal in editor.goals

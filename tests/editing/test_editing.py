@@ -34,7 +34,7 @@ from roomfix.editing import (
     undo_save,
 )
 from roomfix.io.runs import read_run
-from roomfix.maps.ground import Ground
+from roomfix.maps.ground import SurveyTrajectory
 from roomfix.navigation.goals import site_goals
 from roomfix.sim import layouts
 from roomfix.sim.photos import write_photos
@@ -77,12 +77,12 @@ def true_names(positions):
 def names(site):
     """The true and the stored name of each point of the path."""
     site = Site.open(site)
-    ground = site.part(Ground)
-    return true_names(ground.positions), np.array([*site.rooms, ""])[ground.rooms]
+    trajectory = site.part(SurveyTrajectory)
+    return true_names(trajectory.positions), np.array([*site.rooms, ""])[trajectory.rooms]
 
 
 def outline(room, site):
-    positions = Site.open(site).part(Ground).positions
+    positions = Site.open(site).part(SurveyTrajectory).positions
     own = positions[true_names(positions) == room]
     (left, bottom), (right, top) = own.min(axis=0) - 0.01, own.max(axis=0) + 0.01
     return (left, bottom), (right, bottom), (right, top), (left, top)
@@ -138,7 +138,7 @@ def test_a_merge_leaves_the_goal_where_it_was(site):
 
 def test_one_pass_names_the_other_passes_over_its_ground(site, truth):
     editor = Editor(site)
-    own = np.flatnonzero(editor.ground.rooms == editor.rooms.index("office"))
+    own = np.flatnonzero(editor.trajectory.rooms == editor.rooms.index("office"))
     first_pass = own[: np.flatnonzero(np.diff(own) > 1)[0] + 1]
     editor.apply(NamePoints(name="study", first=first_pass[-1], last=first_pass[0])).save()
     true, stored = names(site)
@@ -156,13 +156,13 @@ def test_edits_survive_an_update_whose_labels_do_not_know_them(site, capsys):
         PlacePlan(picture=picture(), pixels=((0, 0), (400, 0)), points=((0, 6), (8, 6))),
     ).save()
     before = names(site)[1]
-    assert set(before[Editor(site).ground.positions[:, 0] > middle]).isdisjoint({"dining", "bedroom"})
+    assert set(before[Editor(site).trajectory.positions[:, 0] > middle]).isdisjoint({"dining", "bedroom"})
     assert roomfix("survey", BAGS / "survey", "--update", "--out", site, *BLIND) == 0
     assert np.array_equal(names(site)[1][: len(before)], before)
     assert set(Site.open(site).rooms) == set(before) - {""}
     editor = Editor(site)
     assert editor.plans[0].width == 400
-    assert len(editor.timeline.stamps) == len(editor.ground.rooms)
+    assert len(editor.timeline.stamps) == len(editor.trajectory.rooms)
 
     assert roomfix("survey", BAGS / "survey", "--out", site, *BLIND) == 1
     assert "edits" in capsys.readouterr().err
@@ -248,7 +248,7 @@ def test_a_plan_lies_on_its_two_points_and_is_not_mirrored(surveyed, origin, yaw
 
 def test_each_point_knows_when_the_survey_passed_it(surveyed, truth):
     editor, true = Editor(surveyed), np.array([(one.stamp, *one.pose[:2]) for one in truth.poses])
-    for point in range(0, len(editor.ground.rooms), 50):
+    for point in range(0, len(editor.trajectory.rooms), 50):
         moment = editor.moment(point)
         x, y = (np.interp(moment.stamp, true[:, 0], column) for column in true[:, 1:].T)
         assert (moment.recording, moment.x, moment.y) == ("survey", pytest.approx(x), pytest.approx(y))
@@ -394,8 +394,8 @@ def test_a_name_that_looks_like_a_comment_keeps_its_goal(site):
 def test_an_area_may_be_concave_and_end_just_past_its_first_corner(surveyed, order):
     corners = [(0, 0), (8, 0), (8, 3), (3, 3), (3, 7), (0, 7), (0.1, -0.1)][::order]
     editor = Editor(surveyed).apply(NameArea(name="x", polygon=corners))
-    expected = (editor.ground.positions < 3).any(axis=1)
-    assert np.array_equal(editor.ground.rooms == editor.rooms.index("x"), expected)
+    expected = (editor.trajectory.positions < 3).any(axis=1)
+    assert np.array_equal(editor.trajectory.rooms == editor.rooms.index("x"), expected)
 
 
 def test_what_is_no_site_is_called_that_and_nothing_is_made(released, capsys):

@@ -9,7 +9,7 @@ from roomfix.core.geometry import wrap
 from roomfix.core.readings import Imu, InitialPose, MagneticField, Odometry, ReferencePose, Restart
 from roomfix.core.results import Status
 from roomfix.core.settings.localizer import LocalizerSettings
-from roomfix.maps.ground import Ground
+from roomfix.maps.ground import SurveyTrajectory
 from roomfix.motion.noise import MotionModel
 from roomfix.sim import layouts, routes
 from roomfix.sim.recording import Recording
@@ -208,6 +208,6 @@ def test_waypoints_and_steps_make_a_site(house, surveyed, localized):
     walker = replace(WALKER, camera=None, odometry=None)
     site = surveyed(house, routes.survey(house, floor=0), walker, sparse)
     assert site.part(MotionModel).steps.scale != 1
-    assert site.part(Ground).length > 100
+    assert site.part(SurveyTrajectory).length > 100
     outcome = localized(site, Recording(house, routes.wander(house, 90, 3), walker, seed=3))
     assert outcome.during(45).errors.mean() < 0.5

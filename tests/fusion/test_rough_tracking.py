@@ -12,7 +12,7 @@ from roomfix.fusion.localizer import Localizer
 from roomfix.magnetic.field_map import FieldMap
 from roomfix.magnetic.hard_iron import HardIron
 from roomfix.magnetic.samples import MICROTESLA, FieldSamples
-from roomfix.magnetic.stretches import Stretches
+from roomfix.magnetic.stretches import StretchMatcher
 from roomfix.maps.maps import Maps
 from roomfix.site.parts import pack, unpack
 from roomfix.survey.field.fit import fit_field
@@ -30,11 +30,11 @@ def true_field(positions, building):
 
 def walk(begin, end, seed, building=0, unlike=2.5):
     """Poses along the loop, and what a magnetometer reads there."""
-    way = np.arange(begin, end, STEP * np.sign(end - begin)) % 170
-    positions = np.column_stack([np.interp(way, [0, 60, 85, 145, 170], axis) for axis in CORNERS.T])
+    arc_length = np.arange(begin, end, STEP * np.sign(end - begin)) % 170
+    positions = np.column_stack([np.interp(arc_length, [0, 60, 85, 145, 170], axis) for axis in CORNERS.T])
     positions = gaussian_filter1d(positions, 5, axis=0, mode="nearest")
     yaws = np.unwrap(np.arctan2(*np.gradient(positions, axis=0).T[::-1]))
-    errors = gaussian_filter1d(np.random.default_rng(seed).normal(size=(len(way), 3)), 20, axis=0)
+    errors = gaussian_filter1d(np.random.default_rng(seed).normal(size=(len(arc_length), 3)), 20, axis=0)
     fields = true_field(positions, building) + unlike * errors / errors.std()
     return np.column_stack([positions, yaws]), turned(fields, -yaws)
 
@@ -44,8 +44,10 @@ def surveyed(unlike, building=0):
     for number, (begin, end) in enumerate([(0, 90), (100, 10), (80, 175), (185, 90)]):
         poses, fields = walk(begin, end, number, building, unlike)
         poses[:, :2] += [(1.5, 1), (-1.5, -1), (-1.5, 1), (1.5, -1)][number]
-        zeros, way = np.zeros(len(poses), int), np.arange(len(poses)) * STEP
-        parts.append(FieldSamples(poses, fields, zeros, zeros + number, zeros + number, way, zeros == 0))
+        zeros, arc_length = np.zeros(len(poses), int), np.arange(len(poses)) * STEP
+        parts.append(
+            FieldSamples(poses, fields, zeros, zeros + number, zeros + number, arc_length, zeros == 0)
+        )
     return FieldSamples.joined(parts)
 
 
@@ -100,11 +102,13 @@ def test_in_another_building_it_stays_lost(field, building):
 @pytest.mark.parametrize("begin, end", [(30, 40), (40, 30), (55, 62)])
 def test_a_stretch_is_matched_either_way_and_round_a_corner(begin, end):
     poses, fields = walk(0, 160, 0, unlike=0)
-    zeros, way = np.zeros(len(poses), int), np.arange(len(poses)) * STEP
-    stretches = Stretches(FieldSamples(poses, fields, zeros, zeros, zeros, way, zeros == 0), grain=3.0)
+    zeros, arc_length = np.zeros(len(poses), int), np.arange(len(poses)) * STEP
+    stretches = StretchMatcher(
+        FieldSamples(poses, fields, zeros, zeros, zeros, arc_length, zeros == 0), correlation_length=3.0
+    )
     poses, fields = walk(begin, end, 0, unlike=0)
     reckoned = np.array([Pose2D(*poses[0]).step_to(Pose2D(*pose)) for pose in poses])
-    matches = stretches.match(way[: len(poses)], reckoned, turned(fields, reckoned[:, 2]))
+    matches = stretches.match(arc_length[: len(poses)], reckoned, turned(fields, reckoned[:, 2]))
     best = Pose2D(*matches.poses[0]).step_to(Pose2D(*poses[-1]))
     assert np.abs(best).max() < 0.7
 

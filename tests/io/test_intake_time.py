@@ -108,7 +108,7 @@ def test_a_result_is_late_by_its_nodes_work_only_if_that_node_is_as_slow(make, p
     intake, times = Intake(), np.arange(0, 9, period).tolist()
     for time in times:
         intake.take(Role.ODOM, make.odom(time), make.START + time)
-        intake.ledger.hear(Role.IMAGE, make.START + time)
+        intake.finding_log.hear(Role.IMAGE, make.START + time)
         stamp = intake.clock.align(Role.IMAGE, make.START + time - 1.6, make.START + time, is_result=True)
     assert stamp - make.START == pytest.approx(times[-1] - 1.6 * (not corrected), abs=1e-5)
 

@@ -8,7 +8,7 @@ from roomfix.magnetic.knn import modified_knn, nearest
 from roomfix.magnetic.prior import FieldPrior
 from roomfix.magnetic.samples import FieldSamples
 from roomfix.survey.field.fit import fit_field
-from roomfix.survey.field.snap import snapped
+from roomfix.survey.field.snap import align_rough_passes
 
 DIPOLES = np.random.default_rng(1).uniform([-3, -3, -2.0, -25, -25, -25], [43, 9, -1.2, 25, 25, 25], (160, 6))
 
@@ -26,13 +26,17 @@ def lanes(norths, length=12.0, bias=(0, 0, 0), lever=0.0, marked_late=0.0):
     """Passes along x in alternate directions. The poses of the second lie `marked_late` behind the truth."""
     parts, random = [], np.random.default_rng(0)
     for number, north in enumerate(norths):
-        way, yaw = np.arange(0, length, 0.05), np.pi * (number % 2)
-        poses = np.column_stack([length - way if number % 2 else way, 0 * way + north, 0 * way + yaw])
+        arc_length, yaw = np.arange(0, length, 0.05), np.pi * (number % 2)
+        poses = np.column_stack(
+            [length - arc_length if number % 2 else arc_length, 0 * arc_length + north, 0 * arc_length + yaw]
+        )
         ahead = lever + marked_late * (number == 1)
         fields = turned(true_field(poses[:, :2] + turned(np.array([ahead, 0]), yaw)), -yaw)
         fields += bias + random.normal(0, 0.2, fields.shape)
-        zeros = np.zeros(len(way), int)
-        parts.append(FieldSamples(poses, fields, zeros, zeros, zeros + number, way, zeros + marked_late > 0))
+        zeros = np.zeros(len(arc_length), int)
+        parts.append(
+            FieldSamples(poses, fields, zeros, zeros, zeros + number, arc_length, zeros + marked_late > 0)
+        )
     return FieldSamples.joined(parts)
 
 
@@ -63,10 +67,10 @@ def test_driving_both_ways_shows_hard_iron_and_an_off_centre_sensor(field_map):
 
 def test_passes_marked_late_slide_together():
     samples = lanes([3, 3], length=40, marked_late=4.0)
-    moved, blur = snapped(samples)
+    moved, reference_error = align_rough_passes(samples)
     shifts = [np.median((moved.positions - samples.positions)[samples.passes == n, 0]) for n in (0, 1)]
     assert shifts[0] - shifts[1] == pytest.approx(4.0, abs=0.5)
-    assert blur > 2
+    assert reference_error > 2
 
 
 @given(st.integers(0, 1000), st.floats(-0.95, 0.95), st.floats(0.4, 2.5))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from roomfix.core.track import travelled
-from roomfix.maps.ground import SPACING_M, Ground
+from roomfix.maps.ground import SPACING_M, SurveyTrajectory
 from roomfix.sim import layouts, routes
 from roomfix.site.writer import write_site
 
@@ -29,5 +29,11 @@ def site(building, tmp_path):
             positions.append((x, y))
             floors.append(leg.floor)
             rooms.append(names.index(room.name))
-    write_site(tmp_path / "site", names, (0.0, 3.0), [Ground(*map(np.array, (positions, floors, rooms)))], {})
+    write_site(
+        tmp_path / "site",
+        names,
+        (0.0, 3.0),
+        [SurveyTrajectory(*map(np.array, (positions, floors, rooms)))],
+        {},
+    )
     return tmp_path / "site"

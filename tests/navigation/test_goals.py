@@ -6,7 +6,7 @@ import pytest
 
 from roomfix.cli.main import main
 from roomfix.core.errors import InputError
-from roomfix.maps.ground import Ground
+from roomfix.maps.ground import SurveyTrajectory
 from roomfix.navigation.goals import GOALS_FILE, goals_named, goals_template, review_goals, site_goals
 from roomfix.site.site import Site
 from roomfix.site.writer import write_site
@@ -17,22 +17,28 @@ def goals(site):
 
 
 def test_each_goal_is_on_driven_ground_well_inside_its_room(site, building):
-    ground = Site.open(site).part(Ground)
+    trajectory = Site.open(site).part(SurveyTrajectory)
     for room in building.rooms:
         goal = goals(site)[room.name]
         assert goal.floor == room.floor
         assert math.dist(goal.pose[:2], room.centre) < 1
         ahead = np.array(goal.pose[:2]) + 0.2 * np.array([math.cos(goal.pose.yaw), math.sin(goal.pose.yaw)])
-        assert ground.nearest(np.array([goal.pose[:2], ahead]), goal.floor)[0] == pytest.approx(0, abs=0.15)
+        assert trajectory.nearest(np.array([goal.pose[:2], ahead]), goal.floor)[0] == pytest.approx(
+            0, abs=0.15
+        )
 
 
 def test_a_name_used_on_two_floors_has_a_goal_on_each(site):
-    ground = Site.open(site).part(Ground)
+    trajectory = Site.open(site).part(SurveyTrajectory)
     write_site(
-        site, ["=hall", "attic"], (0.0, 3.0), [Ground(ground.positions, ground.floors, 0 * ground.rooms)], {}
+        site,
+        ["=hall", "attic"],
+        (0.0, 3.0),
+        [SurveyTrajectory(trajectory.positions, trajectory.floors, 0 * trajectory.rooms)],
+        {},
     )
     opened = Site.open(site)
-    template = goals_template(opened.part(Ground), opened.rooms)[GOALS_FILE]
+    template = goals_template(opened.part(SurveyTrajectory), opened.rooms)[GOALS_FILE]
     assert template.decode().splitlines()[1:] == ["'=hall,,,,0", "'=hall,,,,1"]
     (site / GOALS_FILE).write_text("room,x,y,floor\n'=hall,2,2,1\n")
     found = goals_named("=HALL", opened, site_goals(opened))
@@ -90,9 +96,13 @@ def test_edits_survive_an_update_and_a_new_survey(sample_site, sample_bags, tmp_
 def test_a_survey_in_another_frame_names_the_edit_that_no_longer_fits(site, caplog):
     (site / GOALS_FILE).write_text("room,x,y\nkitchen,1.5,2\n")
     opened = Site.open(site)
-    ground = opened.part(Ground)
+    trajectory = opened.part(SurveyTrajectory)
     write_site(
-        site, opened.rooms, opened.floors, [Ground(ground.positions - 6, ground.floors, ground.rooms)], {}
+        site,
+        opened.rooms,
+        opened.floors,
+        [SurveyTrajectory(trajectory.positions - 6, trajectory.floors, trajectory.rooms)],
+        {},
     )
     review_goals(Site.open(site))
     assert "line 2: that is not in kitchen" in caplog.text

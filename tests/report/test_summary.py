@@ -6,7 +6,7 @@ from dataclasses import fields
 import numpy as np
 import pytest
 
-from roomfix.maps.ground import Ground
+from roomfix.maps.ground import SurveyTrajectory
 from roomfix.report.site import plan_sections
 from roomfix.report.summary import Grade, summarize
 from roomfix.site.review import FieldTest, Review, RoomTest, Weakness
@@ -14,7 +14,7 @@ from roomfix.survey.build import Survey
 from roomfix.vision.views import Views
 
 # A hall from x = 0 to 50 m, and then a store to 100 m.
-GROUND = Ground(
+TRAJECTORY = SurveyTrajectory(
     np.column_stack([np.arange(1000) / 10, np.zeros(1000)]), np.zeros(1000, int), np.arange(1000) // 500
 )
 FOUND, NOT_FOUND = FieldTest(8, 8, True, 4.0, 0.1, True), FieldTest(8, 2, True, 9.0, 0.3, False)
@@ -34,33 +34,37 @@ def camera(*confusion):
 @pytest.mark.parametrize(
     ("parts", "grade", "words"),
     [
-        ([GROUND, review(), FOUND], Grade.GOOD, "within about 4 m"),
-        ([GROUND, review(Weakness.ONE_PASS, 0, 10), FOUND], Grade.GOOD, "covered well"),
+        ([TRAJECTORY, review(), FOUND], Grade.GOOD, "within about 4 m"),
+        ([TRAJECTORY, review(Weakness.ONE_PASS, 0, 10), FOUND], Grade.GOOD, "covered well"),
         (
-            [GROUND, review(Weakness.ONE_PASS, 60, 90), FOUND],
+            [TRAJECTORY, review(Weakness.ONE_PASS, 60, 90), FOUND],
             Grade.USABLE,
             "30 m of the path, around (75.0, 0.0) in store",
         ),
-        ([GROUND, review(Weakness.LOOSE, 10, 14), FOUND], Grade.USABLE, "in hall, may be misplaced"),
+        ([TRAJECTORY, review(Weakness.LOOSE, 10, 14), FOUND], Grade.USABLE, "in hall, may be misplaced"),
         (
-            [GROUND, review(doubts=("a closed no loop, so the map cannot be trusted: cross it",))],
+            [TRAJECTORY, review(doubts=("a closed no loop, so the map cannot be trusted: cross it",))],
             Grade.DRIVE_AGAIN,
             "trusted. Cross it.",
         ),
-        ([GROUND, review(unplaced=("annex",)), FOUND], Grade.DRIVE_AGAIN, "lacks annex"),
-        ([GROUND, review(), FieldTest(1, 1, False, 9.0, 0.1, False)], Grade.USABLE, "too short to be sure"),
-        ([GROUND, review(), NOT_FOUND], Grade.DRIVE_AGAIN, "on 2 of 8"),
+        ([TRAJECTORY, review(unplaced=("annex",)), FOUND], Grade.DRIVE_AGAIN, "lacks annex"),
         (
-            [GROUND, review(Weakness.FEATURELESS, 0, 80), FOUND],
+            [TRAJECTORY, review(), FieldTest(1, 1, False, 9.0, 0.1, False)],
+            Grade.USABLE,
+            "too short to be sure",
+        ),
+        ([TRAJECTORY, review(), NOT_FOUND], Grade.DRIVE_AGAIN, "on 2 of 8"),
+        (
+            [TRAJECTORY, review(Weakness.FEATURELESS, 0, 80), FOUND],
             Grade.DRIVE_AGAIN,
             "Another pass will not help",
         ),
         (
-            [GROUND, review(Weakness.FEATURELESS, 0, 80), NOT_FOUND, *camera((20, 0), (0, 20))],
+            [TRAJECTORY, review(Weakness.FEATURELESS, 0, 80), NOT_FOUND, *camera((20, 0), (0, 20))],
             Grade.GOOD,
             "100%",
         ),
-        ([GROUND, review(), *camera((16, 4), (4, 16))], Grade.GOOD, "80%"),
+        ([TRAJECTORY, review(), *camera((16, 4), (4, 16))], Grade.GOOD, "80%"),
         (camera((16, 4), (4, 16)), Grade.USABLE, "confuses hall with store"),
         (camera((10, 10), (10, 10)), Grade.DRIVE_AGAIN, "50%"),
         (camera((20, 0), (0, 2)), Grade.USABLE, "views of store"),
@@ -84,7 +88,7 @@ def test_too_few_views_are_put_down_to_their_cause(most, advice):
 
 def test_the_report_advises_only_on_what_it_highlights():
     def advice(found):
-        return plan_sections(GROUND, found, ("hall", "store"), (0.0,), [])[1].text
+        return plan_sections(TRAJECTORY, found, ("hall", "store"), (0.0,), [])[1].text
 
     assert advice(review()) == "No stretch needs another pass."
     assert "Red" in advice(review(Weakness.LOOSE, 0, 5))

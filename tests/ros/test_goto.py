@@ -17,7 +17,7 @@ from visualization_msgs.msg import MarkerArray
 from roomfix.cli.main import main
 from roomfix.core.errors import RoomfixError
 from roomfix.core.geometry import Pose2D
-from roomfix.maps.ground import Ground
+from roomfix.maps.ground import SurveyTrajectory
 from roomfix.navigation.goals import site_goals
 from roomfix.ros.floor_map import floor_from
 from roomfix.ros.goal_client import GoalClient
@@ -38,8 +38,8 @@ def site(tmp_path):
     """A hall and a kitchen along x, and above them an attic along y."""
     along = np.arange(0, 8, 0.1)
     positions = np.concatenate([np.column_stack([along, 0 * along]), np.column_stack([0 * along, along])])
-    ground = Ground(positions, np.repeat([0, 1], 80), np.repeat([1, 2, 0], [40, 40, 80]))
-    write_site(tmp_path / "site", ["attic", "hall", "kitchen"], (0.0, 3.0), [ground], {})
+    trajectory = SurveyTrajectory(positions, np.repeat([0, 1], 80), np.repeat([1, 2, 0], [40, 40, 80]))
+    write_site(tmp_path / "site", ["attic", "hall", "kitchen"], (0.0, 3.0), [trajectory], {})
     return tmp_path / "site"
 
 

@@ -26,7 +26,7 @@ from roomfix.core.errors import RoomfixError
 from roomfix.core.geometry import Pose2D
 from roomfix.core.settings.localizer import LocalizerSettings
 from roomfix.io.fields import stamp_of
-from roomfix.maps.ground import Ground
+from roomfix.maps.ground import SurveyTrajectory
 from roomfix.ros.localizer import LocalizerNode
 from roomfix.ros.managed import LATCHED
 from roomfix.ros.messages import header, pose_message
@@ -45,7 +45,7 @@ class StandingRobot:
     def __init__(self, ros, site, prefix=""):
         self.ros = ros
         self.stamp = 1000.0
-        self.start = Pose2D(*Site.open(site).part(Ground).positions[0], 0.0)
+        self.start = Pose2D(*Site.open(site).part(SurveyTrajectory).positions[0], 0.0)
         self.odometry = ros.node.create_publisher(Odometry, f"{prefix}odom", qos_profile_sensor_data)
         self.initial = ros.node.create_publisher(PoseWithCovarianceStamped, f"{prefix}initialpose", 1)
         self.transforms = ros.collect(TFMessage, "/tf")
@@ -297,7 +297,7 @@ def test_the_survey_is_drawn_for_whoever_subscribes(ros, field_site):
     site, markers = Site.open(field_site), drawings[0].markers
     assert {marker.text for marker in markers if marker.ns == "rooms"} == set(site.rooms)
     path, field = (next(marker for marker in markers if marker.ns == name) for name in ("path", "field"))
-    assert np.allclose([(point.x, point.y) for point in path.points], site.part(Ground).positions)
+    assert np.allclose([(point.x, point.y) for point in path.points], site.part(SurveyTrajectory).positions)
     assert len(field.colors) == len(field.points) > 100
     assert np.ptp([colour.g for colour in field.colors]) > 0.3
 
@@ -308,7 +308,10 @@ def test_the_map_frees_the_driven_ground_and_gives_way_to_a_map_server(ros, fiel
     ros.wait(lambda: maps)
     info = maps[0].info
     cells = np.reshape(maps[0].data, (info.height, info.width))
-    driven = Site.open(field_site).part(Ground).positions - (info.origin.position.x, info.origin.position.y)
+    driven = Site.open(field_site).part(SurveyTrajectory).positions - (
+        info.origin.position.x,
+        info.origin.position.y,
+    )
     columns, rows = (driven / info.resolution).astype(int).T
     assert (cells[rows, columns] == 0).all()
     assert (cells[0] == -1).all()

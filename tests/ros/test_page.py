@@ -22,7 +22,7 @@ from roomfix.core.track import travelled
 from roomfix.io.bag import Bag
 from roomfix.io.roles import Role, find_topics
 from roomfix.io.runs import read_run
-from roomfix.maps.ground import Ground
+from roomfix.maps.ground import SurveyTrajectory
 from roomfix.ros.managed import LATCHED
 from roomfix.ros.messages import header, pose_from, pose_message
 from roomfix.ros.player import Player
@@ -84,8 +84,10 @@ def await_text(ros, tab, pattern):
 
 def test_a_fleet_is_watched_placed_sent_and_stopped(ros, open_tab, tmp_path):
     site, along = tmp_path / "site", np.arange(0, 8, 0.1)
-    ground = Ground(np.column_stack([along, 0 * along]), np.zeros(80, int), np.repeat([0, 1], 40))
-    write_site(site, ["--hall", "kitchen"], (0.0,), [ground], {})
+    trajectory = SurveyTrajectory(
+        np.column_stack([along, 0 * along]), np.zeros(80, int), np.repeat([0, 1], 40)
+    )
+    write_site(site, ["--hall", "kitchen"], (0.0,), [trajectory], {})
     first, second = Robot(ros, site, "/tb1", "-p", "start_pose:=[1.0,0.0,0.0]"), Robot(ros, site, "/tb2")
     with viewing(site) as address:
         tab = open_tab(f"{address}#live")

@@ -16,9 +16,9 @@ from roomfix.laser.calibration import LaserCalibration
 from roomfix.laser.ranger import Ranger
 from roomfix.magnetic.field_map import FieldMap
 from roomfix.magnetic.samples import FieldSamples
-from roomfix.maps.ground import Ground
+from roomfix.maps.ground import SurveyTrajectory
 from roomfix.maps.places import ViewModel
-from roomfix.maps.ways import Ways
+from roomfix.maps.ways import PathPriorMap
 from roomfix.motion.noise import MotionModel
 from roomfix.navigation.goals import site_goals
 from roomfix.sim import layouts
@@ -43,7 +43,7 @@ from roomfix.vision.views import Views
 PARTS = {
     "site": (
         *(Network, RoomModel, Tails, PlaceIndex, Views, ViewModel, LandmarkMap),
-        *(FieldMap, FieldSamples, Ground, Ways, MotionModel, Review, Provenance),
+        *(FieldMap, FieldSamples, SurveyTrajectory, PathPriorMap, MotionModel, Review, Provenance),
         *(Timeline, StoredPlans, FieldTest, RoomTest),
     ),
     "laser": (LaserCalibration,),

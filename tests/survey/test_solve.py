@@ -16,7 +16,7 @@ from roomfix.sim.robot import WALKER, WHEELED, MagnetometerModel, OdometerModel
 from roomfix.sim.truth import START
 from roomfix.site.review import Weakness
 from roomfix.survey.drive import Drive
-from roomfix.survey.log import LOGGED_KINDS, Log
+from roomfix.survey.log import LOGGED_KINDS, DriveLog
 from roomfix.survey.path import path_from_reference
 from roomfix.survey.review import review
 from roomfix.survey.solve.build import Hints, solve_paths
@@ -28,7 +28,7 @@ CORRIDORS = layouts.corridors(6)
 
 
 def drive_of(recording, name="drive", reference=False):
-    log = Log.of(name, recording.readings(LOGGED_KINDS if reference else (Imu, MagneticField, Odometry)))
+    log = DriveLog.of(name, recording.readings(LOGGED_KINDS if reference else (Imu, MagneticField, Odometry)))
     return Drive(name, recording.readings, bool(recording.robot.camera), log, path_from_reference(log))
 
 

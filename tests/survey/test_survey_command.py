@@ -7,7 +7,7 @@ import pytest
 
 from roomfix.cli.main import main
 from roomfix.io.tum import read_tum
-from roomfix.maps.ground import Ground
+from roomfix.maps.ground import SurveyTrajectory
 from roomfix.sim import layouts, routes
 from roomfix.sim.bag import write_bag
 from roomfix.sim.recording import Recording
@@ -50,7 +50,12 @@ def test_from_a_bare_robot_and_two_typed_tables_to_a_localized_one(tmp_path, cap
     assert np.max(errors(site.path / "survey.tum", tour)) < 0.3
     assert len(site.part(Review).loops) > 20
     for room in FLAT.rooms:
-        assert site.rooms[site.part(Ground).rooms[site.part(Ground).nearest(room.centre, 0)[1]]] == room.name
+        assert (
+            site.rooms[
+                site.part(SurveyTrajectory).rooms[site.part(SurveyTrajectory).nearest(room.centre, 0)[1]]
+            ]
+            == room.name
+        )
 
     assert roomfix("localize", site.path, tmp_path / "run", "--out", tmp_path / "out") == 0
     assert np.median(errors(tmp_path / "out" / "run.tum", run)) < 0.2

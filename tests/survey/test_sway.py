@@ -12,13 +12,13 @@ from roomfix.core.track import travelled
 from roomfix.sim import layouts, routes
 from roomfix.sim.drivers import IMITATIONS
 from roomfix.sim.recording import Recording
-from roomfix.survey.log import Log
+from roomfix.survey.log import DriveLog
 
 
 def test_a_slow_naos_sway_is_no_progress():
     flat, nao = layouts.flat(), replace(IMITATIONS["nao"][0], speed=0.02)
     walk = Recording(flat, routes.wander(flat, 150, seed=1), nao)
-    log = Log.of("walk", walk.readings([Odometry, ReferencePose]))
+    log = DriveLog.of("walk", walk.readings([Odometry, ReferencePose]))
     for track in (log.reference, log.reckoned):
         assert np.hypot(*np.diff(track.poses[:, :2], axis=0).T).sum() > 2.5 * 3
         assert travelled(track.poses)[-1] == pytest.approx(3, rel=0.08)
@@ -26,5 +26,7 @@ def test_a_slow_naos_sway_is_no_progress():
 
 @given(st.lists(st.floats(0, 0.5), min_size=1, max_size=50), st.floats(-3, 3))
 def test_a_straight_way_keeps_its_length_at_every_pose(steps, heading):
-    way = np.cumsum(steps) - steps[0]
-    assert travelled(np.outer(way, [np.cos(heading), np.sin(heading), 0])) == pytest.approx(way, abs=1e-9)
+    arc_length = np.cumsum(steps) - steps[0]
+    assert travelled(np.outer(arc_length, [np.cos(heading), np.sin(heading), 0])) == pytest.approx(
+        arc_length, abs=1e-9
+    )

@@ -9,7 +9,7 @@ import pytest
 
 from roomfix.cli.main import main
 from roomfix.magnetic.field_map import FieldMap
-from roomfix.maps.ground import Ground
+from roomfix.maps.ground import SurveyTrajectory
 from roomfix.replay import Replay
 from roomfix.sim import layouts, routes
 from roomfix.sim.bag import write_bag
@@ -65,12 +65,12 @@ def test_the_field_stays_as_it_was_where_the_drive_did_not_go(sites):
     points = np.random.default_rng(0).uniform(-2, 14, (3000, 2))
     apart = np.linalg.norm(points[:, None] - sites.visited, axis=-1).min(axis=1)
     change = np.abs(new.grid.interpolate(*points.T, 0) - old.grid.interpolate(*points.T, 0)).max(axis=1)
-    assert change[apart > 1.4 * old.grain].max() < 1e-4
+    assert change[apart > 1.4 * old.correlation_length].max() < 1e-4
     assert change[apart < 0.3].max() > 3
 
 
 def test_names_and_the_users_files_stay(sites):
-    old, new = sites.old.part(Ground), sites.new.part(Ground)
+    old, new = sites.old.part(SurveyTrajectory), sites.new.part(SurveyTrajectory)
     assert sites.new.rooms == sites.old.rooms
     assert "Büro" in sites.new.rooms
     assert (sites.new.path / "notes.txt").read_text() == "mine"
@@ -93,7 +93,10 @@ def test_a_room_that_the_survey_missed_is_added(tmp_path):
     assert survey(visit, site, "--update") == 0
     grown, centre = Site.open(site), building.room("living room").centre
     assert grown.rooms[0] == "kitchen"
-    assert grown.rooms[grown.part(Ground).rooms[grown.part(Ground).nearest(centre, 0)[1]]] == "living room"
+    assert (
+        grown.rooms[grown.part(SurveyTrajectory).rooms[grown.part(SurveyTrajectory).nearest(centre, 0)[1]]]
+        == "living room"
+    )
     assert grown.part(FieldMap).grid.interpolate(*centre[:, None], 0)[0, 3:].mean() < 0.2
 
 

@@ -8,7 +8,7 @@ from releases import BAGS, KEPT, restore
 from trees import contents, roomfix
 
 from roomfix.io.runs import read_run
-from roomfix.maps.ground import Ground
+from roomfix.maps.ground import SurveyTrajectory
 from roomfix.sim import layouts
 from roomfix.sim.truth import START
 from roomfix.site.site import Site
@@ -38,7 +38,7 @@ def names_in(room, site, positions, numbers):
 
 def ground_names(room, path):
     site = Site.open(path)
-    return names_in(room, site, site.part(Ground).positions, site.part(Ground).rooms)
+    return names_in(room, site, site.part(SurveyTrajectory).positions, site.part(SurveyTrajectory).rooms)
 
 
 @pytest.fixture(scope="module")

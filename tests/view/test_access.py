@@ -12,7 +12,7 @@ from browsing import viewing
 
 from roomfix.cli.main import main
 from roomfix.io.runs import write_run
-from roomfix.maps.ground import Ground
+from roomfix.maps.ground import SurveyTrajectory
 from roomfix.site.site import Site
 from roomfix.site.writer import write_site
 
@@ -20,8 +20,10 @@ from roomfix.site.writer import write_site
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     path, along = tmp_path_factory.mktemp("access") / "site", np.arange(0, 8, 0.1)
-    ground = Ground(np.column_stack([along, 0 * along]), np.zeros(80, int), np.repeat([0, 1], 40))
-    write_site(path, ["hall", "kitchen"], (0.0,), [ground], {})
+    trajectory = SurveyTrajectory(
+        np.column_stack([along, 0 * along]), np.zeros(80, int), np.repeat([0, 1], 40)
+    )
+    write_site(path, ["hall", "kitchen"], (0.0,), [trajectory], {})
     return path
 
 

@@ -17,7 +17,7 @@ from roomfix.core.settings.robot import RobotSettings
 from roomfix.editing import Editor, Remove, summarize
 from roomfix.io.recording import read_readings
 from roomfix.io.runs import Run, read_run
-from roomfix.maps.ground import Ground
+from roomfix.maps.ground import SurveyTrajectory
 from roomfix.navigation.goals import site_goals
 from roomfix.replay import Replay
 from roomfix.report.scoring import score
@@ -36,10 +36,13 @@ def corridor_site(path, rooms=("hall", "kitchen", "study"), each=40):
         [np.column_stack([along, 0 * along]), np.column_stack([0 * along, along])[:each]]
     )
     named = np.repeat([*range(len(rooms)), len(rooms) - 1], each)
-    ground, none = Ground(positions, np.repeat([0, 1], [len(along), each]), named), np.zeros(0, int)
+    trajectory, none = (
+        SurveyTrajectory(positions, np.repeat([0, 1], [len(along), each]), named),
+        np.zeros(0, int),
+    )
     loose, upstairs = positions[-each::5], np.ones(each // 5, int)
     review = Review(np.zeros((0, 2, 2)), none, none > 0, loose, upstairs, upstairs * Weakness.LOOSE, ())
-    write_site(path, rooms, (0.0, 3.0), [ground, review], {})
+    write_site(path, rooms, (0.0, 3.0), [trajectory, review], {})
     return path
 
 
@@ -52,7 +55,7 @@ def corridor(tmp_path):
 
 def rooms_along(site, *xs):
     site = Site.read(site)
-    numbers = site.part(Ground).rooms_at(np.array([(x, 0) for x in xs]), 0)
+    numbers = site.part(SurveyTrajectory).rooms_at(np.array([(x, 0) for x in xs]), 0)
     return [(*site.rooms, None)[number] for number in numbers]
 
 
@@ -148,13 +151,13 @@ def test_an_unlabelled_flat_is_named_with_a_box_a_room_and_scores_as_the_labelle
         tab.page.get_by_role("link", name="Name them").click()
 
         # Pointing at the path shows the frame that was recorded there.
-        tab.page.mouse.move(*tab.pixel(*Site.read(site).part(Ground).positions[300]))
+        tab.page.mouse.move(*tab.pixel(*Site.read(site).part(SurveyTrajectory).positions[300]))
         picture = tab.page.get_by_alt_text("The camera's picture")
         picture.wait_for()
         asked = next(url for url in tab.requests if "api/frame" in url)
         stamp = float(asked.rpartition("stamp=")[2])
         truth = min(read_run(survey).poses, key=lambda pose: abs(pose.stamp - stamp))
-        assert math.dist(truth.pose[:2], Site.read(site).part(Ground).positions[300]) < 0.15
+        assert math.dist(truth.pose[:2], Site.read(site).part(SurveyTrajectory).positions[300]) < 0.15
         frames = read_readings(survey, RobotSettings(), {PendingFrame})
         recorded = min(frames, key=lambda frame: abs(frame.stamp - stamp)).decode().image
         shown = np.asarray(Image.open(io.BytesIO(tab.page.request.get(asked).body())), float)

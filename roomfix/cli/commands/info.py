@@ -20,7 +20,7 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print all of it as JSON.")] = False,
 ) -> None:
     """Show what a site holds and how good it is: good, usable or drive again."""
-    from roomfix.maps.ground import Ground
+    from roomfix.maps.ground import SurveyTrajectory
     from roomfix.navigation.goals import review_goals
     from roomfix.report.summary import Grade, summarize
     from roomfix.site.laser import check_is_site
@@ -49,7 +49,7 @@ def command(
         if (hidden := len(summary.weak) - _MOST_STRETCHES) > 0:
             say(f"and {hidden} more")
     if summary.grade is not Grade.DRIVE_AGAIN:
-        say(f"\n{next_step(site, has_path=opened.has(Ground))}")
+        say(f"\n{next_step(site, has_path=opened.has(SurveyTrajectory))}")
 
 
 def next_step(site: Path, has_path: bool) -> str:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from roomfix.site.site import Site
     from roomfix.survey.build import Survey
     from roomfix.survey.drive import Drive
-    from roomfix.survey.provenance import Source
+    from roomfix.survey.provenance import SurveyInput
 
 _MOST_NAMED = 3
 """How many missing recordings a refusal names, so that it stays one readable line."""
@@ -147,7 +147,7 @@ def _check_no_former_name(site: Site, photo_folders: Sequence[Path]) -> None:
             )
 
 
-def _check_nothing_is_lost(site: Site, sources: Sequence[Source], drives: Sequence[Drive]) -> None:
+def _check_nothing_is_lost(site: Site, sources: Sequence[SurveyInput], drives: Sequence[Drive]) -> None:
     """Unasked, only a survey of the same recordings, or of those and more, replaces a site."""
     from roomfix.site.review import PATH_FILE
     from roomfix.survey.provenance import missing_sources
@@ -184,7 +184,7 @@ def _check_nothing_is_lost(site: Site, sources: Sequence[Source], drives: Sequen
 def _save(result: Survey, out: Path, report: Path, replaced: Site | None, verbose: bool) -> None:
     """Writes the site and its report. An untrusted map is an error, and never replaces a trusted one."""
     from roomfix.io.output import Result, replacing
-    from roomfix.maps.ground import Ground
+    from roomfix.maps.ground import SurveyTrajectory
     from roomfix.navigation.goals import goals_template, review_goals
     from roomfix.report.page import SURVEY_TITLE, Section, render
     from roomfix.report.summary import Grade, summarize
@@ -213,12 +213,12 @@ def _save(result: Survey, out: Path, report: Path, replaced: Site | None, verbos
             file.write(page)
         say("\n".join([*lines, f"Report: {rejected}"]))
         raise OverwriteError(refusal)
-    result.write(out, goals_template(result.ground, result.rooms), {report.name: page.encode()})
+    result.write(out, goals_template(result.trajectory, result.rooms), {report.name: page.encode()})
     written = Site.read(out)
     review_goals(written)
     say("\n".join([*lines, f"Site: {out}", f"Report: {report}"]))
     if summary.grade is not Grade.DRIVE_AGAIN:
-        say(next_step(out, has_path=result.has(Ground)))
+        say(next_step(out, has_path=result.has(SurveyTrajectory)))
     if written.warning:
         raise SiteError(f"the site was written, but {written.warning}")
 

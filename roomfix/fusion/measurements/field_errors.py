@@ -85,7 +85,7 @@ class FieldErrors:
         stays = (1 - parameters.switching) * np.eye(FIELD_LEVELS)
         self.prior = np.kron(*priors)
         self._transition = np.kron(*(stays + parameters.switching * prior for prior in priors))
-        self._rate = math.sqrt(3) / (parameters.disturbance_length * field.grain)
+        self._rate = math.sqrt(3) / (parameters.disturbance_length * field.correlation_length)
         self._variances, self._lasting = field.floor_priors.variances.mean(axis=0), parameters.lasting
 
     def initialize(self, means: Floats, covariances: Floats, modes: Floats, rows: np.ndarray | slice) -> None:

@@ -91,14 +91,14 @@ class MagneticModel:
         earlier = (each.step.pose for each in self._history if isinstance(each, FieldMeasurement))
         nearest = min(map(step.pose.distance_to, earlier), default=math.inf)
         # The field is smooth, so what a reading adds to a nearby one grows with the square of their distance.
-        measurement = replace(measurement, novelty=min(nearest / self._field.stride, 1.0) ** 2)
+        measurement = replace(measurement, novelty=min(nearest / self._field.step_length, 1.0) ** 2)
         self._history.append(measurement)
         return measurement
 
     def widest(self, hypotheses: GaussianSum) -> Floats:
         x, y = hypotheses.means[:, POSITION].T
         unmapped = self._field.grid.nearest(x, y, hypotheses.floors)[:, 3] > 1 - self._parameters.off_the_map
-        return np.where(unmapped, np.inf, self._parameters.widest * self._field.grain)
+        return np.where(unmapped, np.inf, self._parameters.widest * self._field.correlation_length)
 
     def confirm(self) -> None:
         self._history.clear()
@@ -125,7 +125,9 @@ class MagneticModel:
         between_passes = priors.pass_error[floors] ** 2 + parameters.other_robot * field_variances * activity
         sigmas = np.sqrt(unmapped + between_passes)
         share = unmapped.sum(axis=1) / (sigmas**2).sum(axis=1)
-        unmapped_length = field.persistence[floors] * unknown.mean(axis=1) ** 0.5 + field.grain / 2
+        unmapped_length = (
+            field.persistence[floors] * unknown.mean(axis=1) ** 0.5 + field.correlation_length / 2
+        )
 
         to_base = np.zeros((len(means), 3, 3))
         to_base[:, 0, 0] = to_base[:, 1, 1] = cos
@@ -166,11 +168,14 @@ class MagneticModel:
     def propose(self, motion: OdometryModel) -> GaussianSum:
         """Hypotheses for the recent readings, each weighed by all of them. Empty unless a search is due."""
         field, parameters, search = self._field, self._parameters, self._search
-        if self._since_search < parameters.search_interval * field.grain:
+        if self._since_search < parameters.search_interval * field.correlation_length:
             return GaussianSum.empty()
-        history = self._recent(parameters.longest_sequence * field.grain)
+        history = self._recent(parameters.longest_sequence * field.correlation_length)
         measurements = [each for each in history if isinstance(each, FieldMeasurement)]
-        if sum(each.step.length for each in measurements) < parameters.shortest_sequence * field.grain:
+        if (
+            sum(each.step.length for each in measurements)
+            < parameters.shortest_sequence * field.correlation_length
+        ):
             return GaussianSum.empty()
         self._since_search, self._searched = 0.0, True
         poses = np.array([each.step.pose for each in measurements])

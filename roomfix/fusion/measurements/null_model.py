@@ -152,7 +152,7 @@ class NullModel:
     ) -> float:
         prior, means, covariances = self._field.prior, self._means, self._covariances
         variances(covariances)[:, _MEAN] += (
-            prior.variances * distance / self._sensor.mean_length / self._field.grain
+            prior.variances * distance / self._sensor.mean_length / self._field.correlation_length
         )
         # An error of the reckoned heading turns the mean field, which a hypothesis would put into its yaw.
         across = means[:, [1, 0]] * [-1, 1]

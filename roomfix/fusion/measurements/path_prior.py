@@ -14,7 +14,7 @@ from roomfix.fusion.ekf import POSITION, SIDESLIP, YAW, X, Y
 from roomfix.fusion.gaussian_sum import GaussianSum, MotionMode
 from roomfix.fusion.steps import FilterStep
 from roomfix.magnetic.field_map import FieldMap
-from roomfix.maps.ways import DIRECTIONS, Ways
+from roomfix.maps.ways import DIRECTIONS, PathPriorMap
 
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
 _WEIGHTS = _WEIGHTS / _WEIGHTS.sum()
@@ -40,13 +40,13 @@ class PathParameters:
 
 
 class PathPrior:
-    def __init__(self, ways: Ways, parameters: PathParameters) -> None:
-        self._ways, self._parameters = ways, parameters
+    def __init__(self, path_prior: PathPriorMap, parameters: PathParameters) -> None:
+        self._prior, self._parameters = path_prior, parameters
 
     def update(self, hypotheses: GaussianSum, step: FilterStep) -> Floats:
         means, covariances, floors = hypotheses.means, hypotheses.covariances, hypotheses.floors
         x, y, links = _position_nodes(means, covariances)
-        logs = self._ways.nearness.interpolate(x, y, floors[:, None])[..., 0]
+        logs = self._prior.nearness.interpolate(x, y, floors[:, None])[..., 0]
         logs *= step.length / self._parameters.nearness_length
         ratios = _quadrature_update(means, covariances, links, _PLANE, _PLANE_WEIGHTS, logs)
 
@@ -56,7 +56,7 @@ class PathPrior:
         courses = (means[:, YAW] + means[:, SIDESLIP] + bearing)[:, None] + sigmas * _LINE.T
         bins = courses * (DIRECTIONS / math.pi)
         usual, rows = (
-            self._ways.directions.nearest(means[:, X], means[:, Y], floors),
+            self._prior.directions.nearest(means[:, X], means[:, Y], floors),
             np.arange(len(means))[:, None],
         )
         below = np.floor(bins).astype(int)
@@ -93,7 +93,7 @@ class LaneModel:
             logs = (
                 (np.minimum(logs, 0) * parameters.lane_stiffness + parameters.lane_odds)
                 * step.length
-                / field.grain
+                / field.correlation_length
             )
             ratios[rows] = _quadrature_update(means, covariances, links, _PLANE, _PLANE_WEIGHTS, logs)
             hypotheses.means[rows], hypotheses.covariances[rows] = means, covariances

@@ -112,9 +112,9 @@ class PlaceModel:
     def propose(self, measurement: PlaceMeasurement, motion: OdometryModel, by_room: bool) -> GaussianSum:
         """A hypothesis for each candidate. With `by_room`, those in the recognized room get more weight."""
         log_weights = np.log(measurement.chances / (1 - measurement.chances.sum()))
-        rooms, ground, sighting = self._maps.rooms, self._maps.ground, measurement.sighting
-        if by_room and ground and len(rooms) > 1 and sighting.room in rooms:
-            inside = ground.rooms_at(measurement.poses[:, :2], measurement.floors) == rooms.index(
+        rooms, trajectory, sighting = self._maps.rooms, self._maps.trajectory, measurement.sighting
+        if by_room and trajectory and len(rooms) > 1 and sighting.room in rooms:
+            inside = trajectory.rooms_at(measurement.poses[:, :2], measurement.floors) == rooms.index(
                 sighting.room
             )
             log_weights -= inside * math.log(

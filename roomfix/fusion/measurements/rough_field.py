@@ -26,7 +26,7 @@ from roomfix.magnetic.field_map import MIRROR, FieldMap
 from roomfix.magnetic.hard_iron import NOISE, NOISE_IN_A_TURN, HardIron
 
 if TYPE_CHECKING:
-    from roomfix.magnetic.stretches import Matches, Stretches
+    from roomfix.magnetic.stretches import StretchMatcher, StretchMatches
 
 _MOST_STEPS = 60
 _MOST_PROPOSALS = 15
@@ -67,18 +67,18 @@ class RoughParameters:
 class RoughMeasurement:
     step: FilterStep
     field: Floats
-    matches: Matches | None
+    matches: StretchMatches | None
     distance: float
     """Metres since the matches before."""
 
 
 class RoughFieldModel:
-    def __init__(self, field: FieldMap, stretches: Stretches, parameters: RoughParameters) -> None:
+    def __init__(self, field: FieldMap, stretches: StretchMatcher, parameters: RoughParameters) -> None:
         self._field, self._stretches, self._parameters = field, stretches, parameters
-        self._match_covariance = (parameters.match_sigma * field.grain) ** 2 * np.eye(2)
-        self._iron = HardIron(stretches.variance / 4 / field.grain)
+        self._match_covariance = (parameters.match_sigma * field.correlation_length) ** 2 * np.eye(2)
+        self._iron = HardIron(stretches.variance / 4 / field.correlation_length)
         self._history: deque[Floats] = deque(maxlen=_MOST_STEPS)
-        self._matches: Matches | None = None
+        self._matches: StretchMatches | None = None
         self._since_match, self._unproposed = 0.0, 1.0
 
     @property
@@ -104,11 +104,13 @@ class RoughFieldModel:
         self._history.append(np.array([*step.pose, *(field - self._field.bias)]))
         self._iron.feed(complex(*self._history[-1][3:5]), step.pose.yaw, step.length)
         distance = self._since_match = self._since_match + step.length
-        if distance >= self._parameters.match_interval * self._field.grain:
+        if distance >= self._parameters.match_interval * self._field.correlation_length:
             poses, fields = np.hsplit(np.array(self._history), 2)
-            way = travelled(poses)
-            if way[-1] >= 0.9 * self._stretches.length:
-                self._matches = self._stretches.match(way, poses, turned(fields - self._offset, poses[:, 2]))
+            arc_length = travelled(poses)
+            if arc_length[-1] >= 0.9 * self._stretches.length:
+                self._matches = self._stretches.match(
+                    arc_length, poses, turned(fields - self._offset, poses[:, 2])
+                )
                 self._since_match = 0.0
         return RoughMeasurement(step, field, self._matches, distance)
 
@@ -123,7 +125,7 @@ class RoughFieldModel:
         if not matches:
             return GaussianSum.empty()
         # The best match in each cell stands for the others there.
-        side = 2.5 * field.blur
+        side = 2.5 * field.reference_error
         cells = np.column_stack([matches.poses[:, :2] // side, matches.floors])
         _, best, cell = np.unique(cells, axis=0, return_index=True, return_inverse=True)
         chances = np.bincount(cell.ravel(), matches.chances)
@@ -136,8 +138,10 @@ class RoughFieldModel:
         spread = parameters.proposal_yaw_sigma**2 * np.eye(3)
         proposals = motion.initialize(matches.poses[best], spread, matches.floors[best], log_weights)
         covariances = proposals.covariances
-        covariances[:, POSITION, POSITION] = self._match_covariance + field.blur**2 * np.eye(2)
-        covariances[:, POSITION, PASS_ERROR] = covariances[:, PASS_ERROR, POSITION] = -field.blur * np.eye(2)
+        covariances[:, POSITION, POSITION] = self._match_covariance + field.reference_error**2 * np.eye(2)
+        covariances[:, POSITION, PASS_ERROR] = covariances[:, PASS_ERROR, POSITION] = (
+            -field.reference_error * np.eye(2)
+        )
         return proposals
 
     @property
@@ -161,7 +165,10 @@ class RoughFieldModel:
         )
         hypotheses.field_modes[new, :, 0] = 1
         gauss_markov(
-            means, covariances, FIELD_ERROR, math.exp(-step.length / parameters.anomaly_length / field.grain)
+            means,
+            covariances,
+            FIELD_ERROR,
+            math.exp(-step.length / parameters.anomaly_length / field.correlation_length),
         )
         to_base = turned(np.eye(3), means[:, YAW, None])
         mean = field.floor_means.take(hypotheses.floors, axis=0, mode="clip")
@@ -179,15 +186,18 @@ class RoughFieldModel:
         innovation.apply(means, covariances, np.exp(ratios))
         return ratios
 
-    def _update_position(self, hypotheses: GaussianSum, matches: Matches, distance: float) -> Floats:
+    def _update_position(self, hypotheses: GaussianSum, matches: StretchMatches, distance: float) -> Floats:
         """Each hypothesis takes the moments of its updates by every match, and by none."""
         field, parameters = self._field, self._parameters
         means, covariances = hypotheses.means, hypotheses.covariances
         gauss_markov(
-            means, covariances, PASS_ERROR, math.exp(-distance / parameters.pass_length / field.grain)
+            means,
+            covariances,
+            PASS_ERROR,
+            math.exp(-distance / parameters.pass_length / field.correlation_length),
         )
         jacobian = np.zeros((2, SIZE))
-        jacobian[:, POSITION], jacobian[:, PASS_ERROR] = np.eye(2), field.blur * np.eye(2)
+        jacobian[:, POSITION], jacobian[:, PASS_ERROR] = np.eye(2), field.reference_error * np.eye(2)
         cross = jacobian @ covariances
         spreads = cross @ jacobian.T + self._match_covariance
         inverses = np.linalg.inv(spreads)

@@ -29,7 +29,7 @@ class WallMeasurement:
     reading: RangeReading
     since: Pose2D
     """From the filter's last step to the reading."""
-    blur: Pose2D
+    stamp_error: Pose2D
     """The robot's motion within the error of the reading's stamp."""
 
 
@@ -38,11 +38,11 @@ class WallModel:
         self._walls = walls
 
     def update(self, hypotheses: GaussianSum, measurement: WallMeasurement) -> Floats:
-        reading, since, blur = measurement.reading, measurement.since, measurement.blur
+        reading, since, stamp_error = measurement.reading, measurement.since, measurement.stamp_error
         sharp = np.flatnonzero(hypotheses.variances[:, POSITION].max(axis=1) < _VAGUEST_M**2)
         chosen = sharp[np.argsort(-hypotheses.log_weights[sharp])[:_LIKELIEST]]
-        shift = _RECKONING_ERROR * since.distance_to(Pose2D()) + blur.distance_to(Pose2D())
-        slack = np.square([shift, shift, blur.yaw])
+        shift = _RECKONING_ERROR * since.distance_to(Pose2D()) + stamp_error.distance_to(Pose2D())
+        slack = np.square([shift, shift, stamp_error.yaw])
         for floor, wall_map in enumerate(self._walls):
             if reading.mount and len(here := chosen[hypotheses.floors[chosen] == floor]):
                 _update(hypotheses, here, reading, since.compose(reading.mount), slack, wall_map)

@@ -34,7 +34,7 @@ class Alignment:
     def __init__(self, samples: FieldSamples, waypoint_error: float) -> None:
         self._samples = samples
         knots_in_pass = np.zeros(samples.passes.max() + 1, int)
-        knot = (samples.way // _KNOT_SPACING_M).astype(int) * samples.rough
+        knot = (samples.arc_length // _KNOT_SPACING_M).astype(int) * samples.rough
         np.maximum.at(knots_in_pass, samples.passes, knot + 2)
         groups = [
             np.repeat([_BIAS_SIGMA, _LEVER_SIGMA_M], [3, 2]),
@@ -55,7 +55,7 @@ class Alignment:
                 knots[:, None] + np.arange(4),
             ]
         )
-        share = samples.way / _KNOT_SPACING_M % 1
+        share = samples.arc_length / _KNOT_SPACING_M % 1
         self._knot_shares = np.stack([1 - share, share], axis=-1) * samples.rough[:, None]
         self._sigmas = np.concatenate(groups)
         self._values = np.zeros(len(self._sigmas))
@@ -87,12 +87,12 @@ class Alignment:
         samples = self.corrected()
         blocks, gradient = [], -self._values / self._sigmas**2
         for members in patches(samples, _PATCH_SAMPLES):
-            block = self._linearise(priors[samples.floors[members[0]]], samples[members], members)
+            block = self._linearize(priors[samples.floors[members[0]]], samples[members], members)
             gradient[block.unknowns] += block.design.T @ block.residuals
             blocks.append(block.normal())
         self._values += solve_normal_equations(blocks, self._sigmas, gradient)
 
-    def _linearise(self, prior: FieldPrior, patch: FieldSamples, members: Ints) -> Block:
+    def _linearize(self, prior: FieldPrior, patch: FieldSamples, members: Ints) -> Block:
         count, yaws, measured = len(patch), patch.poses[:, 2], patch.map_fields
         factor = cholesky(prior.of_samples(patch), lower=True, check_finite=False)
         residuals = solve_triangular(

@@ -28,8 +28,8 @@ def collect_samples(drives: Sequence[Drive]) -> FieldSamples | None:
         if not len(stamps):
             continue
         poses, floors = drive.path.track.at(stamps), drive.floors_at(stamps)
-        way = travelled(poses)
-        begins = (np.diff(way, prepend=-np.inf) > _LONGEST_GAP_M) | (np.diff(floors, prepend=-1) != 0)
+        arc_length = travelled(poses)
+        begins = (np.diff(arc_length, prepend=-np.inf) > _LONGEST_GAP_M) | (np.diff(floors, prepend=-1) != 0)
         passes = begins.cumsum() - 1
         samples = FieldSamples(
             poses,
@@ -37,7 +37,7 @@ def collect_samples(drives: Sequence[Drive]) -> FieldSamples | None:
             floors,
             np.full(len(stamps), number),
             passes + (parts[-1].passes[-1] + 1 if parts else 0),
-            way - way[begins][passes],
+            arc_length - arc_length[begins][passes],
             np.full(len(stamps), drive.path.rough),
         )
         parts.append(samples.averaged(SPACING_M, split_turns=True))

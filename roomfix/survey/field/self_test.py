@@ -21,7 +21,7 @@ from roomfix.fusion.steps import FilterStep
 from roomfix.fusion.tracker import Tracker, TrackerParameters
 from roomfix.magnetic.field_map import MIRROR, FieldMap
 from roomfix.magnetic.samples import FieldSamples
-from roomfix.maps.ground import Ground
+from roomfix.maps.ground import SurveyTrajectory
 from roomfix.maps.maps import Maps
 from roomfix.site.review import FieldTest
 from roomfix.survey.field.fit import predict_grid, searchable_places
@@ -44,7 +44,7 @@ _Case = tuple[FieldMap, FieldSamples]
 
 
 @dataclass(frozen=True)
-class Trial:
+class FieldTrial:
     stretch: FieldSamples
     found_after: float
     """Metres. It is infinite if the trial gave no pose, or a wrong one."""
@@ -57,9 +57,9 @@ class Trial:
 @dataclass(frozen=True)
 class SelfTest:
     chance_level: float
-    left_out: list[Trial]
+    left_out: list[FieldTrial]
     """On ground that another pass covers."""
-    own: list[Trial]
+    own: list[FieldTrial]
     """The map's own stretches, with the error between two passes added."""
 
     @property
@@ -84,7 +84,7 @@ class SelfTest:
 def self_test(field: FieldMap, samples: FieldSamples, progress: Progress = silently) -> SelfTest:
     """`samples` are aligned, free of hard iron, and one filter step apart."""
     field = replace(field, bias=np.zeros(3), lever=np.zeros(2), mirrored=False)
-    stretches = _stretches(samples, field.grain)
+    stretches = _stretches(samples, field.correlation_length)
     covered, unmapped = _cross_validation(field, samples, stretches)
     chance, own = field.chance_level, []
     # A rough map's matches are judged against the whole site's, and each of its passes would match itself.
@@ -119,17 +119,23 @@ def _cross_validation(
         if not left_out or len(stretches) == 1:
             break
         rest = samples[np.setdiff1d(np.arange(len(samples)), np.concatenate(left_out))]
-        without, ground = _refitted(field, rest), Ground(rest.positions, rest.floors, rest.drives)
+        without, trajectory = (
+            _refitted(field, rest),
+            SurveyTrajectory(rest.positions, rest.floors, rest.drives),
+        )
         for stretch in (samples[rows] for rows in left_out):
-            near = ground.nearest(stretch.positions, stretch.floors)[0] < field.grain + field.blur
+            near = (
+                trajectory.nearest(stretch.positions, stretch.floors)[0]
+                < field.correlation_length + field.reference_error
+            )
             (covered if near.mean() > _COVERED else unmapped).append((without, stretch))
     return covered, unmapped
 
 
-def _stretches(samples: FieldSamples, grain: float) -> list[Ints]:
+def _stretches(samples: FieldSamples, correlation_length: float) -> list[Ints]:
     found: list[Ints] = []
     for rows in np.split(np.arange(len(samples)), np.flatnonzero(np.diff(samples.passes)) + 1):
-        length = np.ptp(samples.way[rows]) / grain
+        length = np.ptp(samples.arc_length[rows]) / correlation_length
         if length >= _SHORTEST_STRETCH:
             found += np.array_split(rows, max(int(length / _STRETCH), 1))
     return found
@@ -144,8 +150,8 @@ def _spread(stretches: Sequence[Ints], most: int) -> list[Ints]:
 def _refitted(field: FieldMap, samples: FieldSamples) -> FieldMap:
     if field.passes:
         return replace(field, passes=samples)
-    grid = predict_grid(samples, field.priors(), field.floor_means, field.grain)
-    places, floors = searchable_places(grid, samples, field.grain)
+    grid = predict_grid(samples, field.priors(), field.floor_means, field.correlation_length)
+    places, floors = searchable_places(grid, samples, field.correlation_length)
     return replace(field, grid=grid, places=places, place_floors=floors)
 
 
@@ -158,7 +164,7 @@ def _falsified(stretch: FieldSamples) -> Iterator[FieldSamples]:
 
 def _with_pass_error(stretch: FieldSamples, field: FieldMap, random: np.random.Generator) -> FieldSamples:
     prior = field.floor_priors[int(stretch.floors[0])]
-    kept = math.exp(-field.stride / prior.pass_length)
+    kept = math.exp(-field.step_length / prior.pass_length)
     errors = lfilter([math.sqrt(1 - kept**2)], [1, -kept], random.normal(size=stretch.fields.shape), axis=0)
     return replace(stretch, fields=stretch.fields + errors * prior.pass_error)
 
@@ -187,22 +193,22 @@ def _false_odds(field: FieldMap, stretch: FieldSamples) -> float:
     peak = -math.inf
     for row, tracker in _drive(replace(field, chance_level=_LEAST_CHANCE), stretch):
         mixture = tracker.mixture
-        wrong = _errors(mixture.means, mixture.floors, stretch, row) > 3 * field.grain
+        wrong = _errors(mixture.means, mixture.floors, stretch, row) > 3 * field.correlation_length
         peak = max(peak, mixture.log_weights[wrong].max(initial=-math.inf))
     return peak + _LEAST_CHANCE
 
 
-def _trial(field: FieldMap, stretch: FieldSamples, to_the_end: bool = True) -> Trial:
+def _trial(field: FieldMap, stretch: FieldSamples, to_the_end: bool = True) -> FieldTrial:
     found_after, errors, excesses = math.inf, [], []
     for row, tracker in _drive(field, stretch):
         if not (fix := tracker.fix(ORIGIN)):
             continue
         errors.append(float(_errors(np.array(fix.pose), fix.floor, stretch, row)))
-        if errors[-1] > 2 * field.grain + field.blur:
-            return Trial(stretch, math.inf, math.inf, 0.0)
-        found_after = min(found_after, float(stretch.way[row] - stretch.way[0]))
-        excesses.append(errors[-1] ** 2 - fix.covariance[:2, :2].trace() + 2 * field.blur**2)
+        if errors[-1] > 2 * field.correlation_length + field.reference_error:
+            return FieldTrial(stretch, math.inf, math.inf, 0.0)
+        found_after = min(found_after, float(stretch.arc_length[row] - stretch.arc_length[0]))
+        excesses.append(errors[-1] ** 2 - fix.covariance[:2, :2].trace() + 2 * field.reference_error**2)
         if not to_the_end:
             break
-    error = math.hypot(np.median(errors or [math.inf]), field.blur)
-    return Trial(stretch, found_after, error, float(np.mean(excesses or [0])))
+    error = math.hypot(np.median(errors or [math.inf]), field.reference_error)
+    return FieldTrial(stretch, found_after, error, float(np.mean(excesses or [0])))

@@ -12,11 +12,11 @@ from roomfix.core.arrays import Floats, Ints
 from roomfix.core.track import as_complex
 from roomfix.magnetic.samples import FieldSamples
 from roomfix.magnetic.sequences import QueryParameters, SequenceDatabase
-from roomfix.survey.solve.least_squares import Factor, minimise
+from roomfix.survey.solve.least_squares import Factor, minimize
 
 
 @dataclass(frozen=True)
-class SnapParameters:
+class RoughAlignmentParameters:
     """Set on recorded walks with waypoints about 6 m apart."""
 
     spacing: float = 0.5
@@ -45,9 +45,11 @@ class SnapParameters:
     """The scale of the Cauchy loss in each iteration, in standard deviations (graduated non-convexity)."""
 
 
-def snapped(samples: FieldSamples, parameters: SnapParameters | None = None) -> tuple[FieldSamples, float]:
+def align_rough_passes(
+    samples: FieldSamples, parameters: RoughAlignmentParameters | None = None
+) -> tuple[FieldSamples, float]:
     """The samples moved, and the metres by which a pass was typically off."""
-    parameters = parameters or SnapParameters()
+    parameters = parameters or RoughAlignmentParameters()
     if not samples.rough.any():
         return samples, 0.0
     nodes = samples.averaged(parameters.spacing)
@@ -55,17 +57,19 @@ def snapped(samples: FieldSamples, parameters: SnapParameters | None = None) -> 
     if not len(these):
         return samples, 0.0
     shifts = _solve(nodes, these, those, directions, parameters)
-    longest = samples.way.max() + 1e3
+    longest = samples.arc_length.max() + 1e3
     poses = samples.poses.copy()
     for axis in range(2):
         poses[:, axis] += np.interp(
-            samples.way + longest * samples.passes, nodes.way + longest * nodes.passes, shifts[:, axis]
+            samples.arc_length + longest * samples.passes,
+            nodes.arc_length + longest * nodes.passes,
+            shifts[:, axis],
         )
     gaps = nodes.positions[these] - nodes.positions[those]
     return replace(samples, poses=poses), float(np.sqrt(np.median((gaps**2).sum(axis=1))) / 1.2)
 
 
-def _constraints(nodes: FieldSamples, parameters: SnapParameters) -> tuple[Ints, Ints, Floats]:
+def _constraints(nodes: FieldSamples, parameters: RoughAlignmentParameters) -> tuple[Ints, Ints, Floats]:
     """Pairs of nodes with the same field sequence, and the direction there. Each pass offers its best."""
     database = SequenceDatabase.of_even_samples(nodes, parameters.points)
     found = database.revisits(parameters.asked_every, parameters.query)
@@ -77,14 +81,16 @@ def _constraints(nodes: FieldSamples, parameters: SnapParameters) -> tuple[Ints,
 
 
 def _solve(
-    nodes: FieldSamples, these: Ints, those: Ints, directions: Floats, parameters: SnapParameters
+    nodes: FieldSamples, these: Ints, those: Ints, directions: Floats, parameters: RoughAlignmentParameters
 ) -> Floats:
     """Shifts that are small, change slowly along a pass and meet the constraints, of which some are false."""
     columns, gaps = (
         np.arange(2 * len(nodes)).reshape(-1, 2),
         as_complex(nodes.poses[these] - nodes.poses[those]),
     )
-    kept = np.exp(-np.abs(np.diff(nodes.way)) / parameters.shift_length - 1e-4) * (np.diff(nodes.passes) == 0)
+    kept = np.exp(-np.abs(np.diff(nodes.arc_length)) / parameters.shift_length - 1e-4) * (
+        np.diff(nodes.passes) == 0
+    )
     kept = np.append(0, kept)
     sigmas = np.where(nodes.rough, parameters.shift_sigma, 1e-3) * np.sqrt(1 - kept**2)
     gauss_markov = Factor(
@@ -92,12 +98,12 @@ def _solve(
         lambda own: list((own[2:] - kept * own[:2]) / sigmas),
     )
 
-    def misses(own: Floats) -> list[Floats]:
+    def residuals(own: Floats) -> list[Floats]:
         gap = (gaps + as_complex((own[:2] - own[2:]).T)) * np.exp(-1j * directions)
         return [gap.real / parameters.along_sigma, gap.imag / parameters.across_sigma]
 
     shifts: Floats = np.zeros(columns.size)
     for tolerance in parameters.tolerances:
-        matches = Factor(np.hstack([columns[these], columns[those]]), misses, True, tolerance)
-        shifts = minimise([gauss_markov, matches], shifts, most_steps=1)
+        matches = Factor(np.hstack([columns[these], columns[those]]), residuals, True, tolerance)
+        shifts = minimize([gauss_markov, matches], shifts, most_steps=1)
     return shifts.reshape(-1, 2)

@@ -222,10 +222,10 @@ class Bundle:
 
         starts = np.flatnonzero(loose[1:] & (drives[1:] == drives[:-1]))
         steps = self.stated[starts + 1] - self.stated[starts]
-        way = np.hypot(steps[:, 0], steps[:, 1]) + np.abs(wrap(steps[:, 2]))
+        arc_length = np.hypot(steps[:, 0], steps[:, 1]) + np.abs(wrap(steps[:, 2]))
         blocks = np.stack([-np.eye(_BLOCK)[PLANAR], np.eye(_BLOCK)[PLANAR]])[None].repeat(len(starts), axis=0)
         blocks[:, 0, 0, -1], blocks[:, 0, 1, -1] = steps[:, 1], -steps[:, 0]
-        blocks /= np.outer(np.sqrt(way), np.take(parameters.odometry, [0, 0, 1]))[:, None, :, None]
+        blocks /= np.outer(np.sqrt(arc_length), np.take(parameters.odometry, [0, 0, 1]))[:, None, :, None]
         odometry = _block_rows(blocks, np.column_stack([starts, starts + 1]), self._count)
 
         sigmas = np.full(self._unknowns.shape, np.inf)

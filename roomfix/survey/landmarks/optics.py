@@ -25,7 +25,7 @@ class OpticsParameters:
     """Metres. Over less, the errors of the path hide the direction of travel."""
     most_pairs: int = 200
     matches_of_a_pair: int = 25
-    miss_sigma: float = 0.005
+    residual_sigma: float = 0.005
     """Picture widths by which a right match misses its epipolar line, mostly because the robot sways."""
     unknown_mount: tuple[float, float, float] = (0.05, 0.3, 0.5)
     """Radians of roll, pitch and yaw by which a camera may differ from the start of the search."""
@@ -54,7 +54,7 @@ class Optics:
         return np.asarray(Rotation.from_euler("xyz", angles).as_matrix())
 
 
-def epipolar_misses(these: Floats, those: Floats, baselines: Floats) -> tuple[Floats, Floats]:
+def epipolar_residuals(these: Floats, those: Floats, baselines: Floats) -> tuple[Floats, Floats]:
     """Radians by which two rays fail to meet, and how that changes as `those` turn about each axis."""
     normals, others = np.cross(baselines, these), np.cross(baselines, those)
     lengths = np.sqrt(np.square(normals).sum(axis=-1) + np.square(others).sum(axis=-1) + 1e-9)
@@ -114,15 +114,15 @@ class _Matches:
         sigmas = np.concatenate([np.sqrt(start.prior.covariance.diagonal()), mount_sigmas])
         radii = np.linalg.norm(self._points[0], axis=1)
 
-        def misses(values: Floats) -> Floats:
+        def residuals(values: Floats) -> Floats:
             these, those = self._rays(Optics(values[:2], values[2:], start.prior))
             # In picture widths, or a longer lens would shrink every miss.
             lengths = np.hypot(math.exp(values[0]), radii)
-            off = epipolar_misses(these, those, self._baselines)[0] * lengths / PARAMETERS.miss_sigma
+            off = epipolar_residuals(these, those, self._baselines)[0] * lengths / PARAMETERS.residual_sigma
             return np.concatenate([np.sign(off) * np.sqrt(np.log1p(off**2)), (values - first) / sigmas])
 
         bounds = first - 3 * sigmas, first + 3 * sigmas
-        found = least_squares(misses, first, bounds=bounds, x_scale=sigmas, ftol=1e-3, max_nfev=25)
+        found = least_squares(residuals, first, bounds=bounds, x_scale=sigmas, ftol=1e-3, max_nfev=25)
         return Optics(found.x[:2], found.x[2:], start.prior), float(found.cost)
 
     def meet_in_front(self, optics: Optics) -> bool:

@@ -14,7 +14,7 @@ from roomfix.core.progress import Progress
 from roomfix.core.track import travelled
 from roomfix.survey.landmarks.bundle import Bundle
 from roomfix.survey.landmarks.keyframes import Keyframe
-from roomfix.survey.landmarks.optics import Pair, camera_numbers, epipolar_misses, measure_optics
+from roomfix.survey.landmarks.optics import Pair, camera_numbers, epipolar_residuals, measure_optics
 from roomfix.vision.keypoints import decoded, encoded, match
 from roomfix.vision.landmarks import LandmarkMap
 from roomfix.vision.pnp import Resection, resect
@@ -83,9 +83,9 @@ class Reconstruction:
     def join_passes(self) -> None:
         """Joins the tracks of passes that the path puts in the same place, and adjusts the bundle again."""
         bundle, count = self.bundle, len(self.keyframes)
-        drives, way = np.array([each.drive for each in self.keyframes]), travelled(bundle.stated)
+        drives, arc_length = np.array([each.drive for each in self.keyframes]), travelled(bundle.stated)
         distances, near = self.map.keyframes_near(self.map.poses, self.map.floors, 30)
-        other_pass = (np.abs(way[near] - way[:, None]) > PARAMETERS.own_stretch) | (
+        other_pass = (np.abs(arc_length[near] - arc_length[:, None]) > PARAMETERS.own_stretch) | (
             drives[near] != drives[:, None]
         )
         other_pass &= distances < PARAMETERS.revisit_reach
@@ -139,10 +139,12 @@ class Reconstruction:
 
 def _meet(these: Floats, those: Floats, baseline: Floats) -> Bools:
     """Which rays obey the epipolar constraint, once the error of the cameras' turn is taken out."""
-    misses, slopes = epipolar_misses(these, those, baseline)
+    residuals, slopes = epipolar_residuals(these, those, baseline)
     twist = np.zeros(3)
     for sigma in np.geomspace(PARAMETERS.turn_sigma, PARAMETERS.ray_sigma, 4):
-        weighted = slopes.T / (sigma**2 + np.square(misses + slopes @ twist))
-        twist = -np.linalg.solve(weighted @ slopes + np.eye(3) / PARAMETERS.turn_sigma**2, weighted @ misses)
-    met: Bools = np.abs(misses + slopes @ twist) < 2 * PARAMETERS.ray_sigma
+        weighted = slopes.T / (sigma**2 + np.square(residuals + slopes @ twist))
+        twist = -np.linalg.solve(
+            weighted @ slopes + np.eye(3) / PARAMETERS.turn_sigma**2, weighted @ residuals
+        )
+    met: Bools = np.abs(residuals + slopes @ twist) < 2 * PARAMETERS.ray_sigma
     return met

@@ -15,13 +15,13 @@ from roomfix.core.track import travelled
 from roomfix.io.drive_tables import KnownPoint
 from roomfix.survey.drive import FLOOR_SPACING_M, Drive, on_floors
 from roomfix.survey.solution import Outcome, Solution
-from roomfix.survey.solve.closing import Closing
+from roomfix.survey.solve.closing import LoopSelector
 from roomfix.survey.solve.field_slam import Crossings, FieldSlam, FieldSlamParameters
 from roomfix.survey.solve.graph import MAP, PoseGraph
 from roomfix.survey.solve.points import tie_to_points
-from roomfix.survey.solve.search import field_trail, find_matches
+from roomfix.survey.solve.search import field_profile, find_matches
 
-MOST_WAY_M = 20_000.0
+MOST_DISTANCE_M = 20_000.0
 
 
 @dataclass(frozen=True)
@@ -49,15 +49,15 @@ def solve_paths(drives: Sequence[Drive], hints: Hints, progress: Progress = sile
     _check_length(ordered)
     graph = PoseGraph(ordered, [hints.heights.get(drive.name) for drive in ordered])
     graph.solve()
-    trail = field_trail(ordered, graph)
-    closing = Closing(graph, find_matches(ordered, graph, trail, progress))
-    closing.run()
+    profile = field_profile(ordered, graph)
+    selector = LoopSelector(graph, find_matches(ordered, graph, profile, progress))
+    selector.run()
     crossings = Crossings.none()
-    if trail:
-        crossings = FieldSlam(graph, trail, ordered, FieldSlamParameters()).run(closing)
+    if profile:
+        crossings = FieldSlam(graph, profile, ordered, FieldSlamParameters()).run(selector)
     if hints.points:
         tie_to_points(graph, [point._replace(drive=chosen.index(point.drive)) for point in hints.points])
-        closing.run()
+        selector.run()
 
     heights = np.nan_to_num(graph.heights)
     kept, uncertainty = (
@@ -68,7 +68,7 @@ def solve_paths(drives: Sequence[Drive], hints: Hints, progress: Progress = sile
     for at, (number, drive) in enumerate(zip(chosen, ordered, strict=True)):
         if drive.is_solvable:
             is_kept = graph.groups[at] in kept
-            outcomes.append(_outcome(at, drive, closing, crossings, graph, uncertainty if is_kept else None))
+            outcomes.append(_outcome(at, drive, selector, crossings, graph, uncertainty if is_kept else None))
             if is_kept:
                 placed[number] = graph.on_path(at, drive, float(heights[graph.nodes.firsts[at]]))
     matches = graph.matches[
@@ -87,10 +87,10 @@ def solve_paths(drives: Sequence[Drive], hints: Hints, progress: Progress = sile
 
 def _check_length(drives: Sequence[Drive]) -> None:
     metres = sum(travelled(drive.log.reckoned.poses)[-1] for drive in drives if drive.is_solvable)
-    if metres > MOST_WAY_M:
+    if metres > MOST_DISTANCE_M:
         raise InputError(
             f"the odometry covers {metres / 1000:.0f} km, and a survey without a reference may cover "
-            f"{MOST_WAY_M / 1000:.0f} km: is it in metres?"
+            f"{MOST_DISTANCE_M / 1000:.0f} km: is it in metres?"
         )
 
 
@@ -119,23 +119,23 @@ def _one_group_a_floor(graph: PoseGraph, heights: Floats, has_reference: bool) -
 def _outcome(
     at: int,
     drive: Drive,
-    closing: Closing,
+    selector: LoopSelector,
     crossings: Crossings,
     graph: PoseGraph,
     uncertainty: Floats | None,
 ) -> Outcome:
     """`uncertainty` is None for a drive that was not placed."""
-    loops, drives = closing.loops, graph.nodes.drives
+    loops, drives = selector.loops, graph.nodes.drives
     own = (drives[loops.nodes] == at).any(axis=1)
     return Outcome(
         name=drive.name,
-        metres=float(np.ptp(graph.nodes.way[drives == at])),
-        field_loops=int((own & closing.closed & loops.by_field).sum()),
-        camera_loops=int((own & closing.closed & ~loops.by_field).sum()),
+        metres=float(np.ptp(graph.nodes.arc_length[drives == at])),
+        field_loops=int((own & selector.closed & loops.by_field).sum()),
+        camera_loops=int((own & selector.closed & ~loops.by_field).sum()),
         crossings=int((drives[crossings.agreeing] == at).sum()),
         conflicting=bool((drives[crossings.conflicting] == at).any()),
-        refused=int((own & ~closing.closed).sum()),
-        contradicted=bool((own & closing.contradictions()).any()),
+        refused=int((own & ~selector.closed).sum()),
+        contradicted=bool((own & selector.contradictions()).any()),
         drift=graph.drift(at),
         uncertainty=None if uncertainty is None else float(np.sqrt(np.mean(uncertainty[drives == at] ** 2))),
     )

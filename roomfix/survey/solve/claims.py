@@ -12,7 +12,7 @@ import numpy as np
 
 from roomfix.core.arrays import Bools, Floats, Ints
 from roomfix.core.geometry import turned, wrap
-from roomfix.survey.solve.matches import Matches
+from roomfix.survey.solve.matches import LoopMatches
 from roomfix.survey.solve.nodes import composed
 
 GATE = 16.0
@@ -21,7 +21,7 @@ _CURVATURE = 0.15
 
 
 @dataclass(frozen=True)
-class Claims:
+class LoopConstraints:
     """Each says that two ends are one pose."""
 
     ends: Floats
@@ -30,48 +30,50 @@ class Claims:
     """Constraint x 2 x draw x 3: how each end may be off, the match's own error included."""
 
     @classmethod
-    def of(cls, matches: Matches, poses: Floats, errors: Floats) -> Claims:
+    def of(cls, matches: LoopMatches, poses: Floats, errors: Floats) -> LoopConstraints:
         ends = matches.ends(poses)
         carried = _at(errors[matches.nodes], (ends - poses[matches.nodes])[:, :, None])
         noise = np.random.default_rng(0).standard_normal(carried[:, 0].shape)
         carried[:, 0] += noise * matches.sigmas[:, None, [0, 0, 1]]
         return cls(ends, carried)
 
-    def __getitem__(self, which: Ints | Bools) -> Claims:
-        return Claims(self.ends[which], self.errors[which])
+    def __getitem__(self, which: Ints | Bools) -> LoopConstraints:
+        return LoopConstraints(self.ends[which], self.errors[which])
 
-    def frame(self, claim: int) -> Floats:
+    def frame(self, constraint: int) -> Floats:
         """The pose of the second ends' frame in that of the first ends, if this constraint holds."""
-        here, there = self.ends[claim]
+        here, there = self.ends[constraint]
         return composed(here, turned(-there, -there[2]))
 
-    def given(self, claim: int) -> Claims:
+    def given(self, constraint: int) -> LoopConstraints:
         """For constraints between two groups: as they stand once the second is moved to fulfil one."""
-        frame, ends, errors = self.frame(claim), self.ends.copy(), self.errors.copy()
+        frame, ends, errors = self.frame(constraint), self.ends.copy(), self.errors.copy()
         ends[:, 1], errors[:, 1] = composed(frame, ends[:, 1]), turned(errors[:, 1], frame[2])
-        errors[:, 1] += _at(errors[claim, 0] - errors[claim, 1], (ends[:, 1] - ends[claim, 1])[:, None])
-        return Claims(ends, errors)
+        errors[:, 1] += _at(
+            errors[constraint, 0] - errors[constraint, 1], (ends[:, 1] - ends[constraint, 1])[:, None]
+        )
+        return LoopConstraints(ends, errors)
 
-    def surprises(self) -> Floats:
+    def chi_squared(self) -> Floats:
         """The squared Mahalanobis length of the correction that each asks for."""
-        corrections, give, slack = self._corrections()
-        return _mahalanobis(corrections, give.transpose(0, 2, 1) @ give / give.shape[1], slack)
+        corrections, spread, slack = self._corrections()
+        return _mahalanobis(corrections, spread.transpose(0, 2, 1) @ spread / spread.shape[1], slack)
 
-    def looseness(self) -> Floats:
+    def gap_sigmas(self) -> Floats:
         """Metres by which the two ends could lie apart without the graph knowing."""
         metres: Floats = np.sqrt(np.square(self._corrections()[1][..., :2]).sum(axis=-1).mean(axis=-1))
         return metres
 
     def compatible(self) -> Bools:
         """Constraint x constraint: whether the two are pairwise consistent."""
-        corrections, give, slack = self._corrections()
-        count, draws, _ = give.shape
-        flat = give.transpose(0, 2, 1).reshape(-1, draws)
+        corrections, spread, slack = self._corrections()
+        count, draws, _ = spread.shape
+        flat = spread.transpose(0, 2, 1).reshape(-1, draws)
         blocks = (flat @ flat.T / draws).reshape(count, 3, count, 3)
         pairs = np.moveaxis(np.indices((count, count)), 0, -1).reshape(-1, 2)
         joint = blocks[pairs[:, :, None], :, pairs[:, None, :]].transpose(0, 1, 3, 2, 4).reshape(-1, 6, 6)
         both = _mahalanobis(corrections[pairs].reshape(-1, 6), joint, slack[pairs].reshape(-1, 6))
-        fitting: Bools = both - self.surprises()[pairs].max(axis=1) < GATE
+        fitting: Bools = both - self.chi_squared()[pairs].max(axis=1) < GATE
         return fitting.reshape(count, count)
 
     def _corrections(self) -> tuple[Floats, Floats, Floats]:

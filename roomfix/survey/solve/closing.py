@@ -16,9 +16,9 @@ from scipy.spatial import KDTree
 from roomfix.core.arrays import Bools, Floats, Ints
 from roomfix.core.geometry import wrap
 from roomfix.survey.drive import FLOOR_SPACING_M
-from roomfix.survey.solve.claims import GATE, Claims
+from roomfix.survey.solve.claims import GATE, LoopConstraints
 from roomfix.survey.solve.graph import PoseGraph
-from roomfix.survey.solve.matches import Matches, runs, typical
+from roomfix.survey.solve.matches import LoopMatches, runs, typical
 
 _LEAST_EVIDENCE = 1.0
 """Evidence is a log likelihood ratio for the loop, summed over its matches."""
@@ -30,9 +30,9 @@ _EVIDENCE_OF_A_JOIN = 15.0
 """For a loop between two groups of drives, which no odometry can check."""
 _EVIDENCE_OF_A_CONTRADICTION = 25.0
 """Beyond this, a loop that the odometry rules out puts the odometry itself in question."""
-_RIVAL_SHARE = 0.4
+_CONTESTING_SHARE = 0.4
 """A loop waits while one that contradicts it has this share of its support."""
-_JUDGED_TOGETHER = 200
+_TESTED_TOGETHER = 200
 """The pairwise test's memory grows with the square of this."""
 _NODES_OF_A_PASS = 50
 _JOIN_TRIALS = 40
@@ -50,11 +50,11 @@ class _Join(NamedTuple):
     frame: Floats
 
 
-class Closing:
-    def __init__(self, graph: PoseGraph, matches: Matches) -> None:
-        self._graph, self._matches = graph, Matches.joined([])
+class LoopSelector:
+    def __init__(self, graph: PoseGraph, matches: LoopMatches) -> None:
+        self._graph, self._matches = graph, LoopMatches.joined([])
         self._runs: list[Ints] = []
-        self.loops = Matches.joined([])
+        self.loops = LoopMatches.joined([])
         """One match that stands for each run."""
         self.evidence: Floats = np.zeros(0)
         self.closed: Bools = np.zeros(0, bool)
@@ -64,7 +64,7 @@ class Closing:
         self._add(matches, np.zeros(0, bool))
         self._first_proposed = len(self._runs)
 
-    def propose(self, matches: Matches) -> bool:
+    def propose(self, matches: LoopMatches) -> bool:
         """Decides on further candidates, and returns whether any closed.
 
         They replace those of earlier calls that are still open, so that no evidence counts twice.
@@ -75,7 +75,7 @@ class Closing:
             self.run()
         return bool(self.closed[kept.sum() :].any())
 
-    def _add(self, matches: Matches, kept: Bools) -> None:
+    def _add(self, matches: LoopMatches, kept: Bools) -> None:
         found = [
             some[run]
             for some in (np.flatnonzero(matches.by_field), np.flatnonzero(~matches.by_field))
@@ -83,7 +83,7 @@ class Closing:
         ]
         found = [run + len(self._matches) for run in found if matches.evidence[run].sum() >= _LEAST_EVIDENCE]
         self._runs = [*compress(self._runs, kept), *found]
-        self._matches = matches = Matches.joined([self._matches, matches])
+        self._matches = matches = LoopMatches.joined([self._matches, matches])
         self.loops = matches[np.array([typical(run, matches) for run in self._runs], int)]
         self.evidence = np.array([matches.evidence[run].sum() for run in self._runs])
         self.closed, self.refuted, self._dropped = (
@@ -94,18 +94,18 @@ class Closing:
         graph = self._graph
         while True:
             self._solve()
-            claims = Claims.of(self.loops, graph.poses, graph.likely_errors())
+            constraints = LoopConstraints.of(self.loops, graph.poses, graph.sample_errors())
             groups = graph.groups_of(self.loops.nodes)
             within = groups[:, 0] == groups[:, 1]
-            too_far = within & (claims.surprises() > GATE)
+            too_far = within & (constraints.chi_squared() > GATE)
             self.refuted = ~self.closed & (self._dropped | self._on_two_floors() | too_far)
             pending = ~self.closed & ~self.refuted
-            tight = pending & within & (claims.looseness() < _TIGHT_M)
+            tight = pending & within & (constraints.gap_sigmas() < _TIGHT_M)
             before = self.closed.sum()
             self.closed |= tight
-            self._close_loose(claims, np.flatnonzero(pending & within & ~tight))
+            self._close_loose(constraints, np.flatnonzero(pending & within & ~tight))
             if self.closed.sum() == before:
-                self._join(claims, np.flatnonzero(pending & ~within))
+                self._join(constraints, np.flatnonzero(pending & ~within))
             if self.closed.sum() == before:
                 return
 
@@ -134,25 +134,27 @@ class Closing:
                 return
             self.closed, self._dropped = self.closed & ~misfits, self._dropped | misfits
 
-    def _close_loose(self, claims: Claims, loops: Ints) -> None:
-        looseness = claims[loops].looseness()
-        needed = _EVIDENCE_OF_A_LOOSE_LOOP * np.log(looseness / _TIGHT_M) + claims[loops].surprises() / 2
+    def _close_loose(self, constraints: LoopConstraints, loops: Ints) -> None:
+        gap_sigmas = constraints[loops].gap_sigmas()
+        needed = (
+            _EVIDENCE_OF_A_LOOSE_LOOP * np.log(gap_sigmas / _TIGHT_M) + constraints[loops].chi_squared() / 2
+        )
         strong = self._unique_evidence(loops) > needed
         if not strong.any():
             return
         # Looser ones wait: closing these will tighten them.
-        judged = np.flatnonzero(looseness < 3 * looseness[strong].min())
-        judged = judged[np.lexsort((-self.evidence[loops[judged]], ~strong[judged]))[:_JUDGED_TOGETHER]]
-        compatible = claims[loops[judged]].compatible()
-        self.closed[loops[judged[strong[judged] & _unrivalled(compatible, self.evidence[loops[judged]])]]] = (
-            True
-        )
+        tested = np.flatnonzero(gap_sigmas < 3 * gap_sigmas[strong].min())
+        tested = tested[np.lexsort((-self.evidence[loops[tested]], ~strong[tested]))[:_TESTED_TOGETHER]]
+        compatible = constraints[loops[tested]].compatible()
+        self.closed[
+            loops[tested[strong[tested] & _uncontested(compatible, self.evidence[loops[tested]])]]
+        ] = True
 
-    def _join(self, claims: Claims, loops: Ints) -> None:
+    def _join(self, constraints: LoopConstraints, loops: Ints) -> None:
         graph = self._graph
         groups = np.sort(graph.groups_of(self.loops.nodes[loops]), axis=1)
         offers = [
-            self._best_join(claims, loops[(groups == pair).all(axis=1)], *pair.tolist())
+            self._best_join(constraints, loops[(groups == pair).all(axis=1)], *pair.tolist())
             for pair in np.unique(groups, axis=0)
         ]
         moved: set[int] = set()
@@ -164,32 +166,38 @@ class Closing:
                 self.closed[offer.loop] = True
                 moved.add(offer.moving)
 
-    def _best_join(self, claims: Claims, loops: Ints, kept: int, moving: int) -> _Join:
+    def _best_join(self, constraints: LoopConstraints, loops: Ints, kept: int, moving: int) -> _Join:
         loops = loops[np.argsort(-self.evidence[loops])[:_JOIN_TRIALS]]
         order = np.argsort(self._graph.groups_of(self.loops.nodes[loops]), axis=1)
-        claims = Claims(claims.ends[loops[:, None], order], claims.errors[loops[:, None], order])
+        constraints = LoopConstraints(
+            constraints.ends[loops[:, None], order], constraints.errors[loops[:, None], order]
+        )
         trials = range(len(loops))
-        compatible = np.array([claims.given(trial).surprises() < GATE for trial in trials])
+        compatible = np.array([constraints.given(trial).chi_squared() < GATE for trial in trials])
         compatible &= compatible.T
         norths = self._graph.north(kept) * self._graph.north(moving).conjugate()
-        turns = np.array([claims.frame(trial)[2] for trial in trials])
+        turns = np.array([constraints.frame(trial)[2] for trial in trials])
         possible = (np.abs(wrap(turns - np.angle(norths))) < _NORTHS_DIFFER) | (norths == 0)
-        unrivalled = _unrivalled(compatible, self.evidence[loops] * possible)
-        support = compatible @ (self._unique_evidence(loops) * possible) * (unrivalled & possible)
+        uncontested = _uncontested(compatible, self.evidence[loops] * possible)
+        support = compatible @ (self._unique_evidence(loops) * possible) * (uncontested & possible)
         best = int(((support + self.evidence[loops]) * (support > 0)).argmax())
-        return _Join(float(support[best]), int(loops[best]), kept, moving, claims.frame(best))
+        return _Join(float(support[best]), int(loops[best]), kept, moving, constraints.frame(best))
 
     def _unique_evidence(self, loops: Ints) -> Floats:
         """Perceptual aliasing: where a look-alike is known, a loop must beat the false ones there."""
-        impostors = np.flatnonzero(self.refuted)
-        way = self._graph.nodes.way[self.loops.nodes] + 1e9 * self.loops.by_field[:, None]
-        near = KDTree(way[impostors].reshape(-1, 1)).query_ball_point(way[loops].reshape(-1, 1), 6.0)
-        doubles = [self.evidence[impostors[np.array(some, int) // 2]].max(initial=0) for some in near]
-        unique: Floats = np.maximum(self.evidence[loops] - 1.5 * np.reshape(doubles, (-1, 2)).max(axis=1), 0)
+        refuted = np.flatnonzero(self.refuted)
+        arc_length = self._graph.nodes.arc_length[self.loops.nodes] + 1e9 * self.loops.by_field[:, None]
+        near = KDTree(arc_length[refuted].reshape(-1, 1)).query_ball_point(
+            arc_length[loops].reshape(-1, 1), 6.0
+        )
+        look_alikes = [self.evidence[refuted[np.array(some, int) // 2]].max(initial=0) for some in near]
+        unique: Floats = np.maximum(
+            self.evidence[loops] - 1.5 * np.reshape(look_alikes, (-1, 2)).max(axis=1), 0
+        )
         return unique
 
 
-def _thinned(matches: Matches, drives: Ints) -> Matches:
+def _thinned(matches: LoopMatches, drives: Ints) -> LoopMatches:
     """Ties each node to the first pass of each drive there. All pairs of passes would cost their square."""
     earlier, later = matches.nodes.T
     order = np.lexsort((matches.sigmas[:, 0], earlier // _NODES_OF_A_PASS))
@@ -212,7 +220,7 @@ def _confirmed_blocks(pairs: Ints, drives: Ints) -> Ints:
     return labels
 
 
-def _unrivalled(compatible: Bools, evidence: Floats) -> Bools:
+def _uncontested(compatible: Bools, evidence: Floats) -> Bools:
     """Those that far more evidence sides with than with any loop that contradicts them."""
     only_for = (compatible * evidence) @ ~compatible.T
-    return np.asarray((compatible | (only_for.transpose() < _RIVAL_SHARE * only_for)).all(axis=1))
+    return np.asarray((compatible | (only_for.transpose() < _CONTESTING_SHARE * only_for)).all(axis=1))

@@ -21,7 +21,7 @@ _LEAST_BEND = 2.0  # µT
 _USUAL_IRON = 20.0  # µT
 
 
-class Compass:
+class CompassFactors:
     """Of one drive, from the level field at its nodes, as complex numbers in the base frame."""
 
     def __init__(self, fields: np.ndarray, yaws: Floats, yaw_columns: Ints, unknowns: Unknowns) -> None:
@@ -42,13 +42,13 @@ class Compass:
         """Whether north stands out from the bends, so that it can be followed along the drive."""
 
     def factors(self, north: Ints) -> list[Factor]:
-        def misses(values: Floats) -> list[Floats]:
+        def residuals(values: Floats) -> list[Floats]:
             yaw, iron_x, iron_y, north_x, north_y = values
-            miss = (north_x + 1j * north_y) * np.exp(-1j * yaw) + iron_x + 1j * iron_y - self._fields
-            return [miss.real / self._sigma, miss.imag / self._sigma]
+            residual = (north_x + 1j * north_y) * np.exp(-1j * yaw) + iron_x + 1j * iron_y - self._fields
+            return [residual.real / self._sigma, residual.imag / self._sigma]
 
         shared = np.tile([*self.iron, *north], (len(self._fields), 1))
-        return [Factor(np.column_stack([self._yaw_columns, shared]), misses), self._prior]
+        return [Factor(np.column_stack([self._yaw_columns, shared]), residuals), self._prior]
 
 
 def fields_at_nodes(node_stamps: Floats, stamps: Floats, fields: Floats) -> tuple[Ints, np.ndarray] | None:

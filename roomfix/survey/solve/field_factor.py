@@ -37,7 +37,7 @@ class FieldFactor:
         poses[:, :2] += turned(levers, poses[:, 2])
         return replace(self.samples, poses=poses, fields=self.samples.fields - offsets)
 
-    def linearised(self, values: Floats) -> tuple[sparse.csr_matrix, Floats]:
+    def linearized(self, values: Floats) -> tuple[sparse.csr_matrix, Floats]:
         samples = self.placed(values)
         unknowns, columns = np.unique(self.columns, return_inverse=True)
         columns, anchors = columns.reshape(self.columns.shape), values[self.columns[:, :2]]

@@ -11,10 +11,10 @@ from roomfix.core.arrays import Floats, Ints
 from roomfix.core.geometry import turned
 from roomfix.magnetic.samples import FieldSamples
 from roomfix.magnetic.sequences import QueryParameters, SequenceDatabase
-from roomfix.survey.solve.matches import Matches
+from roomfix.survey.solve.matches import LoopMatches
 from roomfix.survey.solve.nodes import Nodes, composed
 
-POINTS_IN_A_GRAIN = 6
+POINTS_PER_LENGTH = 6
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class FieldLoopParameters:
 
 
 @dataclass(frozen=True)
-class Trail:
+class FieldProfile:
     """The field at even distances along all drives, free of hard iron."""
 
     nodes: Ints
@@ -48,49 +48,56 @@ class Trail:
     """µT, in the levelled base frame."""
     passes: Ints
     """Counts the unbroken stretches."""
-    grain: float
+    correlation_length: float
     """The field's correlation length, in metres."""
 
     @classmethod
-    def along(cls, nodes: Nodes, readings: Sequence[tuple[Floats, Floats]], grain: float) -> Trail:
+    def along(
+        cls, nodes: Nodes, readings: Sequence[tuple[Floats, Floats]], correlation_length: float
+    ) -> FieldProfile:
         """`readings` holds each drive's stamps and fields."""
-        spacing = grain / POINTS_IN_A_GRAIN
+        spacing = correlation_length / POINTS_PER_LENGTH
         parts = [
             _resampled(nodes, drive, *read, spacing) for drive, read in enumerate(readings) if len(read[0])
         ]
         at, offsets, fields, breaks = map(np.concatenate, zip(*parts, strict=True))
-        return cls(at, offsets, fields, breaks.cumsum(), grain)
+        return cls(at, offsets, fields, breaks.cumsum(), correlation_length)
 
     def samples(self, poses: Floats, nodes: Nodes) -> FieldSamples:
         """The points at these poses, all on one floor."""
-        zeros, way = np.zeros(len(poses), int), np.arange(len(poses)) * self.grain / POINTS_IN_A_GRAIN
-        return FieldSamples(poses, self.fields, zeros, nodes.drives[self.nodes], self.passes, way, zeros > 0)
+        zeros, arc_length = (
+            np.zeros(len(poses), int),
+            np.arange(len(poses)) * self.correlation_length / POINTS_PER_LENGTH,
+        )
+        return FieldSamples(
+            poses, self.fields, zeros, nodes.drives[self.nodes], self.passes, arc_length, zeros > 0
+        )
 
 
 def _resampled(
     nodes: Nodes, drive: int, stamps: Floats, fields: Floats, spacing: float
 ) -> tuple[Ints, Floats, Floats, Ints]:
     own, track = nodes.of(drive), nodes.tracks[drive]
-    way = np.interp(stamps, nodes.stamps[own], nodes.way[own])
-    _, first, counts = np.unique(way // spacing, return_index=True, return_counts=True)
-    rows = np.column_stack([way, stamps - stamps[0], turned(fields, track.at(stamps)[:, 2])])
+    arc_length = np.interp(stamps, nodes.stamps[own], nodes.arc_length[own])
+    _, first, counts = np.unique(arc_length // spacing, return_index=True, return_counts=True)
+    rows = np.column_stack([arc_length, stamps - stamps[0], turned(fields, track.at(stamps)[:, 2])])
     means = np.add.reduceat(rows, first) / counts[:, None]
-    even = np.arange(way[0], way[-1], spacing)
+    even = np.arange(arc_length[0], arc_length[-1], spacing)
     gaps = np.append(np.diff(means[:, 0]), 0)[np.searchsorted(means[:, 0], even) - 1]
     points = np.column_stack([np.interp(even, means[:, 0], column) for column in means[:, 1:].T])
     when = stamps[0] + points[:, 0]
-    breaks = (gaps > POINTS_IN_A_GRAIN * spacing) | (even == way[0])
+    breaks = (gaps > POINTS_PER_LENGTH * spacing) | (even == arc_length[0])
     return *nodes.locate(drive, when), turned(points[:, 1:], -track.at(when)[:, 2]), breaks.astype(int)
 
 
-def field_matches(trail: Trail, nodes: Nodes, parameters: FieldLoopParameters) -> Matches:
-    poses = composed(nodes.reckoned[trail.nodes], trail.offsets)
-    database = SequenceDatabase.of_even_samples(trail.samples(poses, nodes), parameters.points)
+def field_matches(profile: FieldProfile, nodes: Nodes, parameters: FieldLoopParameters) -> LoopMatches:
+    poses = composed(nodes.reckoned[profile.nodes], profile.offsets)
+    database = SequenceDatabase.of_even_samples(profile.samples(poses, nodes), parameters.points)
     found = database.revisits(parameters.asked_every, parameters.query)
     pairs = np.column_stack([found.earlier, found.later])
-    offsets = trail.offsets[pairs]
+    offsets = profile.offsets[pairs]
     offsets[:, 0, 2] += poses[found.later, 2] + found.turns - poses[found.earlier, 2]
-    weight = parameters.evidence * parameters.asked_every / POINTS_IN_A_GRAIN
+    weight = parameters.evidence * parameters.asked_every / POINTS_PER_LENGTH
     evidence = weight * np.log(parameters.query.worst_mismatch / found.mismatches)
     sigmas = np.outer(np.sqrt(1 + found.mismatches / parameters.doubling_mismatch), parameters.sigmas)
-    return Matches(trail.nodes[pairs], offsets, sigmas, evidence, np.ones(len(pairs), bool))
+    return LoopMatches(profile.nodes[pairs], offsets, sigmas, evidence, np.ones(len(pairs), bool))

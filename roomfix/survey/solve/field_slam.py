@@ -19,9 +19,9 @@ from roomfix.core.arrays import Floats, Ints
 from roomfix.magnetic.prior import FieldPrior
 from roomfix.survey.drive import Drive
 from roomfix.survey.field.learn import first_guess, learn_prior
-from roomfix.survey.solve.closing import Closing
+from roomfix.survey.solve.closing import LoopSelector
 from roomfix.survey.solve.field_factor import FieldFactor
-from roomfix.survey.solve.field_matches import POINTS_IN_A_GRAIN, Trail
+from roomfix.survey.solve.field_matches import POINTS_PER_LENGTH, FieldProfile
 from roomfix.survey.solve.graph import PoseGraph
 from roomfix.survey.solve.nodes import SPACING_M, composed, steps_between
 from roomfix.survey.solve.submap_loops import SubmapLoopParameters, submap_matches
@@ -82,25 +82,35 @@ class Crossings:
 
 class FieldSlam:
     def __init__(
-        self, graph: PoseGraph, trail: Trail, drives: Sequence[Drive], parameters: FieldSlamParameters
+        self,
+        graph: PoseGraph,
+        profile: FieldProfile,
+        drives: Sequence[Drive],
+        parameters: FieldSlamParameters,
     ) -> None:
-        self._graph, self._grain, self._parameters = graph, trail.grain, parameters
+        self._graph, self._correlation_length, self._parameters = (
+            graph,
+            profile.correlation_length,
+            parameters,
+        )
         nodes, every = graph.nodes, parameters.nodes_per_anchor
-        points = np.arange(0, len(trail.nodes), round(parameters.spacing * POINTS_IN_A_GRAIN))
+        points = np.arange(0, len(profile.nodes), round(parameters.spacing * POINTS_PER_LENGTH))
         # A path through waypoints is held where it is, and is too far off for its field to agree.
         rough = np.array([bool(drive.path and drive.path.rough) for drive in drives])
-        points = points[~rough[nodes.drives[trail.nodes[points]]]]
-        self._nodes, self._offsets = trail.nodes[points], trail.offsets[points]
+        points = points[~rough[nodes.drives[profile.nodes[points]]]]
+        self._nodes, self._offsets = profile.nodes[points], profile.offsets[points]
         own = nodes.drives[self._nodes]
         middles = self._nodes - (self._nodes - nodes.firsts[own]) % every + every // 2
         self._anchors: Ints = np.minimum(middles, nodes.firsts[own + 1] - 1)
-        along = trail.samples(trail.offsets, nodes)
+        along = profile.samples(profile.offsets, nodes)
         samples = replace(along[points], poses=self._from_anchors())
         offsets = graph.add_unknowns(np.full((len(drives), 3), parameters.offset_sigma))
         columns = np.hstack([graph.columns(self._anchors), offsets[own]])
-        self._field = FieldFactor(first_guess(along, trail.grain), samples, columns, np.zeros(len(points)))
+        self._field = FieldFactor(
+            first_guess(along, profile.correlation_length), samples, columns, np.zeros(len(points))
+        )
 
-    def run(self, closing: Closing) -> Crossings:
+    def run(self, selector: LoopSelector) -> Crossings:
         """Refines the graph and closes loops between submaps in turn, until no more close."""
         if len(self._nodes) < self._parameters.piece_samples:
             return Crossings.none()
@@ -108,7 +118,7 @@ class FieldSlam:
         crossings = self._refine()
         for _ in range(self._parameters.most_searches):
             matches = submap_matches(self._placed(), self._graph, self._field.prior, self._parameters.loops)
-            if not closing.propose(matches):
+            if not selector.propose(matches):
                 break
             crossings = self._refine()
         return crossings
@@ -118,7 +128,10 @@ class FieldSlam:
         samples, parameters = self._field.placed(self._graph.values), self._parameters
         pieces = np.arange(len(samples)) // parameters.piece_samples + samples.passes
         prior = learn_prior(
-            replace(samples, floors=pieces), self._field.prior, self._grain, parameters.learning_rounds
+            replace(samples, floors=pieces),
+            self._field.prior,
+            self._correlation_length,
+            parameters.learning_rounds,
         )
         least = parameters.least_pass_error * samples.fields[:, 2].std()
         return replace(prior, pass_error=np.maximum(prior.pass_error, least))
@@ -139,13 +152,13 @@ class FieldSlam:
     def _placed(self) -> PlacedSamples:
         self._field = replace(self._field, samples=replace(self._field.samples, poses=self._from_anchors()))
         return PlacedSamples.of(
-            self._field.placed(self._graph.values), self._anchors, self._graph, self._grain
+            self._field.placed(self._graph.values), self._anchors, self._graph, self._correlation_length
         )
 
     def _refine(self) -> Crossings:
         graph, parameters = self._graph, self._parameters
-        reach = parameters.neighbourhood * self._grain
-        tied = graph.neighbours(int(parameters.tied_within * self._grain / SPACING_M))
+        reach = parameters.neighbourhood * self._correlation_length
+        tied = graph.neighbours(int(parameters.tied_within * self._correlation_length / SPACING_M))
         for input_noise in parameters.input_noise:
             self._field = replace(self._field, noise=input_noise**2 * self._changes() / 3)
             placed, submaps = self._placed(), []
@@ -178,7 +191,9 @@ class FieldSlam:
         allowed = self._changes() + 2 * np.square(self._field.prior.pass_error).sum()
         sound, agreeing, conflicting = [], [np.zeros((0, 2), int)], [np.zeros(0, int)]
         for members in submaps:
-            pairs = self._untied_pairs(members, samples.positions, parameters.spacing * self._grain, tied)
+            pairs = self._untied_pairs(
+                members, samples.positions, parameters.spacing * self._correlation_length, tied
+            )
             differences = np.square(fields[pairs[:, 0]] - fields[pairs[:, 1]]).sum(axis=1)
             differ = differences > allowed[pairs].mean(axis=1)
             if differ.sum() >= max(parameters.conflict_share * len(pairs), parameters.fewest_conflicts):

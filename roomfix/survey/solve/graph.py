@@ -13,11 +13,11 @@ from roomfix.core.geometry import turned, wrap
 from roomfix.core.track import as_complex
 from roomfix.survey.drive import Drive
 from roomfix.survey.path import SurveyPath
-from roomfix.survey.solve.compass import Compass, fields_at_nodes
-from roomfix.survey.solve.least_squares import Factor, Linearisable, Unknowns, likely_errors, minimise, prior
-from roomfix.survey.solve.matches import Matches
+from roomfix.survey.solve.compass import CompassFactors, fields_at_nodes
+from roomfix.survey.solve.least_squares import Factor, Linearizable, Unknowns, minimize, prior, sample_errors
+from roomfix.survey.solve.matches import LoopMatches
 from roomfix.survey.solve.nodes import Nodes, composed
-from roomfix.survey.solve.reckoning import Reckoning
+from roomfix.survey.solve.reckoning import OdometryFactors
 
 MAP = -1
 """The group whose frame is given: by a reference, by known points or by a site."""
@@ -48,22 +48,24 @@ class PoseGraph:
         """For each drive, whether its poses are given."""
         self.heights: Floats = np.array(heights, float)[nodes.drives]
         """For each node; NaN until it is known."""
-        self.matches = Matches.joined([])
+        self.matches = LoopMatches.joined([])
         self.anchors: list[Anchors] = []
-        self.field_factors: Sequence[Linearisable] = []
+        self.field_factors: Sequence[Linearizable] = []
         self._unknowns = unknowns = Unknowns()
         self._poses, self._lever = unknowns.add(nodes.reckoned), unknowns.add(np.zeros(2))
         self._norths = unknowns.add(np.zeros((len(drives) + 1, 2)))
         self._given = [prior(self._lever, 0.0, _LEVER_SIGMA_M)]
-        self._reckonings: dict[int, Reckoning] = {}
-        self._compasses: dict[int, Compass] = {}
+        self._odometry_factors: dict[int, OdometryFactors] = {}
+        self._compasses: dict[int, CompassFactors] = {}
         for number, drive in enumerate(drives):
             own = nodes.of(number)
             if drive.path:
                 self.heights[own] = np.interp(nodes.stamps[own], drive.path.track.stamps, drive.path.heights)
                 self._given.append(prior(self._poses[own], nodes.reckoned[own], _HELD))
             else:
-                self._reckonings[number] = Reckoning(drive.log, nodes.stamps[own], self._poses[own], unknowns)
+                self._odometry_factors[number] = OdometryFactors(
+                    drive.log, nodes.stamps[own], self._poses[own], unknowns
+                )
             self._add_compass(number, drive)
 
     @property
@@ -107,21 +109,21 @@ class PoseGraph:
         return np.append(self._unknowns.values[compass.iron], 0) if compass else np.zeros(3)
 
     def drift(self, drive: int) -> float:
-        return self._reckonings[drive].drift(self._unknowns.values)
+        return self._odometry_factors[drive].drift(self._unknowns.values)
 
     def scale_sigma(self, drive: int) -> float:
-        return self._reckonings[drive].noise.scale_sigma
+        return self._odometry_factors[drive].noise.scale_sigma
 
     def solve(self, most_steps: int = 12) -> None:
-        self._unknowns.values = minimise(self._factors(), self._unknowns.values, most_steps)
+        self._unknowns.values = minimize(self._factors(), self._unknowns.values, most_steps)
 
-    def likely_errors(self) -> Floats:
+    def sample_errors(self) -> Floats:
         """Node x draw x 3: errors that the poses may well have, all at once."""
-        return likely_errors(self._factors(), self._unknowns.values, _DRAWS)[self._poses].transpose(0, 2, 1)
+        return sample_errors(self._factors(), self._unknowns.values, _DRAWS)[self._poses].transpose(0, 2, 1)
 
     def uncertainty(self) -> Floats:
         """Metres for each node. A free group's turn, shift and scale as a whole are no error."""
-        errors, positions = as_complex(self.likely_errors()), as_complex(self.poses)
+        errors, positions = as_complex(self.sample_errors()), as_complex(self.poses)
         groups = self.groups[self.nodes.drives]
         for group in np.unique(groups[groups != MAP]):
             own = groups == group
@@ -137,8 +139,8 @@ class PoseGraph:
         )
         return replace(drive, path=path, floor_heights=(height,))
 
-    def fits(self, matches: Matches, sigmas: float) -> Bools:
-        return self._match_factor(matches).squared_misses(self._unknowns.values) < sigmas**2
+    def fits(self, matches: LoopMatches, sigmas: float) -> Bools:
+        return self._match_factor(matches).squared_residuals(self._unknowns.values) < sigmas**2
 
     def place(self, nodes: Bools, poses: Floats) -> None:
         self._unknowns.values[self._poses[nodes]] = poses
@@ -149,7 +151,7 @@ class PoseGraph:
 
     def expect_scale(self, drive: int, scale: float, sigma: float) -> None:
         """A robust prior of true metres for each reckoned one, which gives way if the wheels are others."""
-        column = self._reckonings[drive].scale[:, None]
+        column = self._odometry_factors[drive].scale[:, None]
         self._given.append(Factor(column, lambda own: [(own[0] + np.log(scale)) / sigma], robust=True))
 
     def move(self, group: int, frame: Floats, into: int) -> None:
@@ -170,7 +172,7 @@ class PoseGraph:
         if not (read := fields_at_nodes(self.nodes.stamps[own], log.field_stamps, log.fields)):
             return
         (heard, fields), reckoned = read, self.nodes.reckoned[own]
-        compass = Compass(fields, reckoned[heard, 2], self._poses[own][heard, 2], self._unknowns)
+        compass = CompassFactors(fields, reckoned[heard, 2], self._poses[own][heard, 2], self._unknowns)
         if not compass.is_steady:
             return
         self._compasses[number], north = compass, compass.north.mean()
@@ -178,21 +180,22 @@ class PoseGraph:
             # Dead reckoning may have drifted by whole turns, from which no descent finds its way back.
             north = 1j * np.abs(compass.north).mean()
             turns = np.interp(np.arange(len(reckoned)), heard, np.unwrap(np.angle(north / compass.north)))
-            way = np.append(0, (np.diff(as_complex(reckoned)) * np.exp(1j * turns[1:])).cumsum())
+            arc_length = np.append(0, (np.diff(as_complex(reckoned)) * np.exp(1j * turns[1:])).cumsum())
             self.place(
-                self.nodes.drives == number, np.column_stack([way.real, way.imag, reckoned[:, 2] + turns])
+                self.nodes.drives == number,
+                np.column_stack([arc_length.real, arc_length.imag, reckoned[:, 2] + turns]),
             )
         self._unknowns.values[self._norths[self.groups[number]]] = north.real, north.imag
 
-    def _factors(self) -> list[Linearisable]:
+    def _factors(self) -> list[Linearizable]:
         factors = [*self._given, *self.field_factors, self._match_factor(self.matches)]
         factors += map(self._anchor_factor, self.anchors)
         # Nothing but the odometry tells a free group's size, so its longest drive sets that, and its frame.
         by_length = np.argsort(np.diff(self.nodes.firsts), kind="stable").tolist()
         leaders = {self.groups[drive]: drive for drive in by_length if self.groups[drive] != MAP}.values()
-        for drive, reckoning in self._reckonings.items():
-            scale_sigma = _HELD if drive in leaders else reckoning.noise.scale_sigma
-            factors += [*reckoning.factors, prior(reckoning.scale, 0.0, scale_sigma)]
+        for drive, odometry in self._odometry_factors.items():
+            scale_sigma = _HELD if drive in leaders else odometry.noise.scale_sigma
+            factors += [*odometry.factors, prior(odometry.scale, 0.0, scale_sigma)]
         for drive in leaders:
             first = self._poses[self.nodes.firsts[drive]]
             factors.append(prior(first, self._unknowns.values[first], _HELD))
@@ -200,8 +203,8 @@ class PoseGraph:
             factors += compass.factors(self._norths[self.groups[drive]])
         return factors
 
-    def _match_factor(self, matches: Matches) -> Factor:
-        def misses(values: Floats) -> list[Floats]:
+    def _match_factor(self, matches: LoopMatches) -> Factor:
+        def residuals(values: Floats) -> list[Floats]:
             lever = (values[6] + 1j * values[7]) * matches.by_field
             here, there = (
                 pose[0] + 1j * pose[1] + np.exp(1j * pose[2]) * (as_complex(offsets) + lever)
@@ -214,14 +217,14 @@ class PoseGraph:
             return _whitened(there - here, turn, matches.sigmas)
 
         levers = np.tile(self._lever, (len(matches), 1))
-        return Factor(np.hstack([self._poses[matches.nodes].reshape(-1, 6), levers]), misses, robust=True)
+        return Factor(np.hstack([self._poses[matches.nodes].reshape(-1, 6), levers]), residuals, robust=True)
 
     def _anchor_factor(self, anchors: Anchors) -> Factor:
-        def misses(values: Floats) -> list[Floats]:
-            miss = composed(values.T, anchors.offsets) - anchors.poses
-            return _whitened(as_complex(miss), wrap(miss[:, 2]), anchors.sigmas)
+        def residuals(values: Floats) -> list[Floats]:
+            residual = composed(values.T, anchors.offsets) - anchors.poses
+            return _whitened(as_complex(residual), wrap(residual[:, 2]), anchors.sigmas)
 
-        return Factor(self._poses[anchors.nodes], misses, anchors.robust)
+        return Factor(self._poses[anchors.nodes], residuals, anchors.robust)
 
 
 def _whitened(shifts: np.ndarray, turns: Floats, sigmas: Floats) -> list[Floats]:

@@ -30,11 +30,11 @@ class Unknowns:
         return columns
 
 
-class Linearisable(Protocol):
+class Linearizable(Protocol):
     @property
     def columns(self) -> Ints: ...
 
-    def linearised(self, values: Floats) -> tuple[sparse.csr_matrix, Floats]:
+    def linearized(self, values: Floats) -> tuple[sparse.csr_matrix, Floats]:
         """The whitened Jacobian and residuals."""
 
 
@@ -44,34 +44,34 @@ class Factor:
 
     columns: Ints
     """Measurement x k: the unknowns that each depends on."""
-    misses: Callable[[Floats], Sequence[Floats]]
+    residuals: Callable[[Floats], Sequence[Floats]]
     """From those unknowns' values, k x measurement, to each component's error in standard deviations."""
     robust: bool = False
     """A measurement may be an outlier, so it has the Cauchy loss."""
     loss_scale: float = _OUTLIER_SIGMAS
     """The residual, in standard deviations, at which that loss halves its weight."""
 
-    def squared_misses(self, values: Floats) -> Floats:
-        squares: Floats = np.square(self.misses(values[self.columns.T])).sum(axis=0)
+    def squared_residuals(self, values: Floats) -> Floats:
+        squares: Floats = np.square(self.residuals(values[self.columns.T])).sum(axis=0)
         return squares
 
-    def linearised(self, values: Floats) -> tuple[sparse.csr_matrix, Floats]:
+    def linearized(self, values: Floats) -> tuple[sparse.csr_matrix, Floats]:
         own = values[self.columns.T]
-        misses = np.array(self.misses(own))
+        residuals = np.array(self.residuals(own))
         slopes = [
-            (self.misses(own + nudge[:, None]) - misses) / _NUDGE for nudge in np.eye(len(own)) * _NUDGE
+            (self.residuals(own + nudge[:, None]) - residuals) / _NUDGE for nudge in np.eye(len(own)) * _NUDGE
         ]
-        weights = robust_weights(self.robust * misses, self.loss_scale)
+        weights = robust_weights(self.robust * residuals, self.loss_scale)
         entries = np.stack(slopes, axis=-1) * weights[:, None]
         columns = np.broadcast_to(self.columns, entries.shape)
-        starts = np.arange(misses.size + 1) * len(own)
-        design = sparse.csr_matrix((entries.ravel(), columns.ravel(), starts), (misses.size, len(values)))
-        return design, (misses * weights).ravel()
+        starts = np.arange(residuals.size + 1) * len(own)
+        design = sparse.csr_matrix((entries.ravel(), columns.ravel(), starts), (residuals.size, len(values)))
+        return design, (residuals * weights).ravel()
 
 
-def robust_weights(misses: Floats, scale: float = _OUTLIER_SIGMAS) -> Floats:
+def robust_weights(residuals: Floats, scale: float = _OUTLIER_SIGMAS) -> Floats:
     """For each measurement, from its components' errors in standard deviations, under Cauchy's loss."""
-    weights: Floats = (1 + np.square(misses).sum(axis=0) / scale**2) ** -0.5
+    weights: Floats = (1 + np.square(residuals).sum(axis=0) / scale**2) ** -0.5
     return weights
 
 
@@ -79,11 +79,11 @@ def prior(columns: Ints, means: Floats | float, sigmas: Floats | float) -> Facto
     return Factor(columns.reshape(-1, 1), lambda values: [(values[0] - np.ravel(means)) / np.ravel(sigmas)])
 
 
-def minimise(factors: Sequence[Linearisable], values: Floats, most_steps: int) -> Floats:
+def minimize(factors: Sequence[Linearizable], values: Floats, most_steps: int) -> Floats:
     order, last = None, np.zeros_like(values)
     for _ in range(most_steps):
-        design, misses = _linearised(factors, values)
-        step, order = _solve(design, misses, order)
+        design, residuals = _linearized(factors, values)
+        step, order = _solve(design, residuals, order)
         # A step that undoes the last one shows a Hessian that is too small, and would oscillate.
         last = step / 2 if step @ last < 0 else step
         values = values - last
@@ -92,20 +92,20 @@ def minimise(factors: Sequence[Linearisable], values: Floats, most_steps: int) -
     return values
 
 
-def likely_errors(factors: Sequence[Linearisable], values: Floats, count: int) -> Floats:
+def sample_errors(factors: Sequence[Linearizable], values: Floats, count: int) -> Floats:
     """Unknown x draw, from the solution's distribution. They stand in for a covariance too large to hold."""
-    design, misses = _linearised(factors, values)
-    return _solve(design, np.random.default_rng(0).standard_normal((len(misses), count), np.float32))[0]
+    design, residuals = _linearized(factors, values)
+    return _solve(design, np.random.default_rng(0).standard_normal((len(residuals), count), np.float32))[0]
 
 
-def _linearised(factors: Sequence[Linearisable], values: Floats) -> tuple[sparse.csr_matrix, Floats]:
-    designs, misses = zip(*(each.linearised(values) for each in factors if len(each.columns)), strict=True)
+def _linearized(factors: Sequence[Linearizable], values: Floats) -> tuple[sparse.csr_matrix, Floats]:
+    designs, residuals = zip(*(each.linearized(values) for each in factors if len(each.columns)), strict=True)
     design = sparse.vstack(designs, format="csr")
     design.eliminate_zeros()
-    return design, np.concatenate(misses)
+    return design, np.concatenate(residuals)
 
 
-def _solve(design: sparse.csr_matrix, misses: Floats, order: Ints | None = None) -> tuple[Floats, Ints]:
+def _solve(design: sparse.csr_matrix, residuals: Floats, order: Ints | None = None) -> tuple[Floats, Ints]:
     """The least-squares solution, and an order of elimination that suits designs like this one."""
     factorise = partial(splu, diag_pivot_thresh=0, options={"SymmetricMode": True})
     # The ridge holds still whatever no measurement speaks of.
@@ -116,5 +116,5 @@ def _solve(design: sparse.csr_matrix, misses: Floats, order: Ints | None = None)
         local = np.flatnonzero(~everywhere)
         ranks = factorise(normal[local][:, local], "MMD_AT_PLUS_A").perm_c
         order = np.append(local[ranks.argsort()], np.flatnonzero(everywhere))
-    solution = factorise(normal[order][:, order], "NATURAL").solve((design.T @ misses)[order])
+    solution = factorise(normal[order][:, order], "NATURAL").solve((design.T @ residuals)[order])
     return solution[order.argsort()], order

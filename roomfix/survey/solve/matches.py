@@ -20,7 +20,7 @@ _LONGEST_LOOP_M = 20.0
 
 
 @dataclass(frozen=True)
-class Matches:
+class LoopMatches:
     nodes: Ints
     """Match x 2: a node of the earlier pass, and one of the later."""
     offsets: Floats
@@ -35,11 +35,11 @@ class Matches:
     def __len__(self) -> int:
         return len(self.nodes)
 
-    def __getitem__(self, which: Ints | Bools) -> Matches:
-        return Matches(*(getattr(self, field.name)[which] for field in fields(self)))
+    def __getitem__(self, which: Ints | Bools) -> LoopMatches:
+        return LoopMatches(*(getattr(self, field.name)[which] for field in fields(self)))
 
     @classmethod
-    def joined(cls, parts: Sequence[Matches]) -> Matches:
+    def joined(cls, parts: Sequence[LoopMatches]) -> LoopMatches:
         none = cls(
             np.zeros((0, 2), int), np.zeros((0, 2, 3)), np.zeros((0, 2)), np.zeros(0), np.zeros(0, bool)
         )
@@ -51,25 +51,25 @@ class Matches:
         return composed(poses[self.nodes], self.offsets)
 
 
-def runs(matches: Matches, nodes: Nodes) -> list[Ints]:
+def runs(matches: LoopMatches, nodes: Nodes) -> list[Ints]:
     """Groups the matches that follow each other on both passes as the odometry says they should."""
-    way, ends = nodes.way[matches.nodes], matches.ends(nodes.reckoned)
-    these, those = KDTree(way).query_pairs(_LINK_M, np.inf, output_type="ndarray").T
-    misses = np.diff(steps_between(ends[these], ends[those]), axis=1)[:, 0]
+    arc_length, ends = nodes.arc_length[matches.nodes], matches.ends(nodes.reckoned)
+    these, those = KDTree(arc_length).query_pairs(_LINK_M, np.inf, output_type="ndarray").T
+    residuals = np.diff(steps_between(ends[these], ends[those]), axis=1)[:, 0]
     allowed = _LINK_SIGMAS * (matches.sigmas[these] + matches.sigmas[those]) / 2
-    linked = (np.hypot(*misses[:, :2].T) < allowed[:, 0]) & (np.abs(wrap(misses[:, 2])) < allowed[:, 1])
+    linked = (np.hypot(*residuals[:, :2].T) < allowed[:, 0]) & (np.abs(wrap(residuals[:, 2])) < allowed[:, 1])
     links = sparse.coo_matrix((linked[linked], (these[linked], those[linked])), (len(matches),) * 2)
     labels = connected_components(links, directed=False)[1]
-    order = np.lexsort((way[:, 1], labels))
+    order = np.lexsort((arc_length[:, 1], labels))
     return [
         part
         for run in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
         if len(run)
-        for part in np.array_split(run, int(np.ptp(way[run, 1]) / _LONGEST_LOOP_M) + 1)
+        for part in np.array_split(run, int(np.ptp(arc_length[run, 1]) / _LONGEST_LOOP_M) + 1)
     ]
 
 
-def typical(run: Ints, matches: Matches) -> int:
+def typical(run: Ints, matches: LoopMatches) -> int:
     """A good match near the run's middle."""
     off_centre = np.abs(np.linspace(-1, 1, len(run)))
     return int(run[(matches.sigmas[run, 0] * (1 + off_centre)).argmin()])

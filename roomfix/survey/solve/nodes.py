@@ -37,7 +37,7 @@ class Nodes:
         self.reckoned: Floats = np.concatenate(poses)
         self.drives: Ints = np.arange(len(drives)).repeat(counts)
         self.firsts: Ints = np.cumsum([0, *counts])
-        self.way: Floats = travelled(self.reckoned) + _DRIVES_APART_M * self.drives
+        self.arc_length: Floats = travelled(self.reckoned) + _DRIVES_APART_M * self.drives
         """Metres along all drives, with a wide gap after each."""
 
     def __len__(self) -> int:
@@ -70,6 +70,6 @@ def _spaced(track: Track) -> Floats:
     coarse = np.linspace(first, last, min(len(track.stamps), int((last - first) * 4) + 2))
     poses = track.at(coarse)
     turning = np.abs(np.diff(poses[:, 2], prepend=poses[0, 2])).cumsum()
-    effort = travelled(poses) + _METRES_PER_RADIAN * turning + _METRES_PER_SECOND * (coarse - coarse[0])
-    stamps: Floats = np.interp(np.linspace(0, effort[-1], int(effort[-1] / SPACING_M) + 2), effort, coarse)
+    extent = travelled(poses) + _METRES_PER_RADIAN * turning + _METRES_PER_SECOND * (coarse - coarse[0])
+    stamps: Floats = np.interp(np.linspace(0, extent[-1], int(extent[-1] / SPACING_M) + 2), extent, coarse)
     return stamps

@@ -16,7 +16,7 @@ from roomfix.survey.solve.nodes import composed
 _SIGMA_M = 0.1
 _LEAST_SPREAD_M = 2.0
 _STRETCH_SIGMAS = 6.0
-_MISS_M, _MISS_SIGMAS = 0.5, 3.0
+_MISS_M, _RESIDUAL_SIGMAS = 0.5, 3.0
 
 logger = logging.getLogger(__name__)
 
@@ -36,11 +36,11 @@ def tie_to_points(graph: PoseGraph, points: Sequence[KnownPoint]) -> None:
                 continue
             here, frame = _fitted(here, there, graph.scale_sigma(points[own[0]].drive), points[own[0]].where)
             graph.move(group, frame, MAP)
-        misses = np.abs(here - there)
-        worst = (misses - _MISS_SIGMAS * uncertainty[own]).argmax()
-        if misses[worst] > _MISS_M + _MISS_SIGMAS * uncertainty[own[worst]]:
+        residuals = np.abs(here - there)
+        worst = (residuals - _RESIDUAL_SIGMAS * uncertainty[own]).argmax()
+        if residuals[worst] > _MISS_M + _RESIDUAL_SIGMAS * uncertainty[own[worst]]:
             raise InputError(
-                f"{points[own[worst]].where}: the drive passes {misses[worst]:.1f} m "
+                f"{points[own[worst]].where}: the drive passes {residuals[worst]:.1f} m "
                 "from this point: check the times, and that y points to the left of x"
             )
         sigmas = np.tile([_SIGMA_M, np.inf], (len(own), 1))

@@ -8,7 +8,7 @@ from scipy.integrate import cumulative_trapezoid
 from roomfix.core.arrays import Bools, Floats, Ints
 from roomfix.core.track import as_complex
 from roomfix.motion.noise import MotionModel
-from roomfix.survey.log import Log
+from roomfix.survey.log import DriveLog
 from roomfix.survey.solve.least_squares import Factor, Unknowns, prior
 from roomfix.survey.solve.nodes import steps_between
 
@@ -22,10 +22,10 @@ _BIAS_SIGMA, _BIAS_STEP, _BIAS_PERIOD_S = 0.02, 0.0004, 30.0
 _GYRO_SILENCE_S = 0.4
 
 
-class Reckoning:
+class OdometryFactors:
     """Of one drive."""
 
-    def __init__(self, log: Log, stamps: Floats, poses: Ints, unknowns: Unknowns) -> None:
+    def __init__(self, log: DriveLog, stamps: Floats, poses: Ints, unknowns: Unknowns) -> None:
         reckoned, model = log.reckoned.at(stamps), MotionModel()
         self.noise = noise = model.odometry if log.has_odometry else model.steps
         steps = steps_between(reckoned[:-1], reckoned[1:])
@@ -33,8 +33,8 @@ class Reckoning:
         self._poses, self._errors = poses, unknowns.add(np.zeros(4))
         self.scale: Ints = self._errors[:1]
         """The column of the scale's logarithm, which the graph holds or frees."""
-        effort = np.abs(self._moves) + _METRES_PER_RADIAN * np.abs(self._turns)
-        roots = np.sqrt(effort + _METRES_PER_SECOND * self._seconds)
+        extent = np.abs(self._moves) + _METRES_PER_RADIAN * np.abs(self._turns)
+        roots = np.sqrt(extent + _METRES_PER_SECOND * self._seconds)
 
         gyro_turns, heard = _gyro_turns(log.gyro, stamps)
         disagreement = _disagreement(gyro_turns[heard], self._turns[heard], roots[heard])
@@ -57,22 +57,24 @@ class Reckoning:
 
     def _move_factor(self, sigmas: Floats) -> Factor:
         # In the map's axes, where the slopes do not depend on the positions: that converges from far off.
-        def misses(values: Floats) -> list[Floats]:
+        def residuals(values: Floats) -> list[Floats]:
             x, y, yaw, next_x, next_y, next_yaw, scale = values
             heading = yaw + (next_yaw - yaw - self._turns) / 2
-            miss = (next_x - x + 1j * (next_y - y)) * np.exp(scale) - self._moves * np.exp(1j * heading)
-            return [miss.real / sigmas, miss.imag / sigmas]
+            residual = (next_x - x + 1j * (next_y - y)) * np.exp(scale) - self._moves * np.exp(1j * heading)
+            return [residual.real / sigmas, residual.imag / sigmas]
 
-        return Factor(np.column_stack([self._poses[:-1], self._poses[1:], self._each(self.scale)]), misses)
+        return Factor(np.column_stack([self._poses[:-1], self._poses[1:], self._each(self.scale)]), residuals)
 
     def _turn_factor(self, sigmas: Floats, may_slip: bool) -> Factor:
-        def misses(values: Floats) -> list[Floats]:
+        def residuals(values: Floats) -> list[Floats]:
             yaw, next_yaw, per_metre, per_second, gain = values
             excess = per_metre * np.abs(self._moves) + per_second * self._seconds
             return [((next_yaw - yaw) * (1 + gain) + excess - self._turns) / sigmas]
 
         yaws = self._poses[:, 2]
-        return Factor(np.column_stack([yaws[:-1], yaws[1:], self._each(self._errors[1:])]), misses, may_slip)
+        return Factor(
+            np.column_stack([yaws[:-1], yaws[1:], self._each(self._errors[1:])]), residuals, may_slip
+        )
 
     def _gyro_factors(self, turns: Floats, heard: Bools, unknowns: Unknowns) -> list[Factor]:
         periods = (self._seconds.cumsum() // _BIAS_PERIOD_S).astype(int)
@@ -80,12 +82,14 @@ class Reckoning:
         turns, seconds, yaws = turns[heard], self._seconds[heard], self._poses[:, 2]
         sigmas = np.hypot(_GYRO_NOISE * np.sqrt(seconds), _GYRO_TURN_NOISE * turns)
 
-        def misses(values: Floats) -> list[Floats]:
+        def residuals(values: Floats) -> list[Floats]:
             yaw, next_yaw, bias, gain = values
             return [((next_yaw - yaw) * (1 + gain) + bias * seconds - turns) / sigmas]
 
         return [
-            Factor(np.column_stack([yaws[:-1], yaws[1:], biases[periods], self._each(gain)])[heard], misses),
+            Factor(
+                np.column_stack([yaws[:-1], yaws[1:], biases[periods], self._each(gain)])[heard], residuals
+            ),
             Factor(
                 np.column_stack([biases[:-1], biases[1:]]),
                 lambda pair: [(pair[1] - pair[0]) / _BIAS_STEP],

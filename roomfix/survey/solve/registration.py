@@ -54,9 +54,17 @@ class SubmapMatcher:
     """Matches other submaps against one."""
 
     def __init__(
-        self, samples: FieldSamples, prior: FieldPrior, grain: float, parameters: RegistrationParameters
+        self,
+        samples: FieldSamples,
+        prior: FieldPrior,
+        correlation_length: float,
+        parameters: RegistrationParameters,
     ) -> None:
-        self._grain, self._cell, self._parameters = grain, parameters.cell * grain, parameters
+        self._correlation_length, self._cell, self._parameters = (
+            correlation_length,
+            parameters.cell * correlation_length,
+            parameters,
+        )
         few = _independent(samples)
         self._tree, self._mean = KDTree(samples.positions), few.map_fields.mean(axis=0)
         span = round(parameters.reach / parameters.cell)
@@ -72,7 +80,7 @@ class SubmapMatcher:
         self._terms = np.hstack([1 / unmapped - 1 / mapped, 2 * expected / mapped, constant]).T / 2
 
     def is_beyond_reach(self, positions: Floats) -> Bools:
-        beyond: Bools = self._tree.query(positions)[0] > self._parameters.reach * self._grain
+        beyond: Bools = self._tree.query(positions)[0] > self._parameters.reach * self._correlation_length
         return beyond
 
     def match(self, other: FieldSamples, turn: float, turn_range: float) -> Registration:
@@ -87,11 +95,11 @@ class SubmapMatcher:
         frame = composed(best[:3], np.array([*-centre, 0]))
         positions = composed(frame, other.poses)[:, :2]
         distances, nearest = self._tree.query(positions)
-        overlap = np.flatnonzero(distances <= distances.min() + self._grain)
+        overlap = np.flatnonzero(distances <= distances.min() + self._correlation_length)
         middle = overlap[np.square(positions[overlap] - positions[overlap].mean(axis=0)).sum(axis=1).argmin()]
         # A turn about the overlap is the same match, however far it moves the rest of the submap.
         moved = composed(tried[:, :3], other.poses[middle] - [*centre, 0])[:, :2] - positions[middle]
-        rival = tried[np.hypot(*moved.T) > parameters.distinct * self._grain, 3].max(initial=0)
+        rival = tried[np.hypot(*moved.T) > parameters.distinct * self._correlation_length, 3].max(initial=0)
         evidence = float(best[3] - parameters.rival_weight * rival)
         return Registration(frame, (int(nearest[middle]), int(middle)), evidence)
 
@@ -104,7 +112,10 @@ class SubmapMatcher:
         shifts = (self._cells - low) @ [rows, 1] - (own @ [rows, 1])[:, None]
         scores = np.bincount(shifts.ravel(), np.maximum(votes, self._parameters.outlier_score).ravel())
         places = (np.column_stack(np.divmod(np.arange(len(scores)), rows)) + low) * self._cell
-        distinct = np.hypot(*(places - places[scores.argmax()]).T) > self._parameters.distinct * self._grain
+        distinct = (
+            np.hypot(*(places - places[scores.argmax()]).T)
+            > self._parameters.distinct * self._correlation_length
+        )
         best = [scores.argmax(), np.where(distinct, scores, -np.inf).argmax()]
         return np.column_stack([places[best], [yaw, yaw], scores[best]])
 

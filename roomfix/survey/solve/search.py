@@ -9,21 +9,21 @@ import numpy as np
 from roomfix.core.progress import Progress
 from roomfix.survey.drive import Drive
 from roomfix.survey.field.collect import collect_samples
-from roomfix.survey.field.learn import measure_grain
-from roomfix.survey.solve.field_matches import FieldLoopParameters, Trail, field_matches
+from roomfix.survey.field.learn import measure_correlation_length
+from roomfix.survey.solve.field_matches import FieldLoopParameters, FieldProfile, field_matches
 from roomfix.survey.solve.graph import PoseGraph
-from roomfix.survey.solve.matches import Matches
+from roomfix.survey.solve.matches import LoopMatches
 
 
 def find_matches(
-    drives: Sequence[Drive], graph: PoseGraph, trail: Trail | None, progress: Progress
-) -> Matches:
-    by_field = [field_matches(trail, graph.nodes, FieldLoopParameters())] if trail else []
-    matches = Matches.joined([*by_field, _by_camera(drives, graph, progress)])
+    drives: Sequence[Drive], graph: PoseGraph, profile: FieldProfile | None, progress: Progress
+) -> LoopMatches:
+    by_field = [field_matches(profile, graph.nodes, FieldLoopParameters())] if profile else []
+    matches = LoopMatches.joined([*by_field, _by_camera(drives, graph, progress)])
     return matches[np.flatnonzero(graph.has_path[graph.nodes.drives[matches.nodes]].sum(axis=1) < 2)]
 
 
-def field_trail(drives: Sequence[Drive], graph: PoseGraph) -> Trail | None:
+def field_profile(drives: Sequence[Drive], graph: PoseGraph) -> FieldProfile | None:
     """None where the drives measured too little of the field."""
     samples = collect_samples([graph.on_path(number, drive, 0.0) for number, drive in enumerate(drives)])
     if samples is None:
@@ -31,24 +31,24 @@ def field_trail(drives: Sequence[Drive], graph: PoseGraph) -> Trail | None:
     readings = [
         (drive.log.field_stamps, drive.log.fields - graph.hard_iron(at)) for at, drive in enumerate(drives)
     ]
-    return Trail.along(graph.nodes, readings, measure_grain(samples))
+    return FieldProfile.along(graph.nodes, readings, measure_correlation_length(samples))
 
 
-def _by_camera(drives: Sequence[Drive], graph: PoseGraph, progress: Progress) -> Matches:
+def _by_camera(drives: Sequence[Drive], graph: PoseGraph, progress: Progress) -> LoopMatches:
     if not any(drive.has_camera for drive in drives):
-        return Matches.joined([])
+        return LoopMatches.joined([])
     from roomfix.survey.solve.camera.revisits import view_matches
-    from roomfix.survey.solve.camera.vetting import vetted
+    from roomfix.survey.solve.camera.vetting import discount_look_alikes
 
-    upright = np.full(len(graph.nodes), np.nan)
+    vertical = np.full(len(graph.nodes), np.nan)
     for number, drive in enumerate(drives):
         own, log = graph.nodes.of(number), drive.log
         if len(log.fields):
-            upright[own] = np.interp(
+            vertical[own] = np.interp(
                 graph.nodes.stamps[own],
                 log.field_stamps,
                 log.fields[:, 2] - log.fields[:, 2].mean(),
                 np.nan,
                 np.nan,
             )
-    return vetted(view_matches(drives, graph.nodes, progress), graph.nodes, upright)
+    return discount_look_alikes(view_matches(drives, graph.nodes, progress), graph.nodes, vertical)

@@ -14,7 +14,7 @@ from roomfix.core.track import as_complex
 from roomfix.magnetic.prior import FieldPrior
 from roomfix.survey.drive import FLOOR_SPACING_M
 from roomfix.survey.solve.graph import PoseGraph
-from roomfix.survey.solve.matches import Matches
+from roomfix.survey.solve.matches import LoopMatches
 from roomfix.survey.solve.nodes import composed, steps_between
 from roomfix.survey.solve.registration import Registration, RegistrationParameters, SubmapMatcher
 from roomfix.survey.solve.submaps import PlacedSamples
@@ -39,7 +39,7 @@ class SubmapLoopParameters:
 
 def submap_matches(
     placed: PlacedSamples, graph: PoseGraph, prior: FieldPrior, parameters: SubmapLoopParameters
-) -> Matches:
+) -> LoopMatches:
     """Matches that the graph does not meet yet, of two kinds.
 
     Those between submaps that may overlap without the graph knowing close loops and join drives. Those
@@ -51,9 +51,9 @@ def submap_matches(
         part for each in passes for part in np.array_split(each, 2 * len(each) // parameters.most_samples + 1)
     ]
     loops = _matches(placed.submaps(parameters.most_samples), True, placed, graph, prior, parameters)
-    matches = Matches.joined([*loops, *_matches(parts, False, placed, graph, prior, parameters)])
+    matches = LoopMatches.joined([*loops, *_matches(parts, False, placed, graph, prior, parameters)])
     groups, gaps = graph.groups_of(matches.nodes), np.diff(as_complex(matches.ends(placed.poses)))[:, 0]
-    return matches[(groups[:, 0] != groups[:, 1]) | (np.abs(gaps) > placed.grain)]
+    return matches[(groups[:, 0] != groups[:, 1]) | (np.abs(gaps) > placed.correlation_length)]
 
 
 def _matches(
@@ -63,7 +63,7 @@ def _matches(
     graph: PoseGraph,
     prior: FieldPrior,
     parameters: SubmapLoopParameters,
-) -> Iterator[Matches]:
+) -> Iterator[LoopMatches]:
     submaps = sorted(
         (each for each in submaps if len(each) >= parameters.fewest_samples), key=len, reverse=True
     )
@@ -72,7 +72,7 @@ def _matches(
     samples, pairs = placed.samples, _candidates(submaps, loose, placed, graph, parameters)
     for first in np.flatnonzero(pairs.any(axis=1)):
         these = submaps[first]
-        matcher = SubmapMatcher(samples[these], prior, placed.grain, parameters.registration)
+        matcher = SubmapMatcher(samples[these], prior, placed.correlation_length, parameters.registration)
         for those in compress(submaps, pairs[first]):
             here, there = map(graph.north, graph.groups[samples.drives[[these[0], those[0]]]])
             norths = here * there.conjugate()
@@ -87,11 +87,11 @@ def _matches(
 
 def _constraint(
     match: Registration, nodes: Ints, placed: PlacedSamples, parameters: SubmapLoopParameters
-) -> Matches:
+) -> LoopMatches:
     here, there = placed.poses[nodes]
     offsets = np.array([steps_between(here, composed(match.frame, there)), np.zeros(3)])
-    order, sigmas = nodes.argsort()[None], np.array([parameters.sigmas]) * [placed.grain, 1]
-    return Matches(nodes[order], offsets[order], sigmas, np.array([match.evidence]), np.ones(1, bool))
+    order, sigmas = nodes.argsort()[None], np.array([parameters.sigmas]) * [placed.correlation_length, 1]
+    return LoopMatches(nodes[order], offsets[order], sigmas, np.array([match.evidence]), np.ones(1, bool))
 
 
 def _candidates(
@@ -132,5 +132,5 @@ def _may_overlap(submaps: Sequence[Ints], placed: PlacedSamples, gate_sigmas: fl
         distances = cdist(positions[first], positions[second])
         here, there = np.unravel_index(distances.argmin(), distances.shape)
         error = placed.relative_errors(submaps[first][here], submaps[second][there])
-        overlap[first, second] = error > max(placed.grain, distances[here, there] / gate_sigmas)
+        overlap[first, second] = error > max(placed.correlation_length, distances[here, there] / gate_sigmas)
     return overlap | overlap.T

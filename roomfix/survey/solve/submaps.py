@@ -27,17 +27,23 @@ class PlacedSamples:
     poses: Floats
     errors: Floats
     """The graph's poses, and draws of their errors."""
-    grain: float
+    correlation_length: float
     """The field's correlation length, in metres."""
 
     @classmethod
-    def of(cls, samples: FieldSamples, anchors: Ints, graph: PoseGraph, grain: float) -> PlacedSamples:
+    def of(
+        cls, samples: FieldSamples, anchors: Ints, graph: PoseGraph, correlation_length: float
+    ) -> PlacedSamples:
         levels = np.rint(np.nan_to_num(graph.heights[anchors]) / FLOOR_SPACING_M)
         _, frames = np.unique(
             np.column_stack([graph.groups_of(anchors), levels]), axis=0, return_inverse=True
         )
         return cls(
-            replace(samples, floors=frames.ravel()), anchors, graph.poses, graph.likely_errors(), grain
+            replace(samples, floors=frames.ravel()),
+            anchors,
+            graph.poses,
+            graph.sample_errors(),
+            correlation_length,
         )
 
     def submaps(self, most: int) -> list[Ints]:
@@ -51,7 +57,7 @@ class PlacedSamples:
             if len(firsts) > 1:
                 errors = self.relative_errors(members[firsts, None], members[firsts])
                 tree = linkage(squareform(np.minimum(errors, errors.T), checks=False), "complete")
-                labels = fcluster(tree, self.grain, "distance")[anchor]
+                labels = fcluster(tree, self.correlation_length, "distance")[anchor]
                 found += [members[labels == label] for label in np.unique(labels)]
         return found
 

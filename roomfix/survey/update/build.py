@@ -15,7 +15,7 @@ from roomfix.core.settings.survey import SurveySettings
 from roomfix.core.track import travelled
 from roomfix.magnetic.field_map import FieldMap
 from roomfix.magnetic.samples import FieldSamples
-from roomfix.maps.ground import Ground
+from roomfix.maps.ground import SurveyTrajectory
 from roomfix.report.site import field_section, plan_sections
 from roomfix.site.review import PATH_FILE, Review
 from roomfix.site.site import Site
@@ -24,13 +24,13 @@ from roomfix.site.vision import has_recognizer
 from roomfix.survey.build import Survey, add_camera
 from roomfix.survey.drive import Drive
 from roomfix.survey.field.collect import collect_samples
-from roomfix.survey.ground import collect_ground, collect_timeline, path_as_tum, time_marks
+from roomfix.survey.ground import collect_timeline, collect_trajectory, path_as_tum, time_marks
 from roomfix.survey.handedness import mirrored
-from roomfix.survey.review import describe_wants, passed_again
+from roomfix.survey.review import describe_weaknesses, passed_again
 from roomfix.survey.update.field import updated_field
 from roomfix.survey.update.locate import locate
 from roomfix.survey.update.names import NEW_GROUND_M, Naming, with_present_names
-from roomfix.survey.ways import fit_ways
+from roomfix.survey.ways import fit_path_prior
 from roomfix.vision.landmarks import LandmarkMap
 
 _SAME_PATH_M = 0.2
@@ -56,8 +56,8 @@ def add_rooms(
     unplaced = [replace(drive, path=None) for drive in drives]
     if not add_camera(result, unplaced, photo_folders, settings, progress, site):
         raise InputError("nothing to add: no picture has a room's name")
-    if ground := site.part(Ground):
-        result.parts.append(_renumbered(ground, site.rooms, result.rooms))
+    if trajectory := site.part(SurveyTrajectory):
+        result.parts.append(_renumbered(trajectory, site.rooms, result.rooms))
     if drives:
         result.parts.append(timeline_of(site).extended(collect_timeline(unplaced)))
     return result
@@ -71,14 +71,14 @@ def update(
     replace_names: bool = False,
 ) -> Survey:
     """Replaces places and field where the drives went, and with `replace_names` also the rooms' names."""
-    ground, found = site.part(Ground), site.part(Review)
-    if not (ground and found):
+    trajectory, found = site.part(SurveyTrajectory), site.part(Review)
+    if not (trajectory and found):
         raise InputError(f"{site.path} has no positions to update: use --add to teach it rooms")
     sees = has_recognizer(site) and any(drive.has_camera for drive in drives)
     if (field := site.part(FieldMap)) and field.mirrored:
         drives = [mirrored(drive) for drive in drives]
-    located = [locate(drive, site, ground, progress) for drive in drives]
-    naming = Naming(site, ground, located, replace_names)
+    located = [locate(drive, site, trajectory, progress) for drive in drives]
+    naming = Naming(site, trajectory, located, replace_names)
     drives = naming.drives
     result = _carried_over(naming.site, drives)
     result.changes += [*map(_describe, drives), *naming.summary]
@@ -99,24 +99,24 @@ def update(
             result.parts.append(landmarks)
             result.summary.append(str(landmarks))
         add_camera(result, drives, (), settings, progress, naming.site, naming.views())
-    went = collect_ground(drives, result.rooms)
-    if not ((result.parts or naming.summary) and went):
+    driven = collect_trajectory(drives, result.rooms)
+    if not ((result.parts or naming.summary) and driven):
         raise InputError(f"too little of the drive could be placed on {site.path}, which is as it was")
 
-    apart = ground.nearest(went.positions, went.floors)[0]
-    ground, fresh = _renumbered(naming.ground, naming.site.rooms, result.rooms), apart > _SAME_PATH_M
-    found = passed_again(found, ground, drives)
-    ground = Ground(
-        np.concatenate([ground.positions, went.positions[fresh]]),
-        np.concatenate([ground.floors, went.floors[fresh]]),
-        np.concatenate([ground.rooms, went.rooms[fresh]]),
+    apart = trajectory.nearest(driven.positions, driven.floors)[0]
+    trajectory, fresh = _renumbered(naming.trajectory, naming.site.rooms, result.rooms), apart > _SAME_PATH_M
+    found = passed_again(found, trajectory, drives)
+    trajectory = SurveyTrajectory(
+        np.concatenate([trajectory.positions, driven.positions[fresh]]),
+        np.concatenate([trajectory.floors, driven.floors[fresh]]),
+        np.concatenate([trajectory.rooms, driven.rooms[fresh]]),
     )
-    if apart.max() > NEW_GROUND_M and (ways := fit_ways(ground)):
-        result.parts.append(ways)
-    result.parts += [ground, found, timeline_of(site).extended(collect_timeline(drives), fresh)]
+    if apart.max() > NEW_GROUND_M and (path_prior := fit_path_prior(trajectory)):
+        result.parts.append(path_prior)
+    result.parts += [trajectory, found, timeline_of(site).extended(collect_timeline(drives), fresh)]
     result.files[PATH_FILE] += path_as_tum(drives)
-    result.summary += describe_wants(found)
-    result.sections[:0] = plan_sections(ground, found, result.rooms, site.floors, time_marks(drives))
+    result.summary += describe_weaknesses(found)
+    result.sections[:0] = plan_sections(trajectory, found, result.rooms, site.floors, time_marks(drives))
     return result
 
 
@@ -128,8 +128,10 @@ def _carried_over(site: Site, drives: Sequence[Drive]) -> Survey:
     )
 
 
-def _renumbered(ground: Ground, before: Sequence[str], after: Sequence[str]) -> Ground:
-    return replace(ground, rooms=np.array([*map(after.index, before), -1])[ground.rooms])
+def _renumbered(
+    trajectory: SurveyTrajectory, before: Sequence[str], after: Sequence[str]
+) -> SurveyTrajectory:
+    return replace(trajectory, rooms=np.array([*map(after.index, before), -1])[trajectory.rooms])
 
 
 def _describe(drive: Drive) -> str:

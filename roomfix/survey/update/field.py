@@ -14,18 +14,18 @@ from roomfix.core.grid import TILE_CELLS, TileGrid
 from roomfix.magnetic.field_map import FieldMap
 from roomfix.magnetic.prior import FieldPrior
 from roomfix.magnetic.samples import FieldSamples
-from roomfix.maps.ground import Ground
+from roomfix.maps.ground import SurveyTrajectory
 from roomfix.survey.field.fit import predictor, searchable_places
 from roomfix.survey.field.learn import floor_means
 
 _MAP_ERROR = 0.1  # of the field's spread
-_SAME_PATH_GRAINS = 0.15
-_REPLACED_GRAINS = 0.7
-_REACH_GRAINS = 1.0
+_SAME_PATH = 0.15
+_REPLACED_WITHIN = 0.7
+_REACH = 1.0
 """In correlation lengths from the new drive. Between the last two, the new map fades into the old."""
 
 
-def field_misses(field: FieldMap, poses: Floats, measured: Floats, floors: Ints) -> Floats:
+def field_residuals(field: FieldMap, poses: Floats, measured: Floats, floors: Ints) -> Floats:
     """By how much readings differ from the map, in the base frame."""
     sensor = poses[:, :2] + turned(field.lever, poses[:, 2])
     mapped = field.at(sensor[:, 0], sensor[:, 1], floors)
@@ -39,32 +39,35 @@ def error_variances(field: FieldMap, floors: Ints) -> Floats:
     return variances
 
 
-def offset_of(field: FieldMap, misses: Floats, floors: Ints) -> Floats:
+def offset_of(field: FieldMap, residuals: Floats, floors: Ints) -> Floats:
     """A drive's hard iron beyond the site's: the modal residual, which comes from the unchanged parts."""
     sigmas = np.sqrt(error_variances(field, floors).mean(axis=0))
-    some = misses[:: len(misses) // 500 + 1]
+    some = residuals[:: len(residuals) // 500 + 1]
     offset = some[KDTree(some / sigmas).query_ball_point(some / sigmas, 2.0, return_length=True).argmax()]
     for _ in range(5):
-        offset = np.average(misses, 0, np.exp(-np.square((misses - offset) / sigmas).sum(axis=1) / 8))
+        offset = np.average(residuals, 0, np.exp(-np.square((residuals - offset) / sigmas).sum(axis=1) / 8))
     return np.asarray(offset)
 
 
 def updated_field(field: FieldMap, old: FieldSamples, new: FieldSamples) -> tuple[FieldSamples, FieldMap]:
     offsets = np.zeros_like(new.fields)
-    misses = field_misses(field, new.poses, new.fields, new.floors)
+    residuals = field_residuals(field, new.poses, new.fields, new.floors)
     for drive in np.unique(new.drives):
         # Another magnetometer, or the same one months later, has another hard iron.
         own = new.drives == drive
-        offsets[own] = offset_of(field, misses[own], new.floors[own])
+        offsets[own] = offset_of(field, residuals[own], new.floors[own])
     new = replace(
         new,
         fields=new.fields - offsets,
         drives=new.drives + old.drives.max() + 1,
         passes=new.passes + old.passes.max() + 1,
     )
-    went, grain = Ground(new.positions, new.floors, new.drives), field.grain
-    samples = FieldSamples.joined([old[~_outdated(field, old, new, misses - offsets)], new])
-    even = samples.averaged(field.stride)
+    driven, correlation_length = (
+        SurveyTrajectory(new.positions, new.floors, new.drives),
+        field.correlation_length,
+    )
+    samples = FieldSamples.joined([old[~_outdated(field, old, new, residuals - offsets)], new])
+    even = samples.averaged(field.step_length)
     poses = even.poses + turned(np.append(field.lever, 0), even.poses[:, 2])
     # The new drives now have the site's mean hard iron, as have all of a map that stores no other.
     biases = np.tile(field.bias, (samples.drives.max() + 1, 1))
@@ -74,16 +77,18 @@ def updated_field(field: FieldMap, old: FieldSamples, new: FieldSamples) -> tupl
     means, known = floor_means(aligned), len(field.floor_means)
     means[:known] = field.floor_means[: len(means)]
     priors = field.priors(len(means))
-    predict = predictor(aligned, priors, means, grain)
+    predict = predictor(aligned, priors, means, correlation_length)
 
     def blended(nodes: Floats, floor: int, values: Floats) -> Floats:
-        shares = np.interp(went.nearest(nodes, floor)[0] / grain, (_REPLACED_GRAINS, _REACH_GRAINS), (1, 0))
+        shares = np.interp(
+            driven.nearest(nodes, floor)[0] / correlation_length, (_REPLACED_WITHIN, _REACH), (1, 0)
+        )
         return values + shares[:, None] * (predict(nodes, floor) - values) if shares.any() else values
 
-    grid = _patched(field.grid, went, _REACH_GRAINS * grain, blended)
-    places, floors = searchable_places(grid, aligned, grain)
-    fresh = went.nearest(places[:, :2], floors)[0] <= _REACH_GRAINS * grain
-    kept = went.nearest(field.places[:, :2], field.place_floors)[0] > _REACH_GRAINS * grain
+    grid = _patched(field.grid, driven, _REACH * correlation_length, blended)
+    places, floors = searchable_places(grid, aligned, correlation_length)
+    fresh = driven.nearest(places[:, :2], floors)[0] <= _REACH * correlation_length
+    kept = driven.nearest(field.places[:, :2], field.place_floors)[0] > _REACH * correlation_length
     return samples, replace(
         field,
         grid=grid,
@@ -98,29 +103,29 @@ def updated_field(field: FieldMap, old: FieldSamples, new: FieldSamples) -> tupl
     )
 
 
-def _outdated(field: FieldMap, old: FieldSamples, new: FieldSamples, misses: Floats) -> Bools:
+def _outdated(field: FieldMap, old: FieldSamples, new: FieldSamples, residuals: Floats) -> Bools:
     """Samples on the new path, and those beside it where the field has changed. The rest still add detail."""
     unknown = field.grid.interpolate(new.poses[:, 0], new.poses[:, 1], new.floors)[:, 3:] + _MAP_ERROR**2
     variances = unknown * field.floor_priors.variances.take(new.floors, axis=0, mode="clip")
-    changed = (misses**2 / (variances + error_variances(field, new.floors))).mean(axis=1) > 2
+    changed = (residuals**2 / (variances + error_variances(field, new.floors))).mean(axis=1) > 2
     outdated = np.zeros(len(old), bool)
-    for some, grains in ((new, _SAME_PATH_GRAINS), (new[changed], _REPLACED_GRAINS)):
-        path = Ground(some.positions, some.floors, some.drives)
-        outdated |= path.nearest(old.positions, old.floors)[0] < grains * field.grain
+    for some, reach in ((new, _SAME_PATH), (new[changed], _REPLACED_WITHIN)):
+        path = SurveyTrajectory(some.positions, some.floors, some.drives)
+        outdated |= path.nearest(old.positions, old.floors)[0] < reach * field.correlation_length
     return outdated
 
 
 def _patched(
-    grid: TileGrid, went: Ground, reach: float, revise: Callable[[Floats, int, Floats], Floats]
+    grid: TileGrid, driven: SurveyTrajectory, reach: float, revise: Callable[[Floats, int, Floats], Floats]
 ) -> TileGrid:
     """Revises the tiles within reach. The grid grows by whole tiles, so that its nodes stay in place."""
     size = grid.cell * TILE_CELLS
-    corners = went.positions[:, None] + reach * np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])
+    corners = driven.positions[:, None] + reach * np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)])
     tiles = ((corners.reshape(-1, 2) - grid.origin) // size).astype(int)
     # The outermost tiles stay empty: they stand for everywhere else.
     before = np.maximum(1 - tiles.min(axis=0), 0)
     after = np.maximum(tiles.max(axis=0) + 2 - grid.index.shape[1:], 0)
-    floors = (0, max(went.floors.max() + 1 - len(grid.index), 0))
+    floors = (0, max(driven.floors.max() + 1 - len(grid.index), 0))
     index, origin = (
         np.pad(grid.index, [floors, *zip(before, after, strict=True)]),
         grid.origin - before * size,
@@ -128,7 +133,7 @@ def _patched(
     within = np.moveaxis(np.indices((TILE_CELLS + 1,) * 2), 0, -1).reshape(-1, 2) * grid.cell
     stored = list(grid.tiles)
     for floor, column, row in np.unique(
-        np.column_stack([went.floors.repeat(4), tiles + before]), axis=0
+        np.column_stack([driven.floors.repeat(4), tiles + before]), axis=0
     ).tolist():
         if not index[floor, column, row]:
             index[floor, column, row] = len(stored)

@@ -11,15 +11,15 @@ from roomfix.core.progress import Progress
 from roomfix.core.readings import Imu, InitialPose, MagneticField, Odometry, PendingFrame
 from roomfix.core.results import Status
 from roomfix.magnetic.field_map import FieldMap
-from roomfix.maps.ground import Ground
+from roomfix.maps.ground import SurveyTrajectory
 from roomfix.replay import Replay
 from roomfix.site.site import Site
 from roomfix.site.vision import has_recognizer
 from roomfix.survey.drive import Drive
-from roomfix.survey.log import Log
+from roomfix.survey.log import DriveLog
 from roomfix.survey.solve.graph import Anchors
 from roomfix.survey.solve.nodes import SPACING_M, Nodes, composed
-from roomfix.survey.update.field import field_misses
+from roomfix.survey.update.field import field_residuals
 
 _CORRELATED = 1.5
 """Neighbouring fixes share their errors, so each counts for less."""
@@ -31,8 +31,8 @@ _MAP_ERROR = 0.15
 """Of the field's spread, between the survey's passes."""
 
 
-def sound_fixes(
-    drive: Drive, site: Site, ground: Ground, nodes: Nodes, progress: Progress
+def reliable_fixes(
+    drive: Drive, site: Site, trajectory: SurveyTrajectory, nodes: Nodes, progress: Progress
 ) -> tuple[Anchors, Ints]:
     """At most one for each node, and its floor."""
     kinds = [Imu, MagneticField, Odometry, InitialPose, *[PendingFrame] * has_recognizer(site)]
@@ -42,7 +42,7 @@ def sound_fixes(
         if (fix := each.fix) and each.status is Status.TRACKING
     ]
     table = np.reshape(rows, (-1, 7))
-    table = table[ground.nearest(table[:, 1:3], table[:, 6].astype(int))[0] < _NEAR_PATH_M]
+    table = table[trajectory.nearest(table[:, 1:3], table[:, 6].astype(int))[0] < _NEAR_PATH_M]
     table = table[np.flatnonzero(np.diff(nodes.locate(0, table[:, 0])[0], append=-1))]
     if (field := site.part(FieldMap)) and len(drive.log.fields) and len(table):
         table = table[_fit_the_field(field, drive, table[:, 0], table[:, 1:4], table[:, 6].astype(int))]
@@ -52,24 +52,24 @@ def sound_fixes(
     return Anchors(at, np.zeros_like(poses), poses, sigmas, robust=True), table[:, 6].astype(int)
 
 
-def _fields_at(log: Log, stamps: Floats) -> Floats:
+def _fields_at(log: DriveLog, stamps: Floats) -> Floats:
     return np.column_stack([np.interp(stamps, log.field_stamps, axis) for axis in log.fields.T])
 
 
 def _fit_the_field(field: FieldMap, drive: Drive, stamps: Floats, poses: Floats, floors: Ints) -> Bools:
     """Where the field around a fix is no longer the map's, it has pulled the fix aside."""
-    prior, misses = field.prior, field_misses(field, poses, _fields_at(drive.log, stamps), floors)
-    misses /= np.sqrt(prior.pass_error**2 + prior.noise**2 + _MAP_ERROR**2 * prior.variances)
-    window = int(3 * field.grain / SPACING_M) | 1
+    prior, residuals = field.prior, field_residuals(field, poses, _fields_at(drive.log, stamps), floors)
+    residuals /= np.sqrt(prior.pass_error**2 + prior.noise**2 + _MAP_ERROR**2 * prior.variances)
+    window = int(3 * field.correlation_length / SPACING_M) | 1
 
     def misfits(offsets: Floats) -> Floats:
-        squares = uniform_filter1d(np.square(misses - offsets).mean(axis=1), window)
+        squares = uniform_filter1d(np.square(residuals - offsets).mean(axis=1), window)
         roots: Floats = np.sqrt(maximum_filter1d(squares, window // 2 | 1).clip(min=0))
         return roots
 
     # The magnetometer's own offset shows where the field's shape fits best.
-    shapes = misfits(uniform_filter1d(misses, window, axis=0))
-    found = misfits(np.median(misses[shapes <= np.quantile(shapes, _BEST_SHARE)], axis=0))
+    shapes = misfits(uniform_filter1d(residuals, window, axis=0))
+    found = misfits(np.median(residuals[shapes <= np.quantile(shapes, _BEST_SHARE)], axis=0))
     limit = np.clip(_WORSE_THAN_BEST * np.quantile(found, _BEST_SHARE / 2), 1.0, _WORST_MISFIT)
     # A few metres may fit by chance, and a change pulls fixes aside before it shows as a misfit.
     fitting: Bools = binary_erosion(

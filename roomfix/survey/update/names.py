@@ -17,12 +17,12 @@ from roomfix.core.arrays import Bools, Floats, Ints
 from roomfix.core.errors import InputError, OverwriteError
 from roomfix.core.names import name_key
 from roomfix.core.readings import RoomLabel
-from roomfix.maps.ground import SPACING_M, Ground
+from roomfix.maps.ground import SPACING_M, SurveyTrajectory
 from roomfix.site.provenance import Provenance
 from roomfix.site.site import Site
 from roomfix.site.vision import has_recognizer
 from roomfix.survey.drive import Drive
-from roomfix.survey.ground import collect_ground, stamps_along
+from roomfix.survey.ground import collect_trajectory, stamps_along
 from roomfix.vision.views import Views
 
 NEW_GROUND_M = 1.0
@@ -39,41 +39,47 @@ logger = logging.getLogger(__name__)
 class Naming:
     """A site and the located drives of its update, after they have been made to agree on the rooms."""
 
-    def __init__(self, site: Site, ground: Ground, drives: Sequence[Drive], replace_names: bool) -> None:
+    def __init__(
+        self, site: Site, trajectory: SurveyTrajectory, drives: Sequence[Drive], replace_names: bool
+    ) -> None:
         drives = with_present_names(drives, site)
         labels = {label.room for drive in drives for label in drive.log.labels if label.room}
         candidates = (*site.rooms, *sorted(labels - set(site.rooms)))
-        went = collect_ground(drives, candidates) or Ground(
+        driven = collect_trajectory(drives, candidates) or SurveyTrajectory(
             np.zeros((0, 2)), np.zeros(0, int), np.zeros(0, int)
         )
-        placed = {candidates[room] for room in went.rooms.tolist() if room >= 0}
+        placed = {candidates[room] for room in driven.rooms.tolist() if room >= 0}
         for label in sorted(labels - placed):
             logger.warning("the label %s is not used: no part of the drive with it could be placed", label)
         rooms = (*site.rooms, *sorted(placed - set(site.rooms)))
-        went = collect_ground(drives, rooms) or went
+        driven = collect_trajectory(drives, rooms) or driven
 
         # Rooms that were given one name in `site.yaml` are one room, with the number that its labels got.
         numbers = {room: number for number, room in enumerate(rooms)}
         self._merged = np.array([*map(numbers.get, site.rooms), -1])
-        ground = replace(ground, rooms=self._merged[ground.rooms])
-        known = _rooms_near(ground, went.positions, went.floors, NEW_GROUND_M)
+        trajectory = replace(trajectory, rooms=self._merged[trajectory.rooms])
+        known = _rooms_near(trajectory, driven.positions, driven.floors, NEW_GROUND_M)
         # The recordings' labels do not know of a room that was split or relabelled since.
         for label, room in () if replace_names else _provenance(site).relabelled(site.rooms):
-            went.rooms[(went.rooms == numbers[label]) & (known == numbers[room])] = numbers[room]
-        contradicting = _contradicting(went, known, ground)
+            driven.rooms[(driven.rooms == numbers[label]) & (known == numbers[room])] = numbers[room]
+        contradicting = _contradicting(driven, known, trajectory)
         if contradicting.any() and not replace_names:
-            raise _contradiction(site, rooms, went.rooms[contradicting], known[contradicting])
+            raise _contradiction(site, rooms, driven.rooms[contradicting], known[contradicting])
         if has_recognizer(site) and not any(drive.has_camera for drive in drives):
-            _check_needs_no_camera(site, rooms, went.rooms[contradicting])
-        label_wins = (known < 0) | np.isin(went.rooms, went.rooms[contradicting])
+            _check_needs_no_camera(site, rooms, driven.rooms[contradicting])
+        label_wins = (known < 0) | np.isin(driven.rooms, driven.rooms[contradicting])
 
         self._before = known
-        self._went = replace(went, rooms=np.where(label_wins, went.rooms, known))
+        self._went = replace(driven, rooms=np.where(label_wins, driven.rooms, known))
         self.site = replace(site, manifest=site.manifest.model_copy(update={"rooms": rooms}))
         """The site with the new rooms after its own. `trajectory` and `views` are numbered by these."""
-        self.ground = replace(ground, rooms=self._renamed(ground.positions, ground.floors, ground.rooms))
+        self.trajectory = replace(
+            trajectory, rooms=self._renamed(trajectory.positions, trajectory.floors, trajectory.rooms)
+        )
         self.drives = [self._relabelled(drive) for drive in drives]
-        renamed = np.bincount(self.ground.rooms[self.ground.rooms != ground.rooms], minlength=len(rooms))
+        renamed = np.bincount(
+            self.trajectory.rooms[self.trajectory.rooms != trajectory.rooms], minlength=len(rooms)
+        )
         self.summary = [
             f"Named {count * SPACING_M:.1f} m of the surveyed path {room}"
             for room, count in zip(rooms, renamed.tolist(), strict=True)
@@ -137,13 +143,16 @@ def _with_labels(drive: Drive, labels: list[RoomLabel]) -> Drive:
     return replace(drive, log=replace(drive.log, labels=labels))
 
 
-def _contradicting(went: Ground, known: Ints, ground: Ground) -> Bools:
+def _contradicting(driven: SurveyTrajectory, known: Ints, trajectory: SurveyTrajectory) -> Bools:
     """The labelled points that lie in another room, and too far from their own to be a late label."""
-    contradicting: Bools = (went.rooms >= 0) & (known >= 0) & (went.rooms != known)
-    for room in np.unique(went.rooms[contradicting]).tolist():
-        for own in (_subset(ground, ground.rooms == room), _subset(went, (went.rooms == room) & (known < 0))):
-            near = _rooms_near(own, went.positions, went.floors, _LATE_LABEL_M) == room
-            contradicting &= ~(near & (went.rooms == room))
+    contradicting: Bools = (driven.rooms >= 0) & (known >= 0) & (driven.rooms != known)
+    for room in np.unique(driven.rooms[contradicting]).tolist():
+        for own in (
+            _subset(trajectory, trajectory.rooms == room),
+            _subset(driven, (driven.rooms == room) & (known < 0)),
+        ):
+            near = _rooms_near(own, driven.positions, driven.floors, _LATE_LABEL_M) == room
+            contradicting &= ~(near & (driven.rooms == room))
     return contradicting
 
 
@@ -166,13 +175,13 @@ def _check_needs_no_camera(site: Site, rooms: Sequence[str], contradicting: Ints
         )
 
 
-def _rooms_near(ground: Ground, positions: Floats, floors: Ints, reach: float) -> Ints:
+def _rooms_near(trajectory: SurveyTrajectory, positions: Floats, floors: Ints, reach: float) -> Ints:
     """The room of the nearest point of `trajectory`, or -1 if that is out of reach."""
-    if not len(ground.rooms):
+    if not len(trajectory.rooms):
         return np.full(len(positions), -1)
-    distances, nearest = ground.nearest(positions, floors)
-    return np.where(distances < reach, ground.rooms[nearest], -1)
+    distances, nearest = trajectory.nearest(positions, floors)
+    return np.where(distances < reach, trajectory.rooms[nearest], -1)
 
 
-def _subset(ground: Ground, rows: Bools) -> Ground:
-    return Ground(ground.positions[rows], ground.floors[rows], ground.rooms[rows])
+def _subset(trajectory: SurveyTrajectory, rows: Bools) -> SurveyTrajectory:
+    return SurveyTrajectory(trajectory.positions[rows], trajectory.floors[rows], trajectory.rooms[rows])

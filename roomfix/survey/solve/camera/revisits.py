@@ -14,7 +14,7 @@ from roomfix.core.progress import Progress
 from roomfix.survey.drive import Drive
 from roomfix.survey.landmarks.keyframes import Keyframe, select_keyframes
 from roomfix.survey.landmarks.reconstruction import Reconstruction
-from roomfix.survey.solve.matches import Matches
+from roomfix.survey.solve.matches import LoopMatches
 from roomfix.survey.solve.nodes import Nodes, composed, steps_between
 from roomfix.vision.features import unit
 from roomfix.vision.keypoints import decoded
@@ -39,20 +39,20 @@ class _Sighted(NamedTuple):
     """Metres to the nearer of them."""
 
 
-def view_matches(drives: Sequence[Drive], nodes: Nodes, progress: Progress) -> Matches:
+def view_matches(drives: Sequence[Drive], nodes: Nodes, progress: Progress) -> LoopMatches:
     def reckoned(drive: int, stamp: float) -> Pose2D | None:
         track = nodes.tracks[drive]
         return Pose2D(*track.at(np.array(stamp))) if track.stamps[0] <= stamp <= track.stamps[-1] else None
 
     keyframes = select_keyframes(drives, reckoned, progress)
     if sum(len(each.keypoints) for each in keyframes) < 20 * _WORDS:
-        return Matches.joined([])
+        return LoopMatches.joined([])
     at = np.array([nodes.locate(each.drive, np.array(each.stamp))[0] for each in keyframes])
     cameras = steps_between(nodes.reckoned[at], np.array([each.pose for each in keyframes]))
     landmarks, found = Reconstruction(keyframes, range(len(drives)), progress), []
     # One keyframe of each node is enough to close loops.
     some = np.unique(at, return_index=True)[1]
-    pairs = some[_lookalikes(_summaries([keyframes[each] for each in some]), nodes.way[at[some]])]
+    pairs = some[_lookalikes(_summaries([keyframes[each] for each in some]), nodes.arc_length[at[some]])]
     for pair in progress(pairs.tolist(), "Matching places"):
         there, back = _sighted(landmarks, *pair), None
         if there and np.hypot(*there.pose[:2]) < _FARTHEST_M:
@@ -62,14 +62,14 @@ def view_matches(drives: Sequence[Drive], nodes: Nodes, progress: Progress) -> M
             disagreement = composed(there.pose, back.pose)
             reach, distance = np.hypot(*there.pose[:2]), max(there.distance, back.distance)
             sigmas = np.array([0.06 + 0.06 * reach + 0.02 * distance, 0.02])
-            misses = np.abs([np.hypot(*disagreement[:2]), disagreement[2]])
-            if (misses < 3 * sigmas).all():
+            residuals = np.abs([np.hypot(*disagreement[:2]), disagreement[2]])
+            if (residuals < 3 * sigmas).all():
                 middle = there.pose - disagreement / 2
                 offsets = np.array([composed(cameras[pair[0]], middle), cameras[pair[1]]])
                 evidence = 2 * np.log((there.agreeing + back.agreeing) / _EVEN_INLIERS)
-                row = at[pair], offsets, np.hypot(sigmas, misses / 2), evidence, False
-                found.append(Matches(*(np.array([value]) for value in row)))
-    return Matches.joined(found)
+                row = at[pair], offsets, np.hypot(sigmas, residuals / 2), evidence, False
+                found.append(LoopMatches(*(np.array([value]) for value in row)))
+    return LoopMatches.joined(found)
 
 
 def _sighted(reconstruction: Reconstruction, first: int, second: int) -> _Sighted | None:
@@ -105,14 +105,14 @@ def _summaries(keyframes: Sequence[Keyframe]) -> Floats:
     return unit(rooted - rooted.mean(axis=0))
 
 
-def _lookalikes(summaries: Floats, way: Floats) -> Ints:
+def _lookalikes(summaries: Floats, arc_length: Floats) -> Ints:
     """Pairs of an earlier and a later frame: for each frame, the best of a few other places."""
     pairs = []
-    for block in np.array_split(np.arange(len(way)), len(way) // _BLOCK + 1):
+    for block in np.array_split(np.arange(len(arc_length)), len(arc_length) // _BLOCK + 1):
         similarities = summaries[block] @ summaries.T
-        similarities[np.abs(way[block, None] - way) < _OWN_STRETCH_M] = -1
+        similarities[np.abs(arc_length[block, None] - arc_length) < _OWN_STRETCH_M] = -1
         for _ in range(_CANDIDATES):
             best = similarities.argmax(axis=1)
             pairs.append(np.column_stack([block, best])[similarities.max(axis=1) > 0])
-            similarities[np.abs(way[best, None] - way) < _SAME_PLACE_M] = -1
+            similarities[np.abs(arc_length[best, None] - arc_length) < _SAME_PLACE_M] = -1
     return np.unique(np.sort(np.concatenate(pairs), axis=1), axis=0)
