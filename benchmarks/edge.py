@@ -21,8 +21,8 @@ from live import cpu_seconds
 from rclpy.node import Node
 
 from roomfix.core.settings.edge import PlacementSettings
-from roomfix.io.bag import Bag
-from roomfix.io.fields import stamp_of
+from roomfix.io.bags.bag import Bag
+from roomfix.io.messages.fields import stamp_of
 from roomfix.ros.isolation import isolated
 from roomfix.ros.session import ros_session
 from roomfix.site.site import Site

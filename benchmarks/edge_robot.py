@@ -12,13 +12,13 @@ from roomfix_msgs.msg import EdgeRequest, Room, Sighting
 
 from roomfix.core.readings import Imu, MagneticField, PendingFrame, Restart
 from roomfix.core.settings.robot import RobotSettings
-from roomfix.io.fields import stamp_of
-from roomfix.io.intake import Intake
+from roomfix.io.messages.fields import stamp_of
 from roomfix.io.roles import Role, find_topics
-from roomfix.ros.edge_messages import request_topic
-from roomfix.ros.managed import LATCHED
+from roomfix.io.validation.intake import Intake
+from roomfix.ros.base.managed import LATCHED
+from roomfix.ros.base.topics import topics_of
+from roomfix.ros.edge.messages import request_topic
 from roomfix.ros.messages import sighting_from, time_message
-from roomfix.ros.topics import topics_of
 
 ROLES = (Role.TF_STATIC, Role.ODOM, Role.IMU, Role.MAG, Role.CAMERA_INFO, Role.IMAGE)
 APART = 20.0

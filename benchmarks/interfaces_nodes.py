@@ -12,7 +12,7 @@ from unittest.mock import patch
 from live import cpu_seconds, peak_megabytes
 
 from roomfix.core.settings.robot import RobotSettings
-from roomfix.io.bag import Bag
+from roomfix.io.bags.bag import Bag
 from roomfix.ros.isolation import free_domain, isolated
 
 NODES = {
@@ -55,9 +55,9 @@ def _started(stack, folder, name):
 
 def _player(folder):
     from roomfix.io.roles import Role
-    from roomfix.ros.localizer import LocalizerNode
+    from roomfix.ros.nodes.localizer import LocalizerNode
+    from roomfix.ros.nodes.ranger import RangerNode
     from roomfix.ros.player import Player
-    from roomfix.ros.ranger import RangerNode
 
     heard = LocalizerNode.roles, RangerNode.roles, (Role.IMAGE, Role.CAMERA_INFO)
     return Player(Bag(folder / "live"), [(RobotSettings(), roles) for roles in heard], "map")

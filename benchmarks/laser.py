@@ -15,7 +15,7 @@ import typer
 from roomfix.core.geometry import Pose2D
 from roomfix.core.readings import Camera, Frame, Odometry
 from roomfix.core.settings.laser import LaserCalibrationSettings, RangerSettings
-from roomfix.io.laser_shots import Shot
+from roomfix.io.tables.laser_shots import Shot
 from roomfix.laser.position import locate
 from roomfix.laser.ranger import Ranger
 from roomfix.sim.laser.camera import render

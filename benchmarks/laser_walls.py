@@ -19,7 +19,7 @@ from roomfix.core.geometry import Pose2D
 from roomfix.core.readings import Imu, InitialPose, MagneticField, Odometry
 from roomfix.core.settings.localizer import LocalizerSettings
 from roomfix.core.settings.robot import RobotSettings
-from roomfix.io.ranges import merged, ranges_in
+from roomfix.io.tables.ranges import merged, ranges_in
 from roomfix.laser.ranger import Ranger
 from roomfix.replay import Replay
 from roomfix.sim import layouts, routes

@@ -20,7 +20,7 @@ from pathlib import Path
 
 import numpy as np
 
-from roomfix.io.fields import stamp_of
+from roomfix.io.messages.fields import stamp_of
 from roomfix.ros.isolation import free_domain, isolated
 from roomfix.sim import layouts, messages, routes
 from roomfix.sim.drivers import IMITATIONS
@@ -125,7 +125,7 @@ def measure(session, stack, site, scenario, seconds):
     from roomfix_msgs.msg import Room, Sighting
     from std_msgs.msg import String
 
-    from roomfix.ros.managed import LATCHED
+    from roomfix.ros.base.managed import LATCHED
 
     def started(*command):
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL)

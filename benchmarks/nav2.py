@@ -22,11 +22,11 @@ from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
 from rclpy.node import Node
 from std_msgs.msg import String, UInt32
 
-from roomfix.io.fields import stamp_of
+from roomfix.io.messages.fields import stamp_of
 from roomfix.io.parameters import load_parameters, write_parameters
 from roomfix.navigation.goals import site_goals
+from roomfix.ros.base.managed import LATCHED
 from roomfix.ros.isolation import isolated
-from roomfix.ros.managed import LATCHED
 from roomfix.ros.session import ros_session
 from roomfix.sim.drivers import IMITATIONS
 from roomfix.sim.truth import START

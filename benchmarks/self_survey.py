@@ -15,7 +15,7 @@ import numpy as np
 
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.core.track import as_complex
-from roomfix.io.tum import read_tum
+from roomfix.io.tables.tum import read_tum
 from roomfix.survey.inputs import read_drives
 
 LOST_M = 15.0

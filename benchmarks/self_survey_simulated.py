@@ -28,7 +28,7 @@ from roomfix.sim.robot import WHEELED
 from roomfix.sim.truth import START
 from roomfix.site.site import Site
 from roomfix.survey.drive import Drive
-from roomfix.survey.solve.build import Hints, solve_paths
+from roomfix.survey.slam.build import Hints, solve_paths
 
 ROBOTS = {
     "magnetometer": replace(WHEELED, camera=None),

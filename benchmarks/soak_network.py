@@ -19,8 +19,8 @@ from roomfix_msgs.msg import Sighting
 from rosgraph_msgs.msg import Clock
 from tf2_msgs.msg import TFMessage
 
-from roomfix.io.fields import rigid, stamp_of
-from roomfix.ros.managed import LATCHED
+from roomfix.io.messages.fields import rigid, stamp_of
+from roomfix.ros.base.managed import LATCHED
 from roomfix.ros.messages import fix_from, time_message
 from roomfix.sim.faults import FAULTS, IMAGE, ODOM
 from roomfix.sim.messages import TYPES

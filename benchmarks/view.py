@@ -134,7 +134,7 @@ def lag(browser, site):
     from std_msgs.msg import String
 
     from roomfix.cli.live import own_domain
-    from roomfix.ros.managed import LATCHED
+    from roomfix.ros.base.managed import LATCHED
     from roomfix.ros.session import ros_session
 
     with own_domain(None, "Publishing"), ros_session() as session, viewing(site) as address:

@@ -15,10 +15,10 @@ from roomfix.core.results import Estimate, Fix
 from roomfix.core.settings.localizer import LocalizerSettings
 from roomfix.core.settings.recognizer import RecognizerSettings
 from roomfix.core.settings.robot import RobotSettings
-from roomfix.io.bag import Bag
-from roomfix.io.ranges import merged
+from roomfix.io.bags.bag import Bag
 from roomfix.io.recording import describe_topics, kinds_in, read_readings, topics_for
 from roomfix.io.runs import Run
+from roomfix.io.tables.ranges import merged
 from roomfix.io.videos import is_video, read_video
 from roomfix.magnetic.field_map import FieldMap
 from roomfix.maps.maps import Maps

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from roomfix.core.errors import OverwriteError, SiteError
-from roomfix.io.bag_files import METADATA, is_bag
+from roomfix.io.bags.files import METADATA, is_bag
 from roomfix.io.output import Result, is_unchanged_result, was_recorded
 from roomfix.io.videos import is_video
 

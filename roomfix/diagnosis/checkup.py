@@ -26,11 +26,11 @@ from roomfix.diagnosis.motion import check_motion
 from roomfix.diagnosis.remarks import Level, Remark
 from roomfix.diagnosis.site import PLACED, TRIAL_M, placed_share
 from roomfix.diagnosis.sources import Source, part_of_bag, read_excerpt, whole_bag
-from roomfix.io.bag import Bag, Topic
-from roomfix.io.findings import Finding
-from roomfix.io.intake import Intake
+from roomfix.io.bags.bag import Bag, Topic
 from roomfix.io.recording import describe_topics
 from roomfix.io.roles import SENSORS, Role, find_topics
+from roomfix.io.validation.findings import Finding
+from roomfix.io.validation.intake import Intake
 from roomfix.replay import Replay
 from roomfix.site.review import FieldTest
 from roomfix.site.site import Site

@@ -16,8 +16,8 @@ from roomfix.diagnosis.excerpt import Excerpt
 from roomfix.diagnosis.remarks import Level, Remark
 from roomfix.diagnosis.sources import EXCERPT_S
 from roomfix.fusion.measurements.magnetic import MagneticParameters
-from roomfix.io.intake import Intake
 from roomfix.io.roles import Role
+from roomfix.io.validation.intake import Intake
 from roomfix.survey.field.collect import SHORTEST_SURVEY_M
 from roomfix.vision.quality import flaw
 

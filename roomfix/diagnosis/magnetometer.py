@@ -17,7 +17,7 @@ from roomfix.diagnosis.remarks import Level, Remark
 from roomfix.diagnosis.site import Match, match_site
 from roomfix.diagnosis.timing import describe_delay, find_delay
 from roomfix.io.roles import Role
-from roomfix.io.sensors import PLAUSIBLE_FIELD
+from roomfix.io.validation.sensors import PLAUSIBLE_FIELD
 from roomfix.magnetic.samples import MICROTESLA
 from roomfix.maps.maps import Maps
 

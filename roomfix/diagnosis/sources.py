@@ -8,10 +8,10 @@ from pathlib import Path
 from roomfix.core.readings import Reading, Restart
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.diagnosis.excerpt import KINDS, Excerpt
-from roomfix.io.bag import Bag, Topic
-from roomfix.io.intake import Intake
+from roomfix.io.bags.bag import Bag, Topic
 from roomfix.io.recording import intake_for, replay, topics_for
 from roomfix.io.roles import Role
+from roomfix.io.validation.intake import Intake
 
 EXCERPT_S = 600.0
 """The cross-checks read this much of a longer recording."""

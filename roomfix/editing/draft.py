@@ -12,7 +12,7 @@ from roomfix.core.arrays import Bools, Floats, Ints
 from roomfix.core.errors import InputError
 from roomfix.core.names import check_rooms, find_room, name_key, room_meant, room_name
 from roomfix.core.results import UNKNOWN
-from roomfix.maps.ground import SurveyTrajectory
+from roomfix.maps.trajectory import SurveyTrajectory
 from roomfix.navigation.goals import Goal, check_in_room, site_goals, surveyed_goals
 from roomfix.site.plans import FloorPlan, read_plans
 from roomfix.site.provenance import Provenance

@@ -14,7 +14,7 @@ from roomfix.core.progress import Progress, silently
 from roomfix.editing.draft import Draft
 from roomfix.editing.edits import Edit, Merge, NameFromTable
 from roomfix.editing.saving import save_draft
-from roomfix.maps.ground import SurveyTrajectory
+from roomfix.maps.trajectory import SurveyTrajectory
 from roomfix.navigation.goals import GOALS_FILE, Goal
 from roomfix.site.atomic import locked, previous_version
 from roomfix.site.folder import MANIFEST_FILE, checksum

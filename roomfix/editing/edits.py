@@ -16,8 +16,8 @@ from roomfix.core.errors import InputError
 from roomfix.core.geometry import Pose2D, wrap
 from roomfix.core.track import as_complex
 from roomfix.editing.draft import Draft, valid_name
-from roomfix.io.drive_tables import Span, read_room_times
-from roomfix.maps.ground import SPACING_M, SurveyTrajectory
+from roomfix.io.tables.drives import Span, read_room_times
+from roomfix.maps.trajectory import SPACING_M, SurveyTrajectory
 from roomfix.navigation.goals import Goal, check_in_room
 from roomfix.site.plans import FloorPlan
 

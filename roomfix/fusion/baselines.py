@@ -16,8 +16,7 @@ from roomfix.core.geometry import Pose2D, wrap
 from roomfix.core.results import Fix, Sighting, Status
 from roomfix.fusion.measurements.wall import WallMeasurement
 from roomfix.fusion.steps import FilterStep, Interval
-from roomfix.magnetic.fingerprints import Fingerprints, pattern
-from roomfix.magnetic.knn import NEAREST, modified_knn, nearest
+from roomfix.magnetic.knn import NEAREST, Fingerprints, modified_knn, nearest, pattern
 from roomfix.maps.maps import Maps
 
 _PATTERN_LENGTHS = 4.0

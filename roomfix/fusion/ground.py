@@ -1,5 +1,5 @@
-"""The released manual shows `Ground` here. It is defined in `maps.ground`."""
+"""The name under which the manual of 0.1.0 shows `SurveyTrajectory`."""
 
-from roomfix.maps.ground import SurveyTrajectory as Ground
+from roomfix.maps.trajectory import SurveyTrajectory as Ground
 
 __all__ = ["Ground"]

@@ -7,7 +7,7 @@ import numpy as np
 
 from roomfix.core.arrays import Floats
 from roomfix.core.results import UNKNOWN, Fix, Sighting
-from roomfix.maps.ground import SPACING_M, SurveyTrajectory
+from roomfix.maps.trajectory import SPACING_M, SurveyTrajectory
 
 # Sigma points of the position, in standard deviations, and their weights.
 _PROBES = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1], [1, 1], [1, -1], [-1, 1], [-1, -1]]) * 1.2

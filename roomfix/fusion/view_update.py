@@ -1,5 +1,5 @@
-"""The released manual shows `ViewModel` here. It is defined in `maps.places`."""
+"""The released manual shows `ViewModel` here. It is defined in `maps.maps`."""
 
-from roomfix.maps.places import ViewModel
+from roomfix.maps.maps import ViewModel
 
 __all__ = ["ViewModel"]

@@ -1,5 +1,5 @@
-"""The released manual shows `Ways` here. It is defined in `maps.path_prior`."""
+"""The name under which the manual of 0.1.0 shows `PathPriorMap`."""
 
-from roomfix.maps.ways import PathPriorMap as Ways
+from roomfix.maps.trajectory import PathPriorMap as Ways
 
 __all__ = ["Ways"]

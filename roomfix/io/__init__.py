@@ -1,1 +1,1 @@
-"""Bags, photos, tables and the intake of ROS messages, without rclpy."""
+"""Recordings, photos, tables and the validation of ROS messages, without rclpy."""

@@ -13,13 +13,13 @@ from roomfix.core import readings
 from roomfix.core.errors import InputError
 from roomfix.core.readings import Reading, Restart
 from roomfix.core.settings.robot import NO_TOPIC, RobotSettings
-from roomfix.io.bag import Bag, Topic, deserialize
-from roomfix.io.clock import LEADERS
-from roomfix.io.fields import frame_name
-from roomfix.io.intake import Intake
+from roomfix.io.bags.bag import Bag, Topic, deserialize
+from roomfix.io.messages.fields import frame_name
+from roomfix.io.messages.samples import sample_from_cdr
+from roomfix.io.messages.tf import TF_TYPE, TfParser
 from roomfix.io.roles import TF_ROLES, Role, alternatives, candidates, find_topics
-from roomfix.io.samples import sample_from_cdr
-from roomfix.io.tf_messages import TF_TYPE, TfParser
+from roomfix.io.validation.clock import LEADERS
+from roomfix.io.validation.intake import Intake
 
 HORIZON = 2.0
 """Seconds: how late a message may be recorded and still be put in its place."""

@@ -10,7 +10,7 @@ from roomfix.core.errors import InputError
 from roomfix.core.settings.robot import NO_TOPIC, RobotSettings
 
 if TYPE_CHECKING:
-    from roomfix.io.bag import Topic
+    from roomfix.io.bags.bag import Topic
 
 
 class Role(str, Enum):

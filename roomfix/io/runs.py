@@ -14,11 +14,11 @@ from roomfix.core.errors import InputError
 from roomfix.core.readings import ReferencePose, RoomLabel
 from roomfix.core.results import Estimate, Fix
 from roomfix.core.settings.robot import RobotSettings
-from roomfix.io.bag_files import bag_name, is_bag
+from roomfix.io.bags.files import bag_name, is_bag
 from roomfix.io.output import Result, replacing
-from roomfix.io.rooms_csv import read_rooms, room_writer
-from roomfix.io.tables import read_table
-from roomfix.io.tum import read_tum, tum_line
+from roomfix.io.tables.reader import read_table
+from roomfix.io.tables.rooms import read_rooms, room_writer
+from roomfix.io.tables.tum import read_tum, tum_line
 
 POSES, ROOMS, COVARIANCES = ".tum", ".rooms.csv", ".covariance.csv"
 

@@ -15,7 +15,7 @@ import numpy as np
 from roomfix.core.arrays import Image
 from roomfix.core.errors import InputError
 from roomfix.core.readings import Camera, Frame, PendingFrame
-from roomfix.io.images import MAX_PIXELS
+from roomfix.io.messages.images import MAX_PIXELS
 
 if TYPE_CHECKING:
     import av

@@ -2,14 +2,27 @@
 
 import dataclasses
 from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
 
+from roomfix.core.arrays import Floats
 from roomfix.magnetic.field_map import FieldMap
 from roomfix.magnetic.samples import FieldSamples
-from roomfix.maps.ground import SurveyTrajectory
-from roomfix.maps.places import ViewModel
+from roomfix.maps.trajectory import PathPriorMap, SurveyTrajectory
 from roomfix.maps.walls import WallMap
-from roomfix.maps.ways import PathPriorMap
 from roomfix.motion.noise import MotionModel
+
+
+@dataclass(frozen=True)
+class ViewModel:
+    """How far place matches can be trusted, as measured on views left out of the survey."""
+
+    PART: ClassVar[str] = "view_model"
+
+    sigmas: Floats
+    """The error of a right match: along the view, across it, and in yaw."""
+    volume: float
+    """Square metres times radians that the survey's views cover."""
 
 
 @dataclasses.dataclass(frozen=True)

@@ -12,7 +12,7 @@ import numpy as np
 from roomfix.core.arrays import Floats
 from roomfix.core.errors import SiteError
 from roomfix.core.geometry import Pose2D, turned
-from roomfix.maps.ground import SPACING_M, SurveyTrajectory
+from roomfix.maps.trajectory import SPACING_M, SurveyTrajectory
 from roomfix.site.map_files import FREE, UNMAPPED, FloorMap, read_map, wall_files
 from roomfix.site.site import Site
 

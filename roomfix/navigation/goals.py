@@ -16,9 +16,9 @@ from roomfix.core.errors import InputError
 from roomfix.core.geometry import Pose2D, wrap
 from roomfix.core.names import find_room, room_meant
 from roomfix.core.neighbours import PointIndex
-from roomfix.io.rooms_csv import AT_LINE_START, as_text, from_text
-from roomfix.io.tables import METRES, Row, read_table
-from roomfix.maps.ground import SPACING_M, SurveyTrajectory
+from roomfix.io.tables.reader import METRES, Row, read_table
+from roomfix.io.tables.rooms import AT_LINE_START, as_text, from_text
+from roomfix.maps.trajectory import SPACING_M, SurveyTrajectory
 from roomfix.navigation.floor_maps import trajectory_of
 from roomfix.site.site import Site
 

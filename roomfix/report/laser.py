@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from roomfix.io.ranges import RangeRow
+from roomfix.io.tables.ranges import RangeRow
 from roomfix.laser.calibration import LaserCalibration
 from roomfix.laser.head_fit import Station
 from roomfix.laser.residuals import Residual

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from roomfix.magnetic.field_map import FieldMap
-from roomfix.maps.ground import SurveyTrajectory
+from roomfix.maps.trajectory import SurveyTrajectory
 from roomfix.report.page import Section, new_figure
 from roomfix.site.review import Review, Weakness
 

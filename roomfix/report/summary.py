@@ -11,7 +11,7 @@ import numpy as np
 
 from roomfix.core.arrays import Floats, Ints
 from roomfix.magnetic.field_map import FieldMap
-from roomfix.maps.ground import SPACING_M, SurveyTrajectory
+from roomfix.maps.trajectory import SPACING_M, SurveyTrajectory
 from roomfix.site.parts import SomePart
 from roomfix.site.review import REVIEW_SPACING_M, FieldTest, Review, RoomTest, Weakness
 from roomfix.vision.views import Views

@@ -11,7 +11,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from roomfix.core.geometry import Pose2D
 from roomfix.core.ranges import Blindness, RangeReading
-from roomfix.io.fields import stamp_of
+from roomfix.io.messages.fields import stamp_of
 from roomfix.laser.calibration import LaserCalibration
 from roomfix.ros.messages import header, point
 

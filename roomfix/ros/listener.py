@@ -11,10 +11,10 @@ from std_msgs.msg import String
 
 from roomfix.core.ranges import RangeReading
 from roomfix.core.results import Estimate, Status
-from roomfix.io.fields import Message, stamp_of
+from roomfix.io.messages.fields import Message, stamp_of
 from roomfix.laser.drawing import describe
+from roomfix.ros.base.managed import LATCHED
 from roomfix.ros.laser_messages import READINGS, reading_from
-from roomfix.ros.managed import LATCHED
 from roomfix.ros.messages import fix_from
 
 _REMEMBERED_POSES = 1000

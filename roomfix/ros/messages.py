@@ -9,7 +9,7 @@ from tf2_msgs.msg import TFMessage
 
 from roomfix.core.geometry import Pose2D, Quaternion
 from roomfix.core.results import Estimate, Fix, Place, Sighting, VerifiedPose
-from roomfix.io.fields import stamp_of
+from roomfix.io.messages.fields import stamp_of
 
 _PLANAR = np.ix_([0, 1, 5], [0, 1, 5])  # x, y and yaw among ROS's six axes
 

@@ -23,18 +23,18 @@ from roomfix.core.errors import InputError
 from roomfix.core.progress import Progress, silently
 from roomfix.core.settings.node import OutputSettings
 from roomfix.core.settings.robot import RobotSettings
-from roomfix.io.bag import Bag, deserialize
-from roomfix.io.clock import LEADERS
-from roomfix.io.fields import frame_name
+from roomfix.io.bags.bag import Bag, deserialize
+from roomfix.io.messages.fields import frame_name
+from roomfix.io.messages.tf import TF_TYPE, TfParser
 from roomfix.io.recording import describe_topics
 from roomfix.io.roles import Role, find_topics
-from roomfix.io.tf_messages import TF_TYPE, TfParser
+from roomfix.io.validation.clock import LEADERS
+from roomfix.ros.base.sensor_node import SensorNode
+from roomfix.ros.base.topics import topics_of
 from roomfix.ros.listener import Listener
 from roomfix.ros.messages import time_message
-from roomfix.ros.node import SensorNode
 from roomfix.ros.run import Estimates, watch
 from roomfix.ros.session import Session
-from roomfix.ros.topics import topics_of
 
 _CLOCK_PERIOD = 0.05
 _LONGEST_PAUSE = 1.0

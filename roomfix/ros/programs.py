@@ -9,23 +9,23 @@ from roomfix.core.errors import RoomfixError
 
 
 def localizer() -> int:
-    return _run("localizer", "LocalizerNode")
+    return _run("nodes.localizer", "LocalizerNode")
 
 
 def recognizer() -> int:
-    return _run("recognizer", "RecognizerNode")
+    return _run("nodes.recognizer", "RecognizerNode")
 
 
 def edge() -> int:
-    return _run("edge", "EdgeNode")
+    return _run("edge.server", "EdgeNode")
 
 
 def ranger() -> int:
-    return _run("ranger", "RangerNode")
+    return _run("nodes.ranger", "RangerNode")
 
 
 def positioner() -> int:
-    return _run("positioner", "PositionerNode")
+    return _run("nodes.positioner", "PositionerNode")
 
 
 def require_ros() -> None:
@@ -36,7 +36,8 @@ def require_ros() -> None:
 
 
 def _run(module: str, node: str) -> int:
-    logging.basicConfig(format=f"{module}: %(levelname)s: %(message)s")
+    name = node.removesuffix("Node").lower()
+    logging.basicConfig(format=f"{name}: %(levelname)s: %(message)s")
     try:
         require_ros()
         from roomfix.ros.session import ros_session

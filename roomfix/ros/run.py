@@ -9,13 +9,13 @@ from roomfix.core.results import Estimate
 from roomfix.core.settings.groups import fill
 from roomfix.core.settings.laser import LaserSettings
 from roomfix.core.settings.robot import NO_TOPIC, RobotSettings
+from roomfix.ros.base.parameters import SITE
+from roomfix.ros.base.sensor_node import SensorNode
 from roomfix.ros.listener import Listener
-from roomfix.ros.localizer import LocalizerNode
-from roomfix.ros.node import SensorNode
-from roomfix.ros.parameters import SITE
-from roomfix.ros.positioner import PositionerNode
-from roomfix.ros.ranger import RangerNode
-from roomfix.ros.recognizer import RecognizerNode
+from roomfix.ros.nodes.localizer import LocalizerNode
+from roomfix.ros.nodes.positioner import PositionerNode
+from roomfix.ros.nodes.ranger import RangerNode
+from roomfix.ros.nodes.recognizer import RecognizerNode
 from roomfix.ros.session import Session
 from roomfix.site.laser import calibration_folders, is_calibration
 from roomfix.site.site import Site

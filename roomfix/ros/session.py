@@ -15,8 +15,8 @@ from rclpy.signals import SignalHandlerOptions
 
 from roomfix.core.errors import SettingsError
 from roomfix.core.lean import lean
-from roomfix.ros.managed import ManagedNode
-from roomfix.ros.subscriptions import take_all
+from roomfix.ros.base.managed import ManagedNode
+from roomfix.ros.base.subscriptions import take_all
 
 SomeNode = TypeVar("SomeNode", bound=Node)
 

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from roomfix.core.arrays import Floats
-from roomfix.io.fields import stamp_of
+from roomfix.io.messages.fields import stamp_of
 from roomfix.sim import messages
 from roomfix.sim.drivers import Drivers
 from roomfix.sim.truth import START

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from roomfix.core.geometry import Pose2D
-from roomfix.io.fields import planar
+from roomfix.io.messages.fields import planar
 from roomfix.sim import messages
 from roomfix.sim.faults import DRIVERS, FAULTS, IMAGE, MOUNTS, ODOM
 from roomfix.sim.publisher import Publisher, Sent

@@ -21,7 +21,7 @@ from roomfix.core.readings import (
     ReferencePose,
     RoomLabel,
 )
-from roomfix.io.lenses import Rectifier
+from roomfix.io.validation.lenses import Rectifier
 from roomfix.sim import sensors
 from roomfix.sim.building import STOREY, Building
 from roomfix.sim.decor import person

@@ -17,7 +17,7 @@ import numpy as np
 from roomfix.core.arrays import Floats, Image
 from roomfix.core.errors import SettingsError
 from roomfix.core.geometry import OPTICAL_AXES
-from roomfix.io.lenses import CameraLens
+from roomfix.io.validation.lenses import CameraLens
 from roomfix.sim.building import Building, Room
 from roomfix.sim.decor import Decor, TexturedQuad, decorate
 

@@ -5,10 +5,8 @@ from functools import partial
 
 from roomfix.magnetic.field_map import FieldMap
 from roomfix.magnetic.samples import FieldSamples
-from roomfix.maps.ground import SurveyTrajectory
-from roomfix.maps.maps import Maps
-from roomfix.maps.places import ViewModel
-from roomfix.maps.ways import PathPriorMap
+from roomfix.maps.maps import Maps, ViewModel
+from roomfix.maps.trajectory import PathPriorMap, SurveyTrajectory
 from roomfix.motion.noise import MotionModel
 from roomfix.site.folder import SiteFolder
 from roomfix.site.map_files import read_wall_map, wall_files

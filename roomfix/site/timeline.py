@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from roomfix.core.arrays import Bools, Floats, Ints
-from roomfix.maps.ground import SurveyTrajectory
+from roomfix.maps.trajectory import SurveyTrajectory
 from roomfix.site.folder import SiteFolder
 from roomfix.site.review import PATH_FILE
 from roomfix.vision.views import Views

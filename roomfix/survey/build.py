@@ -16,7 +16,7 @@ from roomfix.core.errors import InputError
 from roomfix.core.progress import Progress, silently
 from roomfix.core.settings.survey import SurveySettings
 from roomfix.magnetic.samples import FieldSamples
-from roomfix.maps.ground import SurveyTrajectory
+from roomfix.maps.trajectory import SurveyTrajectory
 from roomfix.motion.noise import MotionModel
 from roomfix.report.page import Section
 from roomfix.report.site import field_section, plan_sections
@@ -28,13 +28,13 @@ from roomfix.survey.drive import Drive
 from roomfix.survey.field.collect import collect_samples
 from roomfix.survey.field.fit import fit_field
 from roomfix.survey.field.self_test import SelfTest, self_test
-from roomfix.survey.ground import collect_timeline, collect_trajectory, path_as_tum, time_marks
 from roomfix.survey.handedness import is_mirrored, mirrored
 from roomfix.survey.motion import check_headings, fit_motion, waypoint_error
+from roomfix.survey.path_prior import fit_path_prior
 from roomfix.survey.review import describe_featureless, describe_unmapped, describe_weaknesses, review
+from roomfix.survey.slam.build import Hints, solve_paths
 from roomfix.survey.solution import Solution
-from roomfix.survey.solve.build import Hints, solve_paths
-from roomfix.survey.ways import fit_path_prior
+from roomfix.survey.trajectory import collect_timeline, collect_trajectory, path_as_tum, time_marks
 
 if TYPE_CHECKING:
     from roomfix.vision.landmarks import LandmarkMap

@@ -15,11 +15,11 @@ from roomfix.core.names import check_rooms, name_key
 from roomfix.core.progress import Progress, silently
 from roomfix.core.readings import MagneticField, PendingFrame, ReferencePose
 from roomfix.core.settings.robot import RobotSettings
-from roomfix.io.bag import Bag, bag_name, is_bag
-from roomfix.io.bag_files import bag_files
-from roomfix.io.drive_tables import Span, read_room_times
+from roomfix.io.bags.bag import Bag, bag_name, is_bag
+from roomfix.io.bags.files import bag_files
 from roomfix.io.photos import find_pictures, room_folders
 from roomfix.io.recording import describe_topics, kinds_in, read_readings, topics_for
+from roomfix.io.tables.drives import Span, read_room_times
 from roomfix.io.videos import is_video
 from roomfix.survey.drive import FLOOR_SPACING_M, Drive, on_floors
 from roomfix.survey.log import LOGGED_KINDS, DriveLog

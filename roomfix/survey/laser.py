@@ -17,7 +17,7 @@ from roomfix.core.lean import lean
 from roomfix.core.progress import Progress, silently
 from roomfix.core.ranges import Blindness
 from roomfix.core.settings.laser import LaserCalibrationSettings, RangerSettings
-from roomfix.io.laser_shots import Shot
+from roomfix.io.tables.laser_shots import Shot
 from roomfix.laser.association import SpotAssociator, pixels_of
 from roomfix.laser.calibration import LaserCalibration
 from roomfix.laser.head_fit import Station, beams_among, fit_head

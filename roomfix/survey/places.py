@@ -5,7 +5,7 @@ import numpy as np
 from roomfix.core.geometry import Pose2D
 from roomfix.core.readings import Camera
 from roomfix.core.track import travelled
-from roomfix.maps.places import ViewModel
+from roomfix.maps.maps import ViewModel
 from roomfix.vision.places import SAME_PLACE_M, SAME_PLACE_TURN, PlaceIndex
 
 _USUAL_SIGMAS = np.array([0.45, 0.35, 0.15])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from roomfix.core.progress import Progress, silently
-from roomfix.io.bag_files import bag_files, bag_name
+from roomfix.io.bags.files import bag_files, bag_name
 from roomfix.io.output import file_checksum
 from roomfix.io.photos import as_name, find_pictures
 from roomfix.site.provenance import Provenance

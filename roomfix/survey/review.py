@@ -13,11 +13,11 @@ from roomfix.core.arrays import Floats, Ints
 from roomfix.core.neighbours import place_points
 from roomfix.core.track import as_complex, travelled
 from roomfix.magnetic.samples import FieldSamples
-from roomfix.maps.ground import SPACING_M, SurveyTrajectory
+from roomfix.maps.trajectory import SPACING_M, SurveyTrajectory
 from roomfix.site.review import REVIEW_SPACING_M, Review, Weakness
 from roomfix.survey.drive import Drive
-from roomfix.survey.ground import stamps_along
 from roomfix.survey.solution import Solution
+from roomfix.survey.trajectory import stamps_along
 
 _SAME_PLACE_M = 1.0
 _ANOTHER_PASS_M = 2.5

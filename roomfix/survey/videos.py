@@ -14,7 +14,7 @@ from roomfix.core.arrays import Image
 from roomfix.core.errors import InputError
 from roomfix.core.progress import Progress, silently
 from roomfix.core.readings import Camera, PendingFrame, Reading, RoomLabel
-from roomfix.io.bag_files import bag_name
+from roomfix.io.bags.files import bag_name
 from roomfix.io.photos import rooms_of_videos
 from roomfix.io.videos import key_frames
 from roomfix.survey.drive import Drive

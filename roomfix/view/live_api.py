@@ -19,7 +19,7 @@ from roomfix.view.shapes import Json, fix_shape
 from roomfix.view.trip import Trip
 
 if TYPE_CHECKING:
-    from roomfix.ros.fleet import FleetMember
+    from roomfix.ros.visualization.fleet import FleetMember
 
 _CANCEL_TIMEOUT_S = 5.0
 

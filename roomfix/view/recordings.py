@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 from roomfix.core.arrays import Image
 from roomfix.core.errors import InputError
 from roomfix.core.settings.robot import RobotSettings
-from roomfix.io.bag_files import is_bag
+from roomfix.io.bags.files import is_bag
 from roomfix.io.runs import POSES, ROOMS, run_name
 
 if TYPE_CHECKING:
-    from roomfix.io.frames import FrameReader
+    from roomfix.io.bags.frames import FrameReader
 
 _SHORT_SIDE = 480
 """Pixels. The page shows a frame no larger."""
@@ -50,8 +50,8 @@ class Recordings:
         return [one for one in self.all if one.is_bag and one.name == name]
 
     def frame(self, bag: GivenRecording, stamp: float) -> Image:
-        from roomfix.io.bag import Bag
-        from roomfix.io.frames import FrameReader
+        from roomfix.io.bags.bag import Bag
+        from roomfix.io.bags.frames import FrameReader
 
         with self._reading:
             if bag not in self._readers:

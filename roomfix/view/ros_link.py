@@ -11,8 +11,8 @@ from roomfix.core.errors import RoomfixError
 from roomfix.ros.programs import require_ros
 
 if TYPE_CHECKING:
-    from roomfix.ros.fleet import Fleet
     from roomfix.ros.session import Session
+    from roomfix.ros.visualization.fleet import Fleet
 
 Result = TypeVar("Result")
 
@@ -34,8 +34,8 @@ class RosLink:
         self._wanted.wait()
         try:
             require_ros()
-            from roomfix.ros.fleet import Fleet
             from roomfix.ros.session import ros_session
+            from roomfix.ros.visualization.fleet import Fleet
 
             with ros_session(self._arguments) as session:
                 self._joined.set_result((session, session.add(Fleet())))

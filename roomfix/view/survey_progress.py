@@ -18,7 +18,7 @@ from roomfix.core.errors import InputError
 from roomfix.core.geometry import Pose2D, turned, wrap
 from roomfix.core.readings import Imu, Odometry, PendingFrame, Reading, Restart, RoomLabel
 from roomfix.core.track import Track
-from roomfix.io.images import decode_image
+from roomfix.io.messages.images import decode_image
 from roomfix.motion.odometer import Odometer
 from roomfix.report.summary import weak_stretches
 from roomfix.view.shapes import Json, flat, path_shape, weak_shapes

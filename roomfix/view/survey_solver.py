@@ -55,7 +55,7 @@ def _prepare() -> None:
 def _solve(more: Sequence[Reading]) -> Solved | None:
     from roomfix.survey.drive import Drive
     from roomfix.survey.review import review
-    from roomfix.survey.solve.build import Hints, solve_paths
+    from roomfix.survey.slam.build import Hints, solve_paths
 
     _readings.extend(more)
     _readings.sort(key=lambda reading: reading.stamp)

@@ -16,7 +16,7 @@ from roomfix.view.shapes import Json
 
 if TYPE_CHECKING:
     from roomfix.ros.session import Session
-    from roomfix.ros.survey_listener import SurveyListener
+    from roomfix.ros.visualization.survey_listener import SurveyListener
     from roomfix.view.survey_progress import SurveyProgress
 
 
@@ -59,7 +59,7 @@ class SurveyingApi:
         from roomfix.view.survey_progress import SurveyProgress
 
         def begin(session: Session) -> None:
-            from roomfix.ros.survey_listener import SurveyListener
+            from roomfix.ros.visualization.survey_listener import SurveyListener
 
             if self._node and self._node.active:
                 return

@@ -16,7 +16,7 @@ from roomfix.diagnosis.crosscheck import cross_check, problems_among
 from roomfix.diagnosis.excerpt import Excerpt
 from roomfix.diagnosis.watch import Watch
 from roomfix.fusion.localizer import Localizer
-from roomfix.io.mounts import Turn
+from roomfix.io.validation.mounts import Turn
 from roomfix.replay import Replay
 from roomfix.sim import layouts, routes
 from roomfix.sim.recording import Recording

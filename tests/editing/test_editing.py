@@ -34,7 +34,7 @@ from roomfix.editing import (
     undo_save,
 )
 from roomfix.io.runs import read_run
-from roomfix.maps.ground import SurveyTrajectory
+from roomfix.maps.trajectory import SurveyTrajectory
 from roomfix.navigation.goals import site_goals
 from roomfix.sim import layouts
 from roomfix.sim.photos import write_photos

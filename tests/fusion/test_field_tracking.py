@@ -9,7 +9,7 @@ from roomfix.core.geometry import wrap
 from roomfix.core.readings import Imu, InitialPose, MagneticField, Odometry, ReferencePose, Restart
 from roomfix.core.results import Status
 from roomfix.core.settings.localizer import LocalizerSettings
-from roomfix.maps.ground import SurveyTrajectory
+from roomfix.maps.trajectory import SurveyTrajectory
 from roomfix.motion.noise import MotionModel
 from roomfix.sim import layouts, routes
 from roomfix.sim.recording import Recording

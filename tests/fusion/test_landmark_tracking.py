@@ -10,8 +10,7 @@ from roomfix.core.geometry import Pose2D, wrap
 from roomfix.core.readings import Odometry, PendingFrame
 from roomfix.core.results import Place, Sighting, VerifiedPose
 from roomfix.fusion.localizer import Localizer
-from roomfix.maps.maps import Maps
-from roomfix.maps.places import ViewModel
+from roomfix.maps.maps import Maps, ViewModel
 from roomfix.sim import layouts, routes
 from roomfix.sim.drivers import IMITATIONS
 from roomfix.sim.recording import Recording

@@ -7,7 +7,7 @@ import numpy as np
 from roomfix.core.geometry import Pose2D
 from roomfix.core.results import UNKNOWN, Fix, Sighting
 from roomfix.fusion.rooms import RoomFilter
-from roomfix.maps.ground import SurveyTrajectory
+from roomfix.maps.trajectory import SurveyTrajectory
 
 ROOMS = ("hall", "kitchen")
 ALONG = np.arange(-5, 5, 0.1) + 0.05

@@ -5,7 +5,7 @@ import struct
 import pytest
 
 from roomfix.core.errors import InputError
-from roomfix.io.bag import Bag, bag_name, is_bag
+from roomfix.io.bags.bag import Bag, bag_name, is_bag
 from roomfix.sim.messages import TYPES
 
 FORMATS = [

@@ -9,8 +9,8 @@ from roomfix.core.axes import AXES
 from roomfix.core.errors import SettingsError
 from roomfix.core.settings.groups import fill
 from roomfix.core.settings.robot import RobotSettings
-from roomfix.io.intake import Intake
 from roomfix.io.roles import Role
+from roomfix.io.validation.intake import Intake
 from roomfix.motion.odometer import Odometer
 
 

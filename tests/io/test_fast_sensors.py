@@ -9,10 +9,10 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
 from roomfix.core.readings import Restart
-from roomfix.io.bag import deserialize
-from roomfix.io.intake import Intake
+from roomfix.io.bags.bag import deserialize
+from roomfix.io.messages.samples import sample_from_cdr, sample_of
 from roomfix.io.roles import Role
-from roomfix.io.samples import sample_from_cdr, sample_of
+from roomfix.io.validation.intake import Intake
 from roomfix.sim.messages import TYPES
 
 RATE = 200

@@ -11,8 +11,8 @@ import pytest
 
 from roomfix.core.errors import InputError
 from roomfix.core.readings import Imu, MagneticField, Odometry, PendingFrame
-from roomfix.io.intake import Intake
 from roomfix.io.roles import Role
+from roomfix.io.validation.intake import Intake
 from roomfix.sim import layouts, routes
 from roomfix.sim.faults import FAULTS, IMAGE, IMU, MAG, ODOM
 from roomfix.sim.mishaps import Mishaps

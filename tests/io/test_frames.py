@@ -5,9 +5,9 @@ import pytest
 
 from roomfix.core.errors import InputError
 from roomfix.core.settings.robot import RobotSettings
-from roomfix.io import storage
-from roomfix.io.bag import Bag
-from roomfix.io.frames import FrameReader
+from roomfix.io.bags import storage
+from roomfix.io.bags.bag import Bag
+from roomfix.io.bags.frames import FrameReader
 from roomfix.sim import messages
 
 

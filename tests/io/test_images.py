@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from roomfix.core.errors import InputError
-from roomfix.io.images import decode_image
-from roomfix.io.intake import Intake
+from roomfix.io.messages.images import decode_image
 from roomfix.io.roles import Role
+from roomfix.io.validation.intake import Intake
 
 ROWS, COLUMNS = np.mgrid[:48, :64]
 PICTURE = np.dstack([200 - COLUMNS, 60 + 2 * ROWS, 30 + COLUMNS]).astype(np.uint8)

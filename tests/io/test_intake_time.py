@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from roomfix.core.readings import Imu, Odometry, Restart
-from roomfix.io.intake import Intake
 from roomfix.io.roles import Role
+from roomfix.io.validation.intake import Intake
 
 MONTHS = 90 * 86400.0
 TIMES = (np.arange(100) / 10).tolist()

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from roomfix.core.readings import Imu, InitialPose, MagneticField, Odometry
 from roomfix.core.settings.robot import RobotSettings
-from roomfix.io.intake import Intake
 from roomfix.io.roles import Role
+from roomfix.io.validation.intake import Intake
 from roomfix.sim.messages import TYPES
 
 FIELD = np.array([2e-5, 1e-5, -4e-5])

@@ -11,8 +11,8 @@ from scipy.spatial.transform import Rotation
 
 from roomfix.core.geometry import OPTICAL_AXES
 from roomfix.core.settings.robot import RobotSettings
-from roomfix.io.intake import Intake
 from roomfix.io.roles import Role
+from roomfix.io.validation.intake import Intake
 from roomfix.sim import messages
 from roomfix.sim.render import Lens
 

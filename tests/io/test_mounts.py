@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from roomfix.core.settings.robot import RobotSettings
-from roomfix.io.intake import Intake
-from roomfix.io.mounts import Turn
+from roomfix.io.messages.tf import TfMessage
+from roomfix.io.messages.transforms import Transforms
 from roomfix.io.roles import Role
-from roomfix.io.tf_messages import TfMessage
-from roomfix.io.transforms import Transforms
+from roomfix.io.validation.intake import Intake
+from roomfix.io.validation.mounts import Turn
 from roomfix.sim import messages
 from roomfix.sim.render import Lens
 

@@ -10,9 +10,9 @@ from roomfix.core.geometry import Pose2D, wrap
 from roomfix.core.readings import MagneticField, Odometry, ReferencePose
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.diagnosis.checkup import examine_bag
-from roomfix.io.intake import Intake
 from roomfix.io.recording import read_readings
 from roomfix.io.roles import Role
+from roomfix.io.validation.intake import Intake
 from roomfix.sim import layouts, messages, routes
 from roomfix.sim.bag import write_bag
 from roomfix.sim.drivers import IMITATIONS

@@ -6,9 +6,9 @@ import pytest
 from roomfix.core.readings import Imu, MagneticField
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.diagnosis.checkup import examine_bag
-from roomfix.io.intake import Intake
 from roomfix.io.recording import read_readings
 from roomfix.io.roles import Role
+from roomfix.io.validation.intake import Intake
 
 FORCE, SPIN, FIELD = np.array([[0.5, 0.3, 9.8], [0.01, 0.02, 0.4], [2e-5, 1e-5, -4e-5]])
 NED = np.array([1, -1, -1])

@@ -2,7 +2,7 @@ import pytest
 
 from roomfix.core.errors import InputError
 from roomfix.core.settings.robot import RobotSettings
-from roomfix.io.bag import Topic
+from roomfix.io.bags.bag import Topic
 from roomfix.io.roles import Role, find_topics
 
 IMU, ODOM, TEXT = "sensor_msgs/msg/Imu", "nav_msgs/msg/Odometry", "std_msgs/msg/String"

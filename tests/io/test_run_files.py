@@ -10,9 +10,9 @@ from roomfix.core.geometry import Pose2D, wrap
 from roomfix.core.readings import ReferencePose
 from roomfix.core.results import Estimate, Fix, Status
 from roomfix.io.output import RECORD_FILE, replacing
-from roomfix.io.rooms_csv import as_text, from_text, read_rooms, room_writer
 from roomfix.io.runs import Run, read_run, write_run
-from roomfix.io.tum import read_tum, tum_line
+from roomfix.io.tables.rooms import as_text, from_text, read_rooms, room_writer
+from roomfix.io.tables.tum import read_tum, tum_line
 
 METRES = st.floats(-1e4, 1e4)
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from roomfix.core.errors import InputError
-from roomfix.io.tables import METRES, read_table
+from roomfix.io.tables.reader import METRES, read_table
 
 
 def read(folder, content):

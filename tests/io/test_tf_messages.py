@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roomfix.io.tf_messages import TF_TYPE, TfMessage, TfParser
-from roomfix.io.transforms import Transforms
+from roomfix.io.messages.tf import TF_TYPE, TfMessage, TfParser
+from roomfix.io.messages.transforms import Transforms
 from roomfix.sim import messages
 
 NAMES = st.text("abé/_", max_size=9)

@@ -10,8 +10,8 @@ from roomfix.core.geometry import Pose2D
 from roomfix.core.ranges import RangeReading
 from roomfix.core.readings import InitialPose, Odometry, Restart
 from roomfix.fusion.localizer import Localizer
-from roomfix.io.ranges import merged, read_ranges
-from roomfix.io.tum import read_tum
+from roomfix.io.tables.ranges import merged, read_ranges
+from roomfix.io.tables.tum import read_tum
 from roomfix.maps.maps import Maps
 from roomfix.maps.walls import WallMap
 from roomfix.sim import layouts, routes

@@ -11,7 +11,7 @@ from roomfix.core.geometry import Pose2D
 from roomfix.core.ranges import Blindness
 from roomfix.core.readings import Camera, Frame, Odometry, PendingFrame
 from roomfix.core.settings.laser import LaserCalibrationSettings, RangerSettings
-from roomfix.io.laser_shots import Shot
+from roomfix.io.tables.laser_shots import Shot
 from roomfix.laser.ranger import Ranger
 from roomfix.sim.laser.camera import render
 from roomfix.sim.laser.scene import OBSTACLES, WALLS, Decoy, Panel, Scene, obstacle_panel

@@ -8,7 +8,7 @@ from roomfix.magnetic.knn import modified_knn, nearest
 from roomfix.magnetic.prior import FieldPrior
 from roomfix.magnetic.samples import FieldSamples
 from roomfix.survey.field.fit import fit_field
-from roomfix.survey.field.snap import align_rough_passes
+from roomfix.survey.field.rough_passes import align_rough_passes
 
 DIPOLES = np.random.default_rng(1).uniform([-3, -3, -2.0, -25, -25, -25], [43, 9, -1.2, 25, 25, 25], (160, 6))
 

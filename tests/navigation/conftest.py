@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from roomfix.core.track import travelled
-from roomfix.maps.ground import SPACING_M, SurveyTrajectory
+from roomfix.maps.trajectory import SPACING_M, SurveyTrajectory
 from roomfix.sim import layouts, routes
 from roomfix.site.writer import write_site
 

@@ -6,7 +6,7 @@ import pytest
 
 from roomfix.cli.main import main
 from roomfix.core.errors import InputError
-from roomfix.maps.ground import SurveyTrajectory
+from roomfix.maps.trajectory import SurveyTrajectory
 from roomfix.navigation.goals import GOALS_FILE, goals_named, goals_template, review_goals, site_goals
 from roomfix.site.site import Site
 from roomfix.site.writer import write_site

@@ -6,7 +6,7 @@ from dataclasses import fields
 import numpy as np
 import pytest
 
-from roomfix.maps.ground import SurveyTrajectory
+from roomfix.maps.trajectory import SurveyTrajectory
 from roomfix.report.site import plan_sections
 from roomfix.report.summary import Grade, summarize
 from roomfix.site.review import FieldTest, Review, RoomTest, Weakness

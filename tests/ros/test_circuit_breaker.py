@@ -1,4 +1,4 @@
-from roomfix.ros.circuit_breaker import CircuitBreaker
+from roomfix.ros.edge.circuit_breaker import CircuitBreaker
 
 
 def served():

@@ -21,14 +21,14 @@ from tf2_msgs.msg import TFMessage
 
 from roomfix.core.geometry import Pose2D
 from roomfix.core.settings.simulation import SimulationSettings
-from roomfix.io.fields import stamp_of
+from roomfix.io.messages.fields import stamp_of
 from roomfix.navigation.goals import site_goals
-from roomfix.ros.floor_map import floor_from
-from roomfix.ros.localizer import LocalizerNode
-from roomfix.ros.managed import LATCHED
+from roomfix.ros.base.managed import LATCHED
 from roomfix.ros.messages import header, pose_from, time_message
+from roomfix.ros.navigation.floor_map import floor_from
+from roomfix.ros.nodes.localizer import LocalizerNode
+from roomfix.ros.nodes.simulator import SimulatorNode
 from roomfix.ros.run import start_nodes
-from roomfix.ros.simulator import SimulatorNode
 from roomfix.sim.live import STEP
 from roomfix.sim.scenario import live_robot
 from roomfix.sim.truth import START

@@ -24,12 +24,12 @@ from roomfix.core.geometry import Pose2D
 from roomfix.core.readings import Camera, Frame, PendingFrame
 from roomfix.core.settings.recognizer import RecognizerSettings
 from roomfix.core.settings.robot import RobotSettings
-from roomfix.io.fields import stamp_of
+from roomfix.io.messages.fields import stamp_of
 from roomfix.io.recording import read_readings
-from roomfix.ros import edge_messages as wire
-from roomfix.ros.edge import EdgeNode, RequestHandler
+from roomfix.ros.edge import messages as wire
+from roomfix.ros.edge.server import EdgeNode, RequestHandler
 from roomfix.ros.messages import header, sighting_from
-from roomfix.ros.recognizer import RecognizerNode
+from roomfix.ros.nodes.recognizer import RecognizerNode
 from roomfix.ros.run import start_nodes
 from roomfix.site.site import Site
 from roomfix.site.vision import differences, fingerprint, recognizer_files

@@ -17,13 +17,13 @@ from visualization_msgs.msg import MarkerArray
 from roomfix.cli.main import main
 from roomfix.core.errors import RoomfixError
 from roomfix.core.geometry import Pose2D
-from roomfix.maps.ground import SurveyTrajectory
+from roomfix.maps.trajectory import SurveyTrajectory
 from roomfix.navigation.goals import site_goals
-from roomfix.ros.floor_map import floor_from
-from roomfix.ros.goal_client import GoalClient
-from roomfix.ros.localizer import LocalizerNode
-from roomfix.ros.managed import LATCHED
+from roomfix.ros.base.managed import LATCHED
 from roomfix.ros.messages import header, pose_from, pose_message
+from roomfix.ros.navigation.floor_map import floor_from
+from roomfix.ros.navigation.goal_client import GoalClient
+from roomfix.ros.nodes.localizer import LocalizerNode
 from roomfix.sim import layouts
 from roomfix.sim.floor_plan import write_map
 from roomfix.site.map_files import FREE, OCCUPIED, UNMAPPED, read_map

@@ -21,8 +21,8 @@ from roomfix.core.readings import Odometry
 from roomfix.core.settings.evaluation import EvaluationSettings
 from roomfix.core.settings.node import OutputSettings
 from roomfix.core.settings.robot import RobotSettings
-from roomfix.io.bag import Bag
-from roomfix.io.fields import stamp_of
+from roomfix.io.bags.bag import Bag
+from roomfix.io.messages.fields import stamp_of
 from roomfix.io.recording import read_readings
 from roomfix.io.roles import Role
 from roomfix.io.runs import Run, read_run

@@ -8,7 +8,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image, Imu, MagneticFie
 from tf2_msgs.msg import TFMessage
 
 from roomfix.core.geometry import Pose2D
-from roomfix.ros.managed import LATCHED
+from roomfix.ros.base.managed import LATCHED
 from roomfix.ros.messages import header, transform_message
 from roomfix.sim import messages
 

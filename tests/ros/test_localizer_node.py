@@ -25,11 +25,11 @@ from roomfix.core import readings
 from roomfix.core.errors import RoomfixError
 from roomfix.core.geometry import Pose2D
 from roomfix.core.settings.localizer import LocalizerSettings
-from roomfix.io.fields import stamp_of
-from roomfix.maps.ground import SurveyTrajectory
-from roomfix.ros.localizer import LocalizerNode
-from roomfix.ros.managed import LATCHED
+from roomfix.io.messages.fields import stamp_of
+from roomfix.maps.trajectory import SurveyTrajectory
+from roomfix.ros.base.managed import LATCHED
 from roomfix.ros.messages import header, pose_message
+from roomfix.ros.nodes.localizer import LocalizerNode
 from roomfix.sim import layouts, routes
 from roomfix.sim.recording import Recording
 from roomfix.site.review import Review
@@ -270,7 +270,7 @@ def test_an_untrusted_map_is_named_in_the_log_and_the_diagnostics(ros, field_sit
 
 
 def test_wheels_without_odometry_are_told_why_it_keeps_searching(ros, field_site, monkeypatch):
-    monkeypatch.setattr("roomfix.io.supply.SILENCE", 0.5)
+    monkeypatch.setattr("roomfix.io.validation.supply.SILENCE", 0.5)
     reports = ros.collect(DiagnosticArray, "/diagnostics")
     fields, imus = (
         ros.node.create_publisher(MagneticField, "mag", 10),

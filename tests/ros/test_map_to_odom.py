@@ -9,12 +9,12 @@ from tf2_msgs.msg import TFMessage
 from roomfix.core.geometry import Pose2D, wrap
 from roomfix.core.progress import silently
 from roomfix.core.settings.node import OutputSettings
-from roomfix.io.bag import Bag
-from roomfix.io.fields import stamp_of
-from roomfix.io.tf_messages import TfMessage
-from roomfix.io.transforms import Transforms
+from roomfix.io.bags.bag import Bag
+from roomfix.io.messages.fields import stamp_of
+from roomfix.io.messages.tf import TfMessage
+from roomfix.io.messages.transforms import Transforms
 from roomfix.ros.listener import Listener
-from roomfix.ros.localizer import LocalizerNode
+from roomfix.ros.nodes.localizer import LocalizerNode
 from roomfix.ros.player import Playback, play
 from roomfix.sim import layouts, routes
 from roomfix.sim.bag import write_bag

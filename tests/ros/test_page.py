@@ -19,11 +19,11 @@ from std_msgs.msg import String
 from roomfix.core.geometry import Pose2D
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.core.track import travelled
-from roomfix.io.bag import Bag
+from roomfix.io.bags.bag import Bag
 from roomfix.io.roles import Role, find_topics
 from roomfix.io.runs import read_run
-from roomfix.maps.ground import SurveyTrajectory
-from roomfix.ros.managed import LATCHED
+from roomfix.maps.trajectory import SurveyTrajectory
+from roomfix.ros.base.managed import LATCHED
 from roomfix.ros.messages import header, pose_from, pose_message
 from roomfix.ros.player import Player
 from roomfix.site.writer import write_site

@@ -17,12 +17,12 @@ from roomfix.cli.main import main
 from roomfix.core.geometry import Pose2D
 from roomfix.core.ranges import RangeReading
 from roomfix.core.results import Fix
+from roomfix.ros.base.managed import LATCHED
 from roomfix.ros.laser_messages import reading_message
-from roomfix.ros.localizer import LocalizerNode
-from roomfix.ros.managed import LATCHED
 from roomfix.ros.messages import fix_message, header, transform_message
-from roomfix.ros.positioner import PositionerNode
-from roomfix.ros.ranger import RangerNode
+from roomfix.ros.nodes.localizer import LocalizerNode
+from roomfix.ros.nodes.positioner import PositionerNode
+from roomfix.ros.nodes.ranger import RangerNode
 from roomfix.sim import layouts, routes
 from roomfix.sim.bag import write_bag
 from roomfix.sim.floor_plan import write_map

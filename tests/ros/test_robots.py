@@ -20,12 +20,12 @@ from roomfix.core.geometry import Pose2D
 from roomfix.core.readings import Camera, PendingFrame, ReferencePose, RoomLabel
 from roomfix.core.settings.evaluation import EvaluationSettings
 from roomfix.core.settings.node import PaceSettings
-from roomfix.io.fields import stamp_of
+from roomfix.io.messages.fields import stamp_of
+from roomfix.io.messages.tf import TfParser
 from roomfix.io.runs import Run
-from roomfix.io.tf_messages import TfParser
 from roomfix.report.scoring import score
 from roomfix.ros.messages import pose_from, time_message
-from roomfix.ros.recognizer import KeyframeSelector, RecognizerNode
+from roomfix.ros.nodes.recognizer import KeyframeSelector, RecognizerNode
 from roomfix.sim import layouts, messages, routes
 from roomfix.sim.drivers import IMITATIONS
 from roomfix.sim.messages import TYPES

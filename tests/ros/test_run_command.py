@@ -9,9 +9,9 @@ from tf2_msgs.msg import TFMessage
 from roomfix.cli.main import main
 from roomfix.core.errors import InputError
 from roomfix.core.settings.robot import RobotSettings
-from roomfix.io.bag import Bag
+from roomfix.io.bags.bag import Bag
 from roomfix.io.roles import Role
-from roomfix.ros.localizer import LocalizerNode
+from roomfix.ros.nodes.localizer import LocalizerNode
 from roomfix.ros.player import Player
 
 

@@ -3,8 +3,8 @@ from types import SimpleNamespace
 from rclpy.qos import ReliabilityPolicy
 from std_msgs.msg import Float64
 
-from roomfix.ros.subscriptions import InputTopic, Subscriptions
-from roomfix.ros.topics import TypedTopic
+from roomfix.ros.base.subscriptions import InputTopic, Subscriptions
+from roomfix.ros.base.topics import TypedTopic
 
 
 def test_a_fast_topic_is_polled_without_loss_and_wakes_the_node_again_once_it_is_slow(ros):

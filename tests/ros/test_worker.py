@@ -3,7 +3,7 @@ from threading import Event
 import pytest
 
 from roomfix.core.readings import Camera, PendingFrame, Restart
-from roomfix.ros.frame_node import MOST_WAITING, FrameWorker
+from roomfix.ros.base.frame_node import MOST_WAITING, FrameWorker
 
 
 def frame(stamp):

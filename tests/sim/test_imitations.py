@@ -9,7 +9,7 @@ import pytest
 from roomfix.core.readings import Imu, MagneticField, Odometry, PendingFrame, ReferencePose, RoomLabel
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.diagnosis.checkup import examine_bag
-from roomfix.io.bag import Bag
+from roomfix.io.bags.bag import Bag
 from roomfix.io.parameters import load_parameters
 from roomfix.io.recording import read_readings
 from roomfix.io.roles import Role, candidates

@@ -13,7 +13,7 @@ from roomfix.cli.main import main
 from roomfix.core.readings import MagneticField, Odometry, PendingFrame, ReferencePose, RoomLabel
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.core.settings.simulation import Imitation, SimulationSettings
-from roomfix.io.bag import Bag
+from roomfix.io.bags.bag import Bag
 from roomfix.io.recording import read_readings
 from roomfix.sim.drivers import IMITATIONS
 from roomfix.sim.output_folder import MANIFEST, check_own

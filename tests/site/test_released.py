@@ -16,9 +16,8 @@ from roomfix.laser.calibration import LaserCalibration
 from roomfix.laser.ranger import Ranger
 from roomfix.magnetic.field_map import FieldMap
 from roomfix.magnetic.samples import FieldSamples
-from roomfix.maps.ground import SurveyTrajectory
-from roomfix.maps.places import ViewModel
-from roomfix.maps.ways import PathPriorMap
+from roomfix.maps.maps import ViewModel
+from roomfix.maps.trajectory import PathPriorMap, SurveyTrajectory
 from roomfix.motion.noise import MotionModel
 from roomfix.navigation.goals import site_goals
 from roomfix.sim import layouts

@@ -3,7 +3,7 @@ from datetime import datetime
 import pytest
 
 from roomfix.core.errors import InputError
-from roomfix.io.drive_tables import Span, read_known_points, read_room_times
+from roomfix.io.tables.drives import Span, read_known_points, read_room_times
 
 START = datetime(2024, 3, 5, 14, 30).timestamp()
 ONE = [Span("tour", START, START + 600)]

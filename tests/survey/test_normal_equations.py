@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from roomfix.survey.field.normal_equations import Block, solve_normal_equations
+from roomfix.survey.optimization.conjugate_gradients import Block, solve_normal_equations
 
 
 @pytest.mark.parametrize("width", [5, 40], ids=["few unknowns in a block", "more than measurements"])

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from roomfix.cli.main import main
-from roomfix.io.tum import read_tum
+from roomfix.io.tables.tum import read_tum
 from roomfix.sim import layouts, routes
 from roomfix.sim.bag import write_bag
 from roomfix.sim.drivers import Drivers

@@ -9,7 +9,7 @@ import pytest
 from roomfix.core.errors import InputError
 from roomfix.core.readings import Imu, MagneticField, Odometry
 from roomfix.core.track import Track, as_complex
-from roomfix.io.drive_tables import KnownPoint
+from roomfix.io.tables.drives import KnownPoint
 from roomfix.sim import layouts, routes
 from roomfix.sim.recording import Recording
 from roomfix.sim.robot import WALKER, WHEELED, MagnetometerModel, OdometerModel
@@ -19,7 +19,7 @@ from roomfix.survey.drive import Drive
 from roomfix.survey.log import LOGGED_KINDS, DriveLog
 from roomfix.survey.path import path_from_reference
 from roomfix.survey.review import review
-from roomfix.survey.solve.build import Hints, solve_paths
+from roomfix.survey.slam.build import Hints, solve_paths
 
 BLIND = replace(WHEELED, camera=None)
 CAMERA_ONLY = replace(WHEELED, magnetometer=None, imu=None)

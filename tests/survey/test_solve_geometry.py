@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from roomfix.core.geometry import Pose2D, wrap
-from roomfix.survey.solve.claims import GATE, LoopConstraints
-from roomfix.survey.solve.least_squares import Factor, minimize, prior, sample_errors
-from roomfix.survey.solve.nodes import composed, steps_between
+from roomfix.survey.optimization.gauss_newton import Factor, minimize, prior, sample_errors
+from roomfix.survey.slam.loops.constraints import GATE, LoopConstraints
+from roomfix.survey.slam.nodes import composed, steps_between
 
 poses = st.tuples(st.floats(-50, 50), st.floats(-50, 50), st.floats(-3, 3)).map(np.array)
 

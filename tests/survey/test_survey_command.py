@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from roomfix.cli.main import main
-from roomfix.io.tum import read_tum
-from roomfix.maps.ground import SurveyTrajectory
+from roomfix.io.tables.tum import read_tum
+from roomfix.maps.trajectory import SurveyTrajectory
 from roomfix.sim import layouts, routes
 from roomfix.sim.bag import write_bag
 from roomfix.sim.recording import Recording

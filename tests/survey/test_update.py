@@ -9,7 +9,7 @@ import pytest
 
 from roomfix.cli.main import main
 from roomfix.magnetic.field_map import FieldMap
-from roomfix.maps.ground import SurveyTrajectory
+from roomfix.maps.trajectory import SurveyTrajectory
 from roomfix.replay import Replay
 from roomfix.sim import layouts, routes
 from roomfix.sim.bag import write_bag

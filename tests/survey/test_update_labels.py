@@ -8,7 +8,7 @@ from releases import BAGS, KEPT, restore
 from trees import contents, roomfix
 
 from roomfix.io.runs import read_run
-from roomfix.maps.ground import SurveyTrajectory
+from roomfix.maps.trajectory import SurveyTrajectory
 from roomfix.sim import layouts
 from roomfix.sim.truth import START
 from roomfix.site.site import Site

@@ -12,7 +12,7 @@ from browsing import viewing
 
 from roomfix.cli.main import main
 from roomfix.io.runs import write_run
-from roomfix.maps.ground import SurveyTrajectory
+from roomfix.maps.trajectory import SurveyTrajectory
 from roomfix.site.site import Site
 from roomfix.site.writer import write_site
 

@@ -10,7 +10,7 @@ from browsing import viewing
 from roomfix.core.geometry import Pose2D
 from roomfix.core.results import UNKNOWN, Estimate, Fix, Status
 from roomfix.io.runs import read_run, write_run
-from roomfix.io.tum import tum_line
+from roomfix.io.tables.tum import tum_line
 
 
 def scrub(tab, seconds):

@@ -17,7 +17,7 @@ from roomfix.core.settings.robot import RobotSettings
 from roomfix.editing import Editor, Remove, summarize
 from roomfix.io.recording import read_readings
 from roomfix.io.runs import Run, read_run
-from roomfix.maps.ground import SurveyTrajectory
+from roomfix.maps.trajectory import SurveyTrajectory
 from roomfix.navigation.goals import site_goals
 from roomfix.replay import Replay
 from roomfix.report.scoring import score

@@ -18,7 +18,7 @@ from roomfix.core.readings import Frame, Imu, MagneticField, PendingFrame, RoomL
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.io.photos import read_photo
 from roomfix.io.recording import read_readings
-from roomfix.io.rooms_csv import read_rooms
+from roomfix.io.tables.rooms import read_rooms
 from roomfix.site.site import Site
 from roomfix.training.trunk import Trunk
 from roomfix.vision.features import Features

@@ -38,7 +38,7 @@ def laser(
     verbose: Annotated[bool, typer.Option("--verbose", help="Also print each method's residuals.")] = False,
 ) -> None:
     """Calibrate a laser head from frames of a wall at four or more taped distances."""
-    from roomfix.io.laser_shots import frames_of, read_shots
+    from roomfix.io.tables.laser_shots import frames_of, read_shots
     from roomfix.report.laser import calibration_section, describe_calibration
     from roomfix.report.page import render
     from roomfix.site.laser import REPORT_FILE, check_target_kind, write_calibration

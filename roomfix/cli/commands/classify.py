@@ -39,7 +39,7 @@ def command(
     from roomfix.core.lean import lean
     from roomfix.io.output import Result, replacing
     from roomfix.io.photos import ENDINGS, find_pictures
-    from roomfix.io.rooms_csv import write_photo_rooms
+    from roomfix.io.tables.rooms import write_photo_rooms
     from roomfix.io.videos import VIDEO_ENDINGS
     from roomfix.site.site import Site
 

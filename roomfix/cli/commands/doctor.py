@@ -79,7 +79,7 @@ def _verdict(problems: int, mended: int) -> str:
 
 def _listen(robot: RobotSettings, seconds: int, namespace: str, site: Site | None) -> Checkup:
     require_ros()
-    from roomfix.ros.doctor import examine_robot
+    from roomfix.ros.nodes.doctor import examine_robot
     from roomfix.ros.session import ros_session
 
     say(f"Listening for {seconds} s. Turn the robot meanwhile to cross-check its sensors.\n")

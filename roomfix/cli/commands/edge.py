@@ -25,8 +25,8 @@ def command(
     """Judge camera frames for robots that run with --placement split or server."""
     check_ros_arguments(ros_arguments or [], "a server has one site")
     require_ros()
-    from roomfix.ros.edge import EdgeNode
-    from roomfix.ros.parameters import SITE
+    from roomfix.ros.base.parameters import SITE
+    from roomfix.ros.edge.server import EdgeNode
     from roomfix.ros.session import ros_session
 
     with ros_session(ros_arguments or []) as session:

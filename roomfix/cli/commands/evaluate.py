@@ -150,8 +150,8 @@ def _plotted(files: Mapping[str, Path]) -> tuple[str, list[str], dict[str, objec
 
 
 def _range_sections(files: Mapping[str, Path]) -> list[Section]:
-    from roomfix.io.ranges import RANGES, read_ranges
     from roomfix.io.runs import run_name
+    from roomfix.io.tables.ranges import RANGES, read_ranges
     from roomfix.report.evaluation import MAX_DRAWN_RUNS
     from roomfix.report.laser import ranges_section
 

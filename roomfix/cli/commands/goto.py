@@ -34,7 +34,7 @@ def command(
         return
     wanted = goals_named(room, opened, goals)
     require_ros()
-    from roomfix.ros.goal_client import GoalClient
+    from roomfix.ros.navigation.goal_client import GoalClient
     from roomfix.ros.session import ros_session
 
     with ros_session() as session:

@@ -20,7 +20,7 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="Print all of it as JSON.")] = False,
 ) -> None:
     """Show what a site holds and how good it is: good, usable or drive again."""
-    from roomfix.maps.ground import SurveyTrajectory
+    from roomfix.maps.trajectory import SurveyTrajectory
     from roomfix.navigation.goals import review_goals
     from roomfix.report.summary import Grade, summarize
     from roomfix.site.laser import check_is_site

@@ -46,10 +46,10 @@ def command(
     """Find the room and the pose throughout each bag, as fast as the CPU allows."""
     from roomfix.core.lean import lean
     from roomfix.diagnosis.run_summary import RunSummary
-    from roomfix.io.bag import bag_name
+    from roomfix.io.bags.bag import bag_name
     from roomfix.io.output import Result
-    from roomfix.io.ranges import check_laser_topic, range_files, range_log, ranges_in
     from roomfix.io.runs import run_files, write_run
+    from roomfix.io.tables.ranges import check_laser_topic, range_files, range_log, ranges_in
     from roomfix.io.videos import is_video
     from roomfix.replay import Replay
     from roomfix.site.laser import calibration_folders, is_calibration, open_ranger

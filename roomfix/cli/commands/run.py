@@ -63,8 +63,8 @@ def command(
     heads = calibration_folders(lasers, opened)
     if bag or out:
         # These bring in the readers of bags, which a live robot would only carry in its memory.
-        from roomfix.io.bag import Bag
-        from roomfix.io.ranges import check_laser_topic, range_files, range_log
+        from roomfix.io.bags.bag import Bag
+        from roomfix.io.tables.ranges import check_laser_topic, range_files, range_log
     if bag:
         recording = Bag(bag)
         for head in heads:

@@ -83,8 +83,8 @@ def _run_live(settings: SimulationSettings, speed: float, domain: int | None, st
 
     robot, drivers = live_robot(settings)
     require_ros()
+    from roomfix.ros.nodes.simulator import SimulatorNode
     from roomfix.ros.session import ros_session
-    from roomfix.ros.simulator import SimulatorNode
 
     if stamped is None:
         stamped = drivers.stamped_cmd_vel and os.environ.get("ROS_DISTRO") != "humble"

@@ -76,8 +76,8 @@ def command(
     verbose: Annotated[bool, typer.Option("--verbose", help="Also print the report's details.")] = False,
 ) -> None:
     """Build a site from bags, videos or photos, and a report beside it. Exits 1 on an untrusted map."""
-    from roomfix.io.drive_tables import read_known_points
     from roomfix.io.output import Result
+    from roomfix.io.tables.drives import read_known_points
     from roomfix.site.atomic import locked
     from roomfix.site.laser import check_target_kind, is_calibration
     from roomfix.site.site import Site
@@ -85,7 +85,7 @@ def command(
     from roomfix.survey.build import findings_logger, survey
     from roomfix.survey.inputs import check_room_names, read_drives, spans, split_inputs
     from roomfix.survey.provenance import provenance, sources_of
-    from roomfix.survey.solve.build import Hints
+    from roomfix.survey.slam.build import Hints
     from roomfix.survey.update import build as revision
     from roomfix.survey.videos import read_videos
 
@@ -184,7 +184,7 @@ def _check_nothing_is_lost(site: Site, sources: Sequence[SurveyInput], drives: S
 def _save(result: Survey, out: Path, report: Path, replaced: Site | None, verbose: bool) -> None:
     """Writes the site and its report. An untrusted map is an error, and never replaces a trusted one."""
     from roomfix.io.output import Result, replacing
-    from roomfix.maps.ground import SurveyTrajectory
+    from roomfix.maps.trajectory import SurveyTrajectory
     from roomfix.navigation.goals import goals_template, review_goals
     from roomfix.report.page import SURVEY_TITLE, Section, render
     from roomfix.report.summary import Grade, summarize

@@ -14,7 +14,7 @@ from roomfix.fusion.ekf import POSITION, SIDESLIP, YAW, X, Y
 from roomfix.fusion.gaussian_sum import GaussianSum, MotionMode
 from roomfix.fusion.steps import FilterStep
 from roomfix.magnetic.field_map import FieldMap
-from roomfix.maps.ways import DIRECTIONS, PathPriorMap
+from roomfix.maps.trajectory import DIRECTIONS, PathPriorMap
 
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
 _WEIGHTS = _WEIGHTS / _WEIGHTS.sum()

@@ -17,8 +17,7 @@ from roomfix.fusion.ekf import VIEW_ERROR, YAW, gauss_markov
 from roomfix.fusion.gaussian_sum import GaussianSum
 from roomfix.fusion.measurements.association import associate
 from roomfix.fusion.motion_model import BLIND_M_S, OdometryModel
-from roomfix.maps.maps import Maps
-from roomfix.maps.places import ViewModel
+from roomfix.maps.maps import Maps, ViewModel
 
 
 @dataclass(frozen=True)

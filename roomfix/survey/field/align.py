@@ -16,8 +16,8 @@ from roomfix.core.arrays import Floats, Ints
 from roomfix.core.geometry import turned
 from roomfix.magnetic.prior import FieldPrior
 from roomfix.magnetic.samples import FieldSamples
-from roomfix.survey.field.learn import patches
-from roomfix.survey.field.normal_equations import Block, solve_normal_equations
+from roomfix.survey.field.hyperparameters import patches
+from roomfix.survey.optimization.conjugate_gradients import Block, solve_normal_equations
 
 _PATCH_SAMPLES = 160
 _KNOT_SPACING_M = 4.0

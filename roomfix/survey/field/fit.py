@@ -15,8 +15,13 @@ from roomfix.magnetic.field_map import FieldMap, step_length_for
 from roomfix.magnetic.prior import FieldPrior
 from roomfix.magnetic.samples import FieldSamples
 from roomfix.survey.field.align import Alignment
-from roomfix.survey.field.learn import first_guess, floor_means, learn_prior, measure_correlation_length
-from roomfix.survey.field.snap import align_rough_passes
+from roomfix.survey.field.hyperparameters import (
+    first_guess,
+    floor_means,
+    learn_prior,
+    measure_correlation_length,
+)
+from roomfix.survey.field.rough_passes import align_rough_passes
 
 _CELLS_PER_LENGTH = 5
 _REACH = 2.0

@@ -21,8 +21,8 @@ from roomfix.fusion.steps import FilterStep
 from roomfix.fusion.tracker import Tracker, TrackerParameters
 from roomfix.magnetic.field_map import MIRROR, FieldMap
 from roomfix.magnetic.samples import FieldSamples
-from roomfix.maps.ground import SurveyTrajectory
 from roomfix.maps.maps import Maps
+from roomfix.maps.trajectory import SurveyTrajectory
 from roomfix.site.review import FieldTest
 from roomfix.survey.field.fit import predict_grid, searchable_places
 

@@ -15,7 +15,7 @@ from roomfix.core.settings.survey import SurveySettings
 from roomfix.core.track import travelled
 from roomfix.magnetic.field_map import FieldMap
 from roomfix.magnetic.samples import FieldSamples
-from roomfix.maps.ground import SurveyTrajectory
+from roomfix.maps.trajectory import SurveyTrajectory
 from roomfix.report.site import field_section, plan_sections
 from roomfix.site.review import PATH_FILE, Review
 from roomfix.site.site import Site
@@ -24,13 +24,13 @@ from roomfix.site.vision import has_recognizer
 from roomfix.survey.build import Survey, add_camera
 from roomfix.survey.drive import Drive
 from roomfix.survey.field.collect import collect_samples
-from roomfix.survey.ground import collect_timeline, collect_trajectory, path_as_tum, time_marks
 from roomfix.survey.handedness import mirrored
+from roomfix.survey.path_prior import fit_path_prior
 from roomfix.survey.review import describe_weaknesses, passed_again
+from roomfix.survey.trajectory import collect_timeline, collect_trajectory, path_as_tum, time_marks
 from roomfix.survey.update.field import updated_field
 from roomfix.survey.update.locate import locate
 from roomfix.survey.update.names import NEW_GROUND_M, Naming, with_present_names
-from roomfix.survey.ways import fit_path_prior
 from roomfix.vision.landmarks import LandmarkMap
 
 _SAME_PATH_M = 0.2

@@ -16,8 +16,8 @@ from scipy.spatial import KDTree
 from roomfix.core.arrays import Bools, Floats, Ints
 from roomfix.magnetic.dipole import dipole_pattern
 from roomfix.magnetic.prior import FieldPrior
-from roomfix.survey.solve.graph import PoseGraph
-from roomfix.survey.solve.least_squares import Factor
+from roomfix.survey.optimization.gauss_newton import Factor
+from roomfix.survey.slam.pose_graph import PoseGraph
 
 _SPACING = 0.7
 """Between dipoles, in depths. The field of a coarser layer ripples, and a finer one only costs more."""

@@ -14,9 +14,9 @@ from roomfix.core.grid import TILE_CELLS, TileGrid
 from roomfix.magnetic.field_map import FieldMap
 from roomfix.magnetic.prior import FieldPrior
 from roomfix.magnetic.samples import FieldSamples
-from roomfix.maps.ground import SurveyTrajectory
+from roomfix.maps.trajectory import SurveyTrajectory
 from roomfix.survey.field.fit import predictor, searchable_places
-from roomfix.survey.field.learn import floor_means
+from roomfix.survey.field.hyperparameters import floor_means
 
 _MAP_ERROR = 0.1  # of the field's spread
 _SAME_PATH = 0.15

@@ -11,14 +11,14 @@ from roomfix.core.progress import Progress
 from roomfix.core.readings import Imu, InitialPose, MagneticField, Odometry, PendingFrame
 from roomfix.core.results import Status
 from roomfix.magnetic.field_map import FieldMap
-from roomfix.maps.ground import SurveyTrajectory
+from roomfix.maps.trajectory import SurveyTrajectory
 from roomfix.replay import Replay
 from roomfix.site.site import Site
 from roomfix.site.vision import has_recognizer
 from roomfix.survey.drive import Drive
 from roomfix.survey.log import DriveLog
-from roomfix.survey.solve.graph import Anchors
-from roomfix.survey.solve.nodes import SPACING_M, Nodes, composed
+from roomfix.survey.slam.nodes import SPACING_M, Nodes, composed
+from roomfix.survey.slam.pose_graph import Anchors
 from roomfix.survey.update.field import field_residuals
 
 _CORRELATED = 1.5

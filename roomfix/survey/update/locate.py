@@ -11,15 +11,15 @@ from roomfix.core.errors import InputError
 from roomfix.core.geometry import wrap
 from roomfix.core.progress import Progress
 from roomfix.magnetic.field_map import FieldMap
-from roomfix.maps.ground import SurveyTrajectory
+from roomfix.maps.trajectory import SurveyTrajectory
 from roomfix.motion.noise import MotionModel
 from roomfix.site.site import Site
 from roomfix.survey.drive import Drive
 from roomfix.survey.path import SurveyPath
-from roomfix.survey.solve.closing import LoopSelector
-from roomfix.survey.solve.graph import MAP, Anchors, PoseGraph
-from roomfix.survey.solve.nodes import Nodes, composed, steps_between
-from roomfix.survey.solve.search import field_profile, find_matches
+from roomfix.survey.slam.loops.detection import field_profile, find_matches
+from roomfix.survey.slam.loops.selection import LoopSelector
+from roomfix.survey.slam.nodes import Nodes, composed, steps_between
+from roomfix.survey.slam.pose_graph import MAP, Anchors, PoseGraph
 from roomfix.survey.update.fixes import reliable_fixes
 from roomfix.survey.update.map_factor import hold_against_map
 

@@ -12,9 +12,9 @@ from roomfix.magnetic.field_map import FieldMap
 from roomfix.magnetic.samples import FieldSamples
 from roomfix.survey.field.collect import SPACING_M
 from roomfix.survey.log import DriveLog
-from roomfix.survey.solve.graph import PoseGraph
-from roomfix.survey.solve.least_squares import Factor, robust_weights
-from roomfix.survey.solve.nodes import composed
+from roomfix.survey.optimization.gauss_newton import Factor, robust_weights
+from roomfix.survey.slam.nodes import composed
+from roomfix.survey.slam.pose_graph import PoseGraph
 from roomfix.survey.update.change import EquivalentSources
 from roomfix.survey.update.field import error_variances, field_residuals, offset_of
 

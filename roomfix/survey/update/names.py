@@ -17,12 +17,12 @@ from roomfix.core.arrays import Bools, Floats, Ints
 from roomfix.core.errors import InputError, OverwriteError
 from roomfix.core.names import name_key
 from roomfix.core.readings import RoomLabel
-from roomfix.maps.ground import SPACING_M, SurveyTrajectory
+from roomfix.maps.trajectory import SPACING_M, SurveyTrajectory
 from roomfix.site.provenance import Provenance
 from roomfix.site.site import Site
 from roomfix.site.vision import has_recognizer
 from roomfix.survey.drive import Drive
-from roomfix.survey.ground import collect_trajectory, stamps_along
+from roomfix.survey.trajectory import collect_trajectory, stamps_along
 from roomfix.vision.views import Views
 
 NEW_GROUND_M = 1.0

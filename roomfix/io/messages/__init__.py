@@ -1,0 +1,1 @@
+"""Decodes ROS messages and follows TF, whether rclpy or a bag delivered them."""

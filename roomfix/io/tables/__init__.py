@@ -1,0 +1,1 @@
+"""CSV and TUM files, as people and other programs write them."""

@@ -1,0 +1,1 @@
+"""The nodes, each a thin driver of an object that knows no ROS."""

@@ -1,0 +1,1 @@
+"""Nonlinear least squares: Gauss-Newton, and an iterative linear solver for correlated measurements."""

@@ -1,0 +1,1 @@
+"""Gaussian process SLAM, which also constrains passes that only cross."""

@@ -1,0 +1,1 @@
+"""Loop closure: detection by the field and by the camera, and the rejection of false loops."""

@@ -1,1 +1,0 @@
-"""What the camera adds to a solved path: the places that it saw twice."""
