@@ -98,10 +98,10 @@ def main() -> None:
     ways = pipelines(Site.open(options.site))
     seconds: dict[str, list[float]] = {name: [] for name in ways}
     for start in range(0, len(frames), TURN):
-        for name, arc_length in ways.items():
+        for name, pipeline in ways.items():
             for frame in frames[start : start + TURN]:
                 began = time.process_time()
-                arc_length(frame)
+                pipeline(frame)
                 seconds[name].append(time.process_time() - began)
     for name in ways:
         median = statistics.median(seconds[name])
