@@ -1,4 +1,4 @@
-"""The offline driver: readings in, estimates out, with no frame dropped."""
+"""Runs the Recognizer and the Localizer on a recording, dropping no frame. `roomfix localize` uses it."""
 
 from __future__ import annotations
 

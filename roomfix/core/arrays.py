@@ -1,4 +1,4 @@
-"""Names for the arrays that cross module borders."""
+"""Type aliases for the NumPy arrays that modules exchange."""
 
 from typing import Any, TypeAlias
 

@@ -1,4 +1,4 @@
-"""Keeps the libraries from wasting the CPU and memory on work that comes in many small pieces."""
+"""Limits library threads, garbage collection and retained memory, for work made of many small jobs."""
 
 import ctypes
 import gc

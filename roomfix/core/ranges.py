@@ -1,4 +1,4 @@
-"""What a laser head answers. Its frame has x along the beams, y to the left and z up."""
+"""The range that a laser head measures. Its frame has x along the beams, y to the left and z up."""
 
 from __future__ import annotations
 

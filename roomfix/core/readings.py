@@ -39,7 +39,7 @@ class Odometry:
     jumped: bool = False
     """The pose was reset: the step from the previous reading to this one is no motion."""
     stamp_sigma: float = 0.0
-    """As a `MagneticField`'s."""
+    """Seconds by which the stamp may be off, where it had to be inferred from the time of arrival."""
     scale: float = 1.0
     """True metres for each one of `pose`, which stays as the robot sent it so that it agrees with TF."""
 
@@ -97,7 +97,7 @@ class PendingFrame:
 
 @dataclass(frozen=True, slots=True)
 class InitialPose:
-    """Somebody's word on where the robot stands."""
+    """A start pose from the user, as on `initialpose`."""
 
     stamp: float
     pose: Pose2D

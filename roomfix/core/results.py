@@ -18,7 +18,7 @@ class Place:
     pose: Pose2D
     floor: int
     chance: float
-    """That this is the place. A sighting's chances sum to less than one."""
+    """The probability that this is the place. A sighting's chances sum to less than one."""
     spread: float
     """How far off the pose is likely to be, in times the site's usual error."""
     view: int
@@ -35,7 +35,7 @@ class VerifiedPose:
     """3 x 3, of x, y and yaw: the error of the fit, without that of the map."""
     floor: int
     chance: float
-    """That it is right. A sighting's chances sum to less than one."""
+    """The probability that this pose is right. A sighting's chances sum to less than one."""
     landmarks: Ints
     """The inliers, as indices into the site's landmarks."""
     map_sigmas: tuple[float, float] = (0.0, 0.0)
@@ -44,7 +44,7 @@ class VerifiedPose:
 
 @dataclass(frozen=True, slots=True)
 class Sighting:
-    """What one frame says, judged alone."""
+    """The Recognizer's result for one frame: its room, similar survey views and verified poses."""
 
     stamp: float
     room: str
@@ -89,6 +89,8 @@ class Fix:
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
+    """The Localizer's result at one stamp: the status, the room and, if there is one, the pose."""
+
     stamp: float
     status: Status
     room: str

@@ -1,4 +1,4 @@
-"""The camera against the robot's motion, by visual odometry: its direction and its delay."""
+"""Checks the camera's direction and delay, by comparing visual odometry with the robot's motion."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""All that `doctor` has to say of a robot's messages, live or from a bag."""
+"""Runs all of `doctor`'s checks on a robot's messages, live or from a bag."""
 
 from __future__ import annotations
 

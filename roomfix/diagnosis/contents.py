@@ -1,4 +1,4 @@
-"""What a whole recording holds, gathered as it streams past, and what a survey would make of that."""
+"""Summarizes a whole recording in one pass, and tells which maps a survey could build from it."""
 
 from __future__ import annotations
 

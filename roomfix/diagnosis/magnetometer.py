@@ -1,4 +1,4 @@
-"""The magnetometer against the robot's motion and a site: its axes, delay, hard iron and strength."""
+"""Checks the magnetometer's axes, delay, hard iron and strength against the robot's motion and a site."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The odometry's heading against its own path, and the gyro against both."""
+"""Checks the odometry's heading against its own path, and the gyro against both."""
 
 from __future__ import annotations
 

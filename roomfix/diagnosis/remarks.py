@@ -1,4 +1,4 @@
-"""What a check has to say, and the settings that follow from it."""
+"""The result of a check, and the settings that it suggests."""
 
 from __future__ import annotations
 

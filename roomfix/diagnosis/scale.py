@@ -1,4 +1,4 @@
-"""The odometry's scale, against something metric: a reference, or the poses on a site."""
+"""Checks the odometry's scale against a reference, or against the poses on a site."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What a site's magnetic map settles: the axes that turning leaves open, and the whole hard iron."""
+"""Uses a site's magnetic map to find the magnetometer's axes and hard iron where turning alone cannot."""
 
 from __future__ import annotations
 

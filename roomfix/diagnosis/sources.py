@@ -1,4 +1,4 @@
-"""Messages that can pass an intake again with other settings: a bag's, or those that a node kept."""
+"""Recorded or buffered messages that can be validated again with other settings."""
 
 from __future__ import annotations
 

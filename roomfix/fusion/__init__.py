@@ -1,1 +1,1 @@
-"""Pose and room over time, from whichever sensors there are."""
+"""State estimation: the room and the pose over time, from the available sensors. Start at `localizer`."""

@@ -20,11 +20,11 @@ from roomfix.core.results import Sighting
 @dataclass(frozen=True)
 class CameraMotionParameters:
     verified_sigma: float = 0.05
-    """Metres by which the step between two verified poses is off."""
+    """The standard deviation, in metres, of the motion between two verified poses."""
     place_sigma: float = 0.4
     """The same for two places that retrieval alone found."""
     baseline_sigmas: float = 8.0
-    """A step is compared once it is this many of those long."""
+    """A motion is compared with the odometry once it is this many standard deviations long."""
     lever: float = 0.2
     """Metres that a camera may sit from where it is said to. A turn then moves it sideways."""
     steps_kept: int = 150
@@ -61,7 +61,7 @@ class MountEstimator:
         )
 
     def interrupt(self) -> None:
-        """The odometry does not join the frames so far to the next."""
+        """Notes that no odometry connects the frames so far to the next."""
         self._anchor = None
 
     def update(self, sighting: Sighting, taken_at: Pose2D) -> None:
@@ -112,7 +112,7 @@ class BlindMotion:
         self._before: tuple[Sighting, Pose2D] | None = None
 
     def step(self, sighting: Sighting, taken_at: Pose2D) -> Pose2D | None:
-        """Takes every frame. The motion since the one before, less the turn that a gyro has reported."""
+        """Call it for every frame. Returns the motion since the last, less the turn that a gyro reported."""
         before, self._before = self._before, (sighting, taken_at)
         if (
             before is None

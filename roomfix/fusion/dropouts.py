@@ -16,11 +16,11 @@ _SHORTEST_S = 0.3
 _MISSED_MESSAGES = 2.5
 _LONGEST_BRIDGED_S = 10.0
 _VAGUEST_HEADING = 0.4
-"""Radians. From a vaguer heading an EKF settles on the field wherever it first fits."""
+"""Radians. With a more uncertain heading, an EKF converges wherever the field first fits."""
 
 
 class DropoutDetector:
-    """Timed from when odometry was last fed, so that odometry which is always late is never silent."""
+    """Times silence from when odometry last arrived, so that a constant delay is not taken for a dropout."""
 
     def __init__(self) -> None:
         self._stamp = self._fed_at = math.inf

@@ -24,21 +24,21 @@ MOTION = slice(3, 6)
 GAIN = slice(6, 9)
 """The magnetometer's gain on each axis, less one."""
 LEVER = 9
-"""Metres that it sits ahead of the base."""
+"""The lever arm: metres by which the magnetometer sits ahead of the base."""
 
-# Errors that persist for metres are states, so that none is believed twice.
+# Errors that persist for metres are states, so that readings which share one do not count as independent.
 VIEW_ERROR = slice(10, 13)
-"""Of place matching, in x, y and yaw, in standard deviations."""
+"""The error that successive camera poses share, in x, y and yaw, in standard deviations."""
 
 # The field's errors count from the end, so that the null model's shorter state can share their code.
 BIAS = slice(-12, -9)
 """The magnetometer's hard iron, in µT."""
 FIELD_ERROR = slice(-9, -6)
-"""Of the field map, on each axis, in standard deviations."""
+"""The field map's local error on each axis, in standard deviations."""
 DISTURBANCE, DISTURBANCE_SLOPE = slice(-6, -3), slice(-3, None)
 """A smooth field that the map does not hold, in µT and in µT a metre."""
 PASS_ERROR = slice(-2, None)
-"""A rough map has in its place how far off its passes lie, in x and y, in standard deviations."""
+"""On a rough map, the last two states hold the passes' error in x and y instead, in standard deviations."""
 
 SIZE = 25
 
@@ -46,7 +46,7 @@ FIELD_LEVELS = 5
 """The sizes between which the field's noise can switch, and likewise its disturbance."""
 
 _DEGREES_OF_FREEDOM = 6.0
-"""Of Student's t. Real sensors are wrong far more often than a Gaussian allows."""
+"""The residuals have Student's t distribution, since sensors err far more often than a Gaussian allows."""
 
 
 def variances(covariances: Floats) -> Floats:
@@ -78,7 +78,7 @@ class Innovation:
 
     @property
     def log_likelihoods(self) -> Floats:
-        """Under Student's t."""
+        """The log likelihood of each residual under Student's t distribution."""
         freedom, size = _DEGREES_OF_FREEDOM, self._size
         power = (freedom + size) / 2
         peak = math.lgamma(power) - math.lgamma(freedom / 2) - size / 2 * math.log(freedom * math.pi)

@@ -37,7 +37,7 @@ class MixtureParameters:
     merged_within: float = 0.5
     """The squared Mahalanobis distance within which two poses are one. Merging then loses under 0.1 nat."""
     duplicate_within: float = 4.0
-    """The same for a proposal and the hypothesis that it repeats: two standard deviations."""
+    """The squared distance within which a proposal duplicates a hypothesis: two standard deviations."""
     confirming_ratio: float = 0.2
     """The log likelihood ratio above which a reading confirms a hypothesis. Unmapped ground gives zero."""
 
@@ -100,11 +100,11 @@ class GaussianSum:
 
     @property
     def log_odds(self) -> float:
-        """That one of the hypotheses is right."""
+        """The log odds that one of the hypotheses is right."""
         return float(np.logaddexp.reduce(self._log_weights, initial=-math.inf))
 
     def probabilities(self) -> Floats:
-        """They sum to less than one, by the null model's probability."""
+        """Each hypothesis's probability. They sum to one less the null model's probability."""
         probabilities: Floats = np.exp(self._log_weights - np.logaddexp(self.log_odds, 0.0))
         return probabilities
 
@@ -114,7 +114,7 @@ class GaussianSum:
         self.unconfirmed[log_ratios > confirming] = 0
 
     def kidnap(self, probability: float) -> None:
-        """Hands that share of every weight to the null model."""
+        """Allows for a kidnapping, by moving that share of every weight to the null model."""
         self._log_weights += math.log1p(-probability) - np.logaddexp(
             0.0, math.log(probability) + self.log_odds
         )
@@ -128,7 +128,7 @@ class GaussianSum:
         return branches
 
     def with_proposals(self, proposals: GaussianSum, parameters: MixtureParameters) -> GaussianSum:
-        """Adds those that no likelier hypothesis repeats. Summing both would count their readings twice."""
+        """Adds the proposals that duplicate no likelier hypothesis. A duplicate counts readings twice."""
         if not len(self) or not len(proposals):
             return self + proposals if len(proposals) else self
         same = _separations(proposals, self) < parameters.duplicate_within

@@ -1,4 +1,4 @@
-"""The name under which the manual of 0.1.0 shows `SurveyTrajectory`."""
+"""Keeps `Ground` importable, as the manual of 0.1.0 shows it. It is `maps.trajectory.SurveyTrajectory`."""
 
 from roomfix.maps.trajectory import SurveyTrajectory as Ground
 

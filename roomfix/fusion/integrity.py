@@ -25,7 +25,7 @@ class IntegrityParameters:
     """Lengths are in the field's correlation lengths, or in metres on a site without a field map."""
 
     odds_to_publish: float = 50.0
-    """Of the best cluster against all else. The survey measures how much evidence such odds take."""
+    """The best cluster's odds against all else. The survey measures how much evidence they take."""
     odds_to_publish_at_rest: float = 3.0
     """At rest no more evidence will come, and Nav2 does not move a robot that has no pose."""
     odds_to_keep: float = 1.0
@@ -85,7 +85,7 @@ class IntegrityMonitor:
         self.best, self.cause = None, cause
 
     def _near(self, hypotheses: GaussianSum, centre: GaussianSum) -> Bools:
-        """Which hypotheses say much the same as the first of `centre`."""
+        """Which hypotheses have about the same pose as the first hypothesis of `centre`."""
         east, north, turn = (hypotheses.means[:, POSE] - centre.means[0, POSE]).T
         reach = self._radius + 2 * math.sqrt(centre.variances[0, POSITION].sum())
         near: Bools = (np.hypot(east, north) < reach) & (np.abs(wrap(turn)) < self._parameters.cluster_turn)

@@ -17,7 +17,7 @@ from roomfix.magnetic.field_map import FieldMap
 _STILL_M, _STILL_TURN = 0.01, 0.02
 """The jitter of a standing robot's odometry."""
 _SETTLING_S = 2.0
-"""For the motors to stop, and a legged robot to stop swaying."""
+"""Seconds for the motors to stop, and for a legged robot to stop swaying."""
 _DRIFT_S = 20.0
 """The reference is renewed this often: later than a kidnapping shows, and before a warming sensor drifts."""
 _LEVEL_FIELD = 45.0
@@ -27,7 +27,7 @@ _LEVEL_FIELD = 45.0
 @dataclass(frozen=True)
 class KidnapParameters:
     prior_odds: float = 0.01
-    """That a change which has just begun is a kidnapping and not a disturbance."""
+    """The prior odds that a change which has just begun is a kidnapping and not a disturbance."""
     disturbance_s: float = 1.3
     """A disturbance's mean duration. The odds are even after 6 s, in which a slow passer-by has passed."""
     steady_factor: float = 2.2

@@ -22,7 +22,7 @@ from roomfix.maps.maps import Maps
 from roomfix.motion.odometer import HISTORY_S, Odometer, Source
 
 _TOLD_COVARIANCE = np.diag([0.5, 0.5, 0.26]) ** 2
-"""What RViz sends, for a start pose that states none."""
+"""The covariance that RViz sends. It is used for a start pose that states none."""
 _SAME_FLOOR_M = 1.5
 _STAMP_ERROR_S = 0.03
 """How far a camera's stamp may be from its exposure."""
@@ -33,6 +33,8 @@ _RANGE_AHEAD_S = 0.2
 
 
 class Localizer:
+    """Routes each reading to dead reckoning, the pose filter (a `Method`) and the room filter."""
+
     def __init__(
         self,
         maps: Maps,
@@ -55,7 +57,11 @@ class Localizer:
     def feed(
         self, reading: Imu | MagneticField | Odometry | InitialPose | Sighting | RangeReading | Restart
     ) -> Estimate | None:
-        """A new estimate, where one is due."""
+        """Takes one reading. Returns an estimate after each sighting, and otherwise at the set rate.
+
+        A magnetometer reading does not update the filter at once. The `Stepper` averages the readings until
+        the robot has moved by one filter step, and `advance` then uses their mean.
+        """
         if isinstance(reading, Restart):
             self.reset()
             return None
@@ -89,7 +95,7 @@ class Localizer:
 
     @property
     def fault(self) -> str:
-        """What is wrong with a sensor, as only the map shows. Empty if nothing is."""
+        """A sensor fault that shows only against the map, such as a wrong camera mount. Empty if none."""
         return self._method.fault
 
     def hypotheses(self) -> list[Fix]:
@@ -103,11 +109,12 @@ class Localizer:
             self._method.advance(self._stepper.across_dropout(self._now, odometry.jumped))
 
     def _frozen_for(self) -> float:
-        """Seconds that the pose has stood on odometry which is overdue, and not yet given up."""
+        """Seconds for which the odometry has been overdue while it is still the source of motion."""
         overdue = self._dropouts.overdue(self._now)
         return overdue if overdue and self._odometer.source(self._now) is Source.ODOMETRY else 0.0
 
     def _see(self, sighting: Sighting) -> None:
+        """Updates the room filter and the pose filter by a camera frame's result."""
         self._seen_at = self._now
         if self._now - sighting.stamp < HISTORY_S:
             self._rooms.see(sighting)
@@ -117,6 +124,7 @@ class Localizer:
             self._method.update_by_camera(sighting, taken_at, taken_at.step_to(self._stepper.pose))
 
     def _measure(self, reading: RangeReading) -> None:
+        """Updates the pose filter by a laser head's range to a wall."""
         if reading.is_wall and -_RANGE_AHEAD_S < self._now - reading.stamp < HISTORY_S:
             taken_at = self._odometer.pose_at(reading.stamp)
             stamp_error = self._odometer.pose_at(min(reading.stamp, self._now) - _STAMP_ERROR_S).step_to(
@@ -152,7 +160,7 @@ class Localizer:
         return Estimate(stamp, self._method.status, room, confidence, fix, self._map_to_odom(fix, pose))
 
     def _unseen_motion(self) -> Floats | None:
-        """How far the robot may be from the pose, because the odometry is overdue, late or badly stamped."""
+        """Standard deviations of x, y and yaw that overdue, late or badly stamped odometry adds."""
         odometry, frozen = self._odometer.odometry, self._frozen_for()
         mistimed = self._odometer.timing_error(self._now)
         if not (odometry and (frozen or mistimed)):

@@ -1,6 +1,7 @@
-"""What the Localizer asks of a way to find the pose.
+"""The interface of a pose filter, which `Tracker` and the baselines implement.
 
-A method's own pose stands at the last step; `since` is the dead-reckoned step between that and the reading.
+A method's state refers to the last filter step. `since` is the dead-reckoned motion between that step and the
+reading.
 """
 
 from typing import Protocol
@@ -26,7 +27,7 @@ class Method(Protocol):
 
     @property
     def fault(self) -> str:
-        """What is wrong with a sensor, as only the map shows."""
+        """A sensor fault that shows only against the map. Empty if there is none."""
 
     def fix(self, since: Pose2D) -> Fix | None: ...
 

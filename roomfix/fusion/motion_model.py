@@ -60,7 +60,7 @@ class OdometryModel:
         return new
 
     def switch_to(self, noise: MotionNoise, hypotheses: GaussianSum) -> None:
-        """What was learned of the wheels says nothing about footsteps, and the reverse."""
+        """Changes the motion noise. Errors that were estimated for wheels do not hold for footsteps."""
         if noise is not self.noise:
             self.noise = noise
             self._reset_calibration(hypotheses)

@@ -82,7 +82,7 @@ class RoomFilter:
         return self._names[self._answer], float(surveyed * belief[self._answer])
 
     def _by_pose(self, stamp: float, shares: Floats) -> Floats:
-        """The pose holds the past already, so only the newest frame is added. The belief would lag."""
+        """Combines the pose with only the newest frame. The belief would count the past twice, and lag."""
         is_recent = stamp - self._stamp <= _PARAMETERS.correlation_time
         frame = (self._newest if is_recent else self._uniform) + _PARAMETERS.through_doors * self._uniform
         odds: Floats = frame * (shares + _PARAMETERS.pose_outliers * self._uniform)
@@ -104,7 +104,7 @@ class RoomFilter:
         return decayed
 
     def _shares_at(self, fix: Fix, trajectory: SurveyTrajectory) -> Floats:
-        """Each room's share of the position's distribution. What lies off surveyed ground is left out."""
+        """Each room's share of the position's distribution. The part far from the trajectory is left out."""
         # Well inside a room, the answer cannot change before the next point of the survey's path.
         if (last := self._inside) and last[0].floor == fix.floor:
             grown = fix.covariance[0, 0] + fix.covariance[1, 1] > 2 * last[0].covariance[:2, :2].trace()

@@ -23,18 +23,20 @@ _INTERVAL_S = 0.5
 
 @dataclass(frozen=True, slots=True)
 class FilterStep:
+    """The input of one filter cycle: the motion since the last one, and the mean field on the way."""
+
     pose: Pose2D
-    """By dead reckoning."""
+    """The pose by dead reckoning."""
     motion: Pose2D
-    """From the step before."""
+    """The motion since the previous step."""
     source: Source = Source.ODOMETRY
     field: Floats | None = None
-    """The mean around `pose`, levelled, in µT."""
+    """The mean field around `pose`, in µT. It is levelled, which means that roll and pitch are removed."""
     up: Vector = VERTICAL
     """The mean vertical in the base frame, by which the field was levelled."""
     walking: bool = False
     blind_s: float = 0.0
-    """For how long nothing reported the robot's motion."""
+    """Seconds for which no sensor reported the robot's motion."""
     begins_dropout: bool = False
     """The odometry has just fallen silent."""
     broken: bool = False
@@ -47,19 +49,19 @@ class FilterStep:
 
 @dataclass(frozen=True, slots=True)
 class Interval:
-    """Half a second, whether or not the robot moves."""
+    """The readings of half a second. Kidnap detection uses these, since a robot at rest makes no steps."""
 
     stamp: float
     end: Pose2D
     pose: Pose2D
     """The mean pose of its readings."""
     field: Vector | None
-    """The mean, levelled, in µT."""
+    """The mean levelled field, in µT."""
     blind: bool
 
 
 class _Mean:
-    """Of the poses, fields and verticals of some readings."""
+    """The running mean of the poses, fields and verticals of some readings."""
 
     def __init__(self, yaw: float) -> None:
         self._yaw, self._count, self._sums = yaw, 0, [0.0] * 9
@@ -93,7 +95,7 @@ class Stepper:
         self._interval_mean.add(pose, field, up)
 
     def across_dropout(self, stamp: float, broken: bool) -> FilterStep:
-        """The field that was read in a dropout of the odometry belongs to no known place."""
+        """The step across an odometry dropout. Its field readings have no pose, so they are dropped."""
         self._step_mean, self._interval_mean = _Mean(self.pose.yaw), _Mean(self.pose.yaw)
         return replace(self._cut(self._odometer.source(stamp)), broken=broken)
 

@@ -50,10 +50,12 @@ class TrackerParameters:
     kidnap: KidnapParameters = dataclasses.field(default_factory=KidnapParameters)
     integrity: IntegrityParameters = dataclasses.field(default_factory=IntegrityParameters)
     search_below_odds: float = 3000.0
-    """A surer pose needs no competitors, so tracking costs the same on any size of site."""
+    """Above these odds the global search stops, so tracking costs the same on any size of site."""
 
 
 class Tracker:
+    """The default `Method`. Start at `advance`, which uses the field, and at `update_by_camera`."""
+
     def __init__(self, maps: Maps, parameters: TrackerParameters) -> None:
         self._maps, self._parameters, field = maps, parameters, maps.field
         self.step_length = field.step_length if field else _STEP_WITHOUT_FIELD_M
@@ -94,11 +96,11 @@ class Tracker:
 
     @property
     def fault(self) -> str:
-        """What is wrong with a sensor, as only the map shows."""
+        """A sensor fault that shows only against the map. Empty if there is none."""
         return self._mount.fault
 
     def fix(self, since: Pose2D) -> Fix | None:
-        """The published pose, `since` further than the last step."""
+        """The pose to publish. `since` is the dead-reckoned motion since the last filter step."""
         best = self._integrity.best
         return self._fix(best, 0, since) if best else None
 
@@ -125,7 +127,7 @@ class Tracker:
         if self._blind or step.broken:
             self._mount.interrupt()
         self._predict(step)
-        # Beside a sure pose on a sharp map, the path prior is too weak to be worth its time.
+        # On a precise field map, the path prior adds too little to a certain pose to be worth its time.
         if self._path and step.length and not (self._lane and self._is_sure):
             self._update(self._path, step, confirms=False)
         if self._lane and step.length:
@@ -137,6 +139,11 @@ class Tracker:
         self._decide()
 
     def update_by_camera(self, sighting: Sighting, taken_at: Pose2D, since: Pose2D) -> None:
+        """Updates by a frame's verified poses, or else by its similar views, and proposes hypotheses.
+
+        `taken_at` is the dead-reckoned pose when the frame was taken. `since` leads from there to the last
+        filter step.
+        """
         if not (self._places and self._landmarks and sighting.places):
             return
         if self._kidnap.at_rest and (
@@ -163,7 +170,7 @@ class Tracker:
             self._decide()
 
     def detect_kidnapping(self, interval: Interval) -> None:
-        """Notices what no step shows: that the robot has stopped, or was carried while it stood."""
+        """Detects that the robot has stopped, or was carried at rest. No filter steps are made then."""
         was_at_rest, event = self._kidnap.at_rest, self._kidnap.feed(interval)
         if event is Event.CARRIED:
             self._before_kidnap = self.fix(ORIGIN), self.mixture.copy()
@@ -183,7 +190,11 @@ class Tracker:
         return self.status is Status.TRACKING and self.mixture.log_odds > least
 
     def _follow_camera(self, sighting: Sighting, taken_at: Pose2D) -> Sighting:
-        """Learns the camera's mount, or moves with the camera if blind. Returns the corrected sighting."""
+        """Refines the camera's mount, and returns the sighting corrected by it.
+
+        While the filter is blind, which means that no sensor reports the motion, visual odometry moves the
+        hypotheses instead.
+        """
         means, before = self.mixture.means, self._mount.turn
         step = self._blind_motion.step(sighting, taken_at)
         if not self._blind:
@@ -218,11 +229,13 @@ class Tracker:
     def _update(
         self, model: MeasurementModel[Measurement], measurement: Measurement, confirms: bool = True
     ) -> None:
+        """Applies a measurement model. With `confirms`, a good fit resets `GaussianSum.unconfirmed`."""
         if len(self.mixture):
             confirming = self._parameters.mixture.confirming_ratio if confirms else math.inf
             self.mixture.reweigh(model.update(self.mixture, measurement), confirming)
 
     def _decide(self) -> None:
+        """Prunes and merges the hypotheses, and lets the integrity monitor choose the pose."""
         self.mixture = self.mixture.reduced(self._parameters.mixture)
         self._integrity.update(self.mixture, self._kidnap.at_rest)
 

@@ -1,4 +1,4 @@
-"""The name under which the manual of 0.1.0 shows `PathPriorMap`."""
+"""Keeps `Ways` importable, as the manual of 0.1.0 shows it. It is `maps.trajectory.PathPriorMap`."""
 
 from roomfix.maps.trajectory import PathPriorMap as Ways
 

@@ -41,7 +41,7 @@ _NEEDS: dict[type, tuple[Role, ...]] = {
     readings.ReferencePose: (Role.REFERENCE,),
     readings.RoomLabel: (Role.ROOM_LABEL,),
 }
-"""The role that carries each kind, then those that it leans on."""
+"""For each type of reading, the role of its own topic, and then those of the other topics that it needs."""
 _CARRIED_BY_TF: dict[type, Role] = {readings.Odometry: Role.ODOM, readings.ReferencePose: Role.REFERENCE}
 """The roles that TF can stand in for, by the kind of reading."""
 
@@ -108,7 +108,7 @@ def _log_once(level: int, path: Path, finding: str) -> None:
 
 
 def topics_for(bag: Bag, settings: RobotSettings, kinds: Collection[type]) -> dict[Role, Topic]:
-    """Refuses a bag in which they are in doubt. No message is read."""
+    """The topic of each role that these kinds need. InputError if that is ambiguous. No message is read."""
     try:
         return _topics_for(bag, settings, kinds)
     except InputError as error:

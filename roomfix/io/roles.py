@@ -1,4 +1,4 @@
-"""What a topic is to roomfix, and which of a bag's topics plays each role."""
+"""A role is the purpose of a topic, such as odometry. This module finds each role's topic in a bag."""
 
 from __future__ import annotations
 
@@ -51,9 +51,11 @@ TF_ROLES = (Role.TF_STATIC, Role.TF)
 
 
 class _Habit(NamedTuple):
+    """The message types and topic names by which a role's topic is recognized."""
+
     types: tuple[str, ...]
     names: tuple[str, ...]
-    """The usual ones, the best first."""
+    """The usual topic names, the preferred one first."""
     by_type: bool = True
 
 

@@ -1,4 +1,4 @@
-"""Everything that a Ranger knows of its head."""
+"""A laser head's calibration, as the Ranger uses it."""
 
 from __future__ import annotations
 

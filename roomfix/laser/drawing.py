@@ -1,4 +1,4 @@
-"""A frame with what the Ranger made of it, for people."""
+"""Draws the Ranger's result on a frame, as a debug image."""
 
 from __future__ import annotations
 

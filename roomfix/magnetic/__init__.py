@@ -1,1 +1,1 @@
-"""The magnetic field of a building: its map and its patterns."""
+"""The magnetic field map, the matching of field sequences, and the magnetometer's calibration."""

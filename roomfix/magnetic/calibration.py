@@ -29,7 +29,7 @@ class Iron:
     level_only: bool
     """The sensor only turned about z, so the hard iron along z cannot be told from the Earth's field."""
     strength: float
-    """Of the corrected field, or of its level part."""
+    """The strength of the corrected field, or of its horizontal part."""
     scatter_before: float
     scatter_after: float
     """By how much that strength varies."""
@@ -70,7 +70,7 @@ def fit_iron(readings: Floats) -> Iron:
 
 
 def _ellipsoid(points: Floats) -> tuple[Floats, Floats]:
-    """Its centre, and the symmetric matrix of determinant one that makes it round. Also in a plane."""
+    """The centre of an ellipsoid or ellipse, and the symmetric matrix of determinant one that rounds it."""
     size, middle = points.shape[1], points.mean(axis=0)
     upper = np.triu_indices(size)
     design = np.column_stack([2 * (points - middle), np.ones(len(points))])

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 MIRROR = np.array([1.0, -1.0, 1.0])
 
 _USUAL_CHANCE_LEVEL = 6.0
-"""For a map that did not test itself."""
+"""The `chance_level` of a map that has had no self-test."""
 
 
 def step_length_for(correlation_length: float, reference_error: float) -> float:
@@ -34,7 +34,7 @@ class FieldMap:
     grid: TileGrid
     """The field's x, y and z in the map frame, in µT, then the share of `prior.variances` left in each."""
     prior: FieldPrior
-    """Of the whole site."""
+    """The Gaussian process prior of the whole site."""
     correlation_length: float = field(metadata={"key": "grain"})
     """Metres over which the field changes markedly. The filter's own lengths scale with it."""
     bias: Floats
@@ -47,7 +47,8 @@ class FieldMap:
     """Where the map is good enough to search: x, y and the direction of the nearest pass."""
     place_floors: Ints
     passes: FieldSamples | None = None
-    """Aligned and free of hard iron. Only a rough map has them, whose reference smears the pattern."""
+    """The survey's samples, aligned and free of hard iron. Only a rough map keeps them: its grid is smeared.
+    """
     priors_by_floor: FieldPrior | None = None
     means_by_floor: Floats | None = None
     """Each floor has its own statistics, and its own north. Without these two, the site's serve all."""
@@ -79,7 +80,7 @@ class FieldMap:
 
     @property
     def bias_variance(self) -> Floats | float:
-        """By which the drives' hard iron differs."""
+        """The variance of the hard iron between the survey's drives."""
         return 0.0 if self.drive_biases is None else np.asarray(self.drive_biases.var(axis=0))
 
     @cached_property

@@ -11,7 +11,7 @@ NOISE, NOISE_IN_A_TURN = 1.0, 3.0  # µT, the second for each radian
 
 
 class HardIron:
-    """Only the horizontal part shows. Like the readings, it is complex."""
+    """Estimates the horizontal hard iron, which is all that turns show. Vectors are complex, x + iy."""
 
     def __init__(self, change: float) -> None:
         """`change` is the variance by which the field changes in a metre."""

@@ -43,7 +43,7 @@ def pattern(arc_length: Floats, fields: Floats, ends: Floats, length: float) -> 
 
 
 class Fingerprints:
-    """Indexed by distance, not by time, and in both directions of each pass."""
+    """The paper's fingerprints, indexed by distance and not by time, in both directions of each pass."""
 
     def __init__(self, samples: FieldSamples, length: float) -> None:
         self.length = length

@@ -39,7 +39,7 @@ class FieldPrior:
 
     @cached_property
     def variances(self) -> Floats:
-        """Of each component, where nothing was measured."""
+        """The variance of each component where nothing was measured."""
         level = (self.amplitudes**2).sum(axis=-1)
         shapes = np.stack([level, level, 2 * level * self.vertical**2], axis=-1)
         variances: Floats = shapes + np.square(self.trend)[..., None]

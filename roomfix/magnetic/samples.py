@@ -19,18 +19,18 @@ _SHARP_TURN = 0.5
 
 @dataclass(frozen=True)
 class FieldSamples:
-    """In the order of driving."""
+    """Field samples in the order of driving. A pass is an unbroken stretch of a drive on one floor."""
 
     PART: ClassVar[str] = "field_samples"
 
     poses: Floats
     """x, y and a yaw that does not wrap within a pass."""
     fields: Floats
-    """In the levelled base frame."""
+    """The field in the levelled base frame."""
     floors: Ints
     drives: Ints
     passes: Ints
-    """Counts the unbroken stretches on one floor."""
+    """The number of each sample's pass."""
     arc_length: Floats = dataclasses.field(metadata={"key": "way"})
     """Metres since the pass began."""
     rough: Bools

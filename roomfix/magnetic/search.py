@@ -12,14 +12,14 @@ from roomfix.magnetic.field_map import FieldMap
 from roomfix.magnetic.knn import KEPT, modified_knn, nearest
 
 _MOST_PLACES = 12_000
-"""Tried in one search. A larger site takes several, so that none holds up the robot."""
+"""The most places that one search tries. A larger site takes several, so that none holds up the robot."""
 _COMPASS_ERRORS = np.array([0.1, 0.2, 0.4, 0.8, 2.0])
 """Headings are drawn around the compass's with these standard deviations, in times its expected error."""
 _FIRST_POINTS, _ALL_POINTS = 5, 20
 _MATCHES_FOR_A_PROPOSAL = 3.5
 """About this many of mKNN's matches fall into one cell."""
 _POINTS_SHARING_ERRORS = 3
-"""Those in one correlation length. Together they tell the hard iron as well as one would."""
+"""The points in one correlation length. Together they tell the hard iron only as well as one would."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class SearchParameters:
     shortlist: int = 2000
     """Poses that are compared at every point of the sequence, after all were at a few."""
     proposals: int = 48
-    """Each costs as much as tracking it would."""
+    """The most hypotheses that a search proposes. Each costs as much as tracking it would."""
     yaw_sigma: float = 0.1
     """Radians by which a proposal's heading may be off, and an EKF still converge."""
     misplacement: float = 0.05
@@ -41,7 +41,7 @@ class SequenceSearch:
         spacing = 2 * field.grid.cell
         self.area = len(field.places) * spacing**2
         self.sigmas = np.array([spacing, spacing, parameters.yaw_sigma])
-        """Of a proposal's x, y and yaw."""
+        """The standard deviations of a proposal's x, y and yaw."""
 
     def match(self, poses: Floats, fields: Floats, bias_variances: Floats) -> tuple[Floats, Ints]:
         """Poses and floors at which the sequence may begin.

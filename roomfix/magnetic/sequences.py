@@ -37,7 +37,7 @@ class QueryParameters:
     candidates: int = 24
     """The nearest neighbours in the index that are compared, which keeps the work linear."""
     indexed_terms: int = 6
-    """Of the cosine transform. A sequence of three or four correlation lengths has little in the rest."""
+    """The cosine transform's terms that are indexed. Three or four correlation lengths have little more."""
     slide: int = 2
     """Entries by which a candidate may be off, since the index is approximate."""
     field_per_metre: float = 4.0
@@ -81,7 +81,7 @@ class Sequences:
 
     @cached_property
     def variances(self) -> Floats:
-        """Of the field along each, summed over its components."""
+        """The variance of the field along each sequence, summed over its components."""
         variances: Floats = np.square(self.patterns).sum(axis=(1, 2))
         return variances
 
@@ -92,7 +92,7 @@ class Sequences:
         return distances
 
     def compare(self, others: Sequences, parameters: QueryParameters) -> tuple[Floats, Floats]:
-        """Row by row: the share that differs, and the turn of the frame that lays each on the other."""
+        """Row by row: the share of variance that differs, and the rotation that aligns the two sequences."""
         here, there = (each.patterns[:, 0] + 1j * each.patterns[:, 1] for each in (self, others))
         shapes, flats = (others.shapes * self.shapes.conj()).mean(axis=1), (there * here.conj()).sum(axis=1)
         turns = np.exp(1j * np.angle(shapes + flats / parameters.field_per_metre**2))
@@ -157,7 +157,7 @@ class SequenceDatabase:
                 for some in np.array_split(np.arange(len(pairs)), len(pairs) // _PAIRS_AT_ONCE + 1)
             ]
         )
-        # A candidate counts only where it has a local minimum, since the rest are its flanks.
+        # Only a local minimum of the mismatch counts, since its neighbours are the same match.
         pair = pair.reshape(tries.shape)
         best = mismatches[pair].argmin(axis=1)
         kept = np.unique(pair[np.arange(len(best)), best][np.abs(slides[best]) < parameters.slide])

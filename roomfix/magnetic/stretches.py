@@ -38,14 +38,14 @@ class StretchMatches:
     poses: Floats
     floors: Ints
     chances: Floats
-    """Of being the best in the whole site."""
+    """Each match's probability of being the best in the whole site."""
 
 
 class StretchMatcher:
     def __init__(self, passes: FieldSamples, correlation_length: float) -> None:
         self.length = STRETCH_LENGTH * correlation_length
         self.variance = max(float(passes.map_fields.var(axis=0).mean()), 1.0)
-        """Of a component of the field, over the site."""
+        """The variance of a component of the field, over the site."""
         database = SequenceDatabase(passes, self.length, _SPACING * correlation_length, _ALONG)
         self._all, self._floors = database.sequences, database.floors
         self._strengths, self._norths = np.abs(self._all.horizontal), np.angle(self._all.horizontal)

@@ -1,4 +1,4 @@
-"""How well a magnetometer's readings follow the robot's turns, and the hard iron that this shows.
+"""Estimates the hard iron from the robot's turns, and how well the readings follow those turns.
 
 Turned into the building's frame and free of hard iron, the readings are a Gauss-Markov process in the
 distance travelled: they change as the robot drives, and not as it turns. The innovations have Student's t
@@ -47,7 +47,7 @@ PARAMETERS = TurnParameters()
 @dataclass(frozen=True)
 class TurnFit:
     log_likelihoods: Floats
-    """Of each leg, with its share of the prior."""
+    """The log likelihood of each leg, with its share of the prior."""
     offset: Floats
     offset_sigmas: Floats
     """The hard iron in µT. Only tilting shows its z."""

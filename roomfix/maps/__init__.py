@@ -1,1 +1,1 @@
-"""What a site stores and the filter asks: the survey trajectory, the error of place matching, and walls."""
+"""The maps that the filter queries: the survey trajectory, the error of place matching, and walls."""

@@ -1,4 +1,4 @@
-"""What a site knows, as far as the Localizer needs it. Whatever the survey could not build is None."""
+"""The maps of a site that the Localizer uses. Any that the survey could not build is None."""
 
 import dataclasses
 from collections.abc import Callable

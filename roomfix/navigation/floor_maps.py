@@ -1,4 +1,4 @@
-"""The map that Nav2 plans on: the user's own, or else the ground that the survey drove."""
+"""The map that Nav2 plans on: the user's own, or else the area that the survey drove through."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""One process's time on ROS: its nodes, one executor, and a quiet end on Ctrl-C."""
+"""A process's ROS session: its nodes, one executor, and a clean shutdown on Ctrl-C."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Photos of each room, as somebody would take them who stands in it and looks across it."""
+"""Simulated photos of each room, taken by a person who stands in it and looks across it."""
 
 import math
 from pathlib import Path

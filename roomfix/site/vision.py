@@ -1,4 +1,4 @@
-"""Loads a site's Recognizer, and tells whether two sites would make the same of a frame."""
+"""Loads a site's Recognizer, and tells whether two sites would give the same result for a frame."""
 
 from __future__ import annotations
 

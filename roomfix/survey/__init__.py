@@ -1,1 +1,1 @@
-"""From recordings and photos to a site."""
+"""Builds a site from recordings and photos. Start at `build.survey`."""

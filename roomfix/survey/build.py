@@ -1,4 +1,4 @@
-"""A survey from start to end: it uses what the inputs hold, and says what it built."""
+"""Runs a whole survey: it builds every map that the inputs allow, and a summary of them."""
 
 from __future__ import annotations
 
@@ -77,7 +77,7 @@ class Survey:
         return any(isinstance(part, kind) for part in self.parts) or arrays_file(kind) in self.files
 
     def part(self, kind: type[SomePart]) -> SomePart | None:
-        """As the site will have it: made by this survey, or else carried over."""
+        """The part as the site will store it: made by this survey, or else carried over."""
         for part in reversed(self.parts):
             if isinstance(part, kind):
                 return part
@@ -104,6 +104,7 @@ def survey(
     progress: Progress = silently,
     hints: Hints | None = None,
 ) -> Survey:
+    """Solves the paths, and then builds the landmarks, the field map, the room model and the trajectory."""
     settings = settings or SurveySettings()
     settings.check_fit()
     check_headings(drives)

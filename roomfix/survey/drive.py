@@ -34,13 +34,13 @@ class Drive:
     def of(
         cls, name: str, readings: Callable[[Collection[type]], Iterator[Reading]], has_camera: bool
     ) -> Drive:
-        """With the path that its reference gives, if it has one."""
+        """Makes a drive, with the path that its reference gives if it has one."""
         log = DriveLog.of(name, readings(LOGGED_KINDS))
         return cls(name, readings, has_camera, log, path_from_reference(log))
 
     @property
     def is_solvable(self) -> bool:
-        """It has no path, but moved in a way that one can be solved from."""
+        """Whether it has no path, but has moved enough for SLAM to solve one."""
         return self.path is None and travelled(self.log.reckoned.poses).max(initial=0) >= _SHORTEST_DRIVE_M
 
     @cached_property
@@ -73,7 +73,7 @@ class Drive:
 
 
 def on_floors(drives: Sequence[Drive]) -> list[Drive]:
-    """The drives, each knowing the floors of them all."""
+    """The drives, each with the floor heights that were found from all of them."""
     paths = [drive.path for drive in drives if drive.path]
     heights = floor_heights(paths) if paths else ()
     return [replace(drive, floor_heights=heights) for drive in drives]

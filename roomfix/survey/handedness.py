@@ -13,7 +13,7 @@ from roomfix.survey.drive import Drive
 
 
 def is_mirrored(drives: Sequence[Drive]) -> bool:
-    """Being wrong would spoil the map, so doubt leaves the axes as they are."""
+    """Whether the axes are clearly mirrored. In doubt it is False, since a mistake would spoil the map."""
     as_sent: list[Floats] = [np.zeros(0)]
     as_mirrored: list[Floats] = [np.zeros(0)]
     for drive in drives:

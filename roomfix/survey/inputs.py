@@ -46,7 +46,7 @@ def split_inputs(inputs: Sequence[Path]) -> tuple[list[Path], list[Path]]:
 
 
 def _each_once(paths: Sequence[Path], files_of: Callable[[Path], list[Path]]) -> list[Path]:
-    """Without those that others hold: what is surveyed twice vouches for itself, as a loop or in a test."""
+    """Drops inputs that others contain. A duplicate would close false loops and flatter the tests."""
     files = {path: {file.resolve() for file in files_of(path)} for path in paths}
     holders: dict[Path, Path] = {}
     for path, own in sorted(files.items(), key=lambda item: -len(item[1])):

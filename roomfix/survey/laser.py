@@ -102,7 +102,7 @@ def _stations(frames: Frames, colour: str) -> tuple[list[Station], tuple[int, in
 
 
 def _jitter(stations: Sequence[Station]) -> float:
-    """Speckle holds still while the head does, so too little scatter proves nothing."""
+    """Laser speckle does not change while the head is still, so a small scatter proves no accuracy."""
     scatter = [
         np.std([pixels_of(spots) for spots in station.frames], axis=0, ddof=1).mean()
         / station.frames[0][0].sigma

@@ -27,12 +27,12 @@ class DriveLog:
     sources: Ints
     """The `Source` behind each reckoned pose."""
     walked: Track
-    """By steps alone, at the same stamps."""
+    """The poses by footsteps alone, at the same stamps."""
     gyro: Floats
     """Reading x (stamp, rad/s about the vertical), with its bias left in."""
     field_stamps: Floats
     fields: Floats
-    """Levelled, in µT."""
+    """The levelled field, in µT."""
     labels: list[RoomLabel]
 
     @property

@@ -15,7 +15,7 @@ _SETTINGS = ("mag_hard_iron", "mag_soft_iron")
 
 
 def calibrate_magnetometer(bag: Path, robot: RobotSettings) -> Iron:
-    """From the raw readings, whatever calibration the robot has already."""
+    """Fits hard and soft iron to the raw readings, ignoring any calibration that the robot has."""
     raw = robot.model_copy(update={name: getattr(RobotSettings(), name) for name in _SETTINGS})
     readings = [each for each in read_readings(bag, raw, (MagneticField,)) if isinstance(each, MagneticField)]
     if not readings:

@@ -21,7 +21,7 @@ _LEG_M = 2.0
 _FEWEST_LEGS, _FEWEST_DRIVES = 8, 20
 _SCALE_SIGMA = 0.1
 _MARGIN = 1.2
-"""The robot that asks may be worse than the one that surveyed."""
+"""The measured noise is widened by this, since another robot's odometry may be worse than the survey's."""
 _DENSE_REFERENCE_ERROR_M = 0.005
 _MOST_HEADING_ERROR_DEG = 20.0
 
@@ -70,7 +70,7 @@ class _Legs:
 
     @classmethod
     def of(cls, drive: Drive, reckoned: Track) -> _Legs | None:
-        """None where this source felt too little of the motion to be judged."""
+        """None if this source reported too little of the motion to be measured."""
         path = drive.path
         if path is None or not len(reckoned.stamps):
             return None
@@ -91,7 +91,9 @@ class _Legs:
 
     @property
     def length(self) -> float:
-        """A waypoint's error across a leg would lengthen it, so rough legs count along the reckoned way."""
+        """A waypoint's error across a leg would lengthen it, so rough legs count along the reckoned
+        direction.
+        """
         along = (self.true * np.exp(-1j * np.angle(self.reckoned))).real
         return float((along if self.rough else np.abs(self.true)).sum())
 
@@ -110,7 +112,7 @@ def _scale(drives: Sequence[_Legs]) -> float:
 
 
 def _scale_sigma(drives: Sequence[_Legs]) -> float:
-    """A share of the scale. Many drives show how much it differs from one to the next."""
+    """The scale's relative standard deviation. Many drives show how much it differs between them."""
     if len(drives) < _FEWEST_DRIVES:
         return _SCALE_SIGMA
     scales = np.array([_scale([legs]) for legs in drives]) / _scale(drives)

@@ -51,7 +51,7 @@ def path_from_reference(log: DriveLog) -> SurveyPath | None:
     reckoned = log.reckoned.at(reference.stamps)
     legs, reckoned_legs = np.diff(as_complex(reference.poses)), np.diff(as_complex(reckoned))
     reckoned_way = np.interp(reference.stamps, log.reckoned.stamps, travelled(log.reckoned.poses))
-    # The robot did not get there by itself if it felt no motion worth the distance.
+    # The robot was carried if its sensors reported too little motion for the distance.
     possible &= close | (lengths < 3 * np.diff(reckoned_way) + _DENSE_M)
     offsets: Floats = np.unwrap(reference.poses[:, 2] - reckoned[:, 2])
     if rough:

@@ -10,7 +10,7 @@ from roomfix.vision.places import SAME_PLACE_M, SAME_PLACE_TURN, PlaceIndex
 
 _USUAL_SIGMAS = np.array([0.45, 0.35, 0.15])
 _USUAL_WORTH = 30
-"""A survey that seldom passed a place twice cannot measure much, and keeps near the usual errors."""
+"""The weight of the default errors. A survey that seldom passed a place twice stays near them."""
 _MARGIN = 1.25
 """Another drive keeps to the survey's lanes less than the survey did itself."""
 _OWN_STRETCH_M = 6.0

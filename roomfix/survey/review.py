@@ -82,7 +82,10 @@ def review(
 
 
 def passed_again(found: Review, trajectory: SurveyTrajectory, drives: Sequence[Drive]) -> Review:
-    """Without the wants that later drives have met. They close no loops, so a loose stretch stays loose."""
+    """The review without the weak spots that later drives have covered.
+
+    Those drives close no loops, so an uncertain stretch stays uncertain.
+    """
     at = trajectory.nearest(found.wanted, found.wanted_floors)[1]
     directions = np.angle(as_complex(np.gradient(trajectory.positions, axis=0)))[at]
     wanting = np.ones(len(found.wants), bool)

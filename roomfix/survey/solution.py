@@ -1,4 +1,4 @@
-"""The drives with their paths, and how each that had no reference fared."""
+"""The result of graph SLAM: the drives with their paths, and the quality of each solved path."""
 
 from __future__ import annotations
 

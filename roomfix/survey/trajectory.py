@@ -38,7 +38,7 @@ def collect_trajectory(drives: Sequence[Drive], rooms: Sequence[str]) -> SurveyT
 
 
 def collect_timeline(drives: Sequence[Drive]) -> Timeline:
-    """For the points that `collect_trajectory` makes of the same drives."""
+    """The stamps and recordings of the points that `collect_trajectory` makes of the same drives."""
     stamps = [stamps_along(drive.path, SPACING_M) if drive.path else np.zeros(0) for drive in drives]
     starts, ends = np.array([drive.span for drive in drives]).reshape(-1, 2).T
     recordings = np.repeat(np.arange(len(drives)), np.array([len(some) for some in stamps], int))
@@ -54,7 +54,7 @@ def stamps_along(path: SurveyPath, spacing: float) -> Floats:
 
 
 def time_marks(drives: Sequence[Drive]) -> list[Mark]:
-    """A few dozen, for finding a place's time in its bag. With many drives, only their starts."""
+    """A few dozen marks, for finding a place's time in its bag. With many drives, only their starts."""
     placed = [drive for drive in drives if drive.path]
     seconds = sum(drive.span[1] - drive.span[0] for drive in placed)
     every = 30 * (int(seconds / 30 / _MOST_MARKS) + 1)

@@ -17,11 +17,13 @@ CODE_TYPE = np.dtype("<f2")
 
 @dataclass(frozen=True, slots=True)
 class Glimpse:
+    """One frame's encoded features, with all else that `Recognizer.judge` needs."""
+
     stamp: float
     code: bytes
     """The frame's features. Empty for a frame that shows nothing."""
     heading: float | None
-    """The camera's, counter-clockwise from east."""
+    """The camera's heading, counter-clockwise from east."""
     camera: Camera
 
 

@@ -54,7 +54,7 @@ class Recognizer:
         self._compass = Compass()
         classifier = self._tails or room_model
         self.uses_compass = self._settings.compass and classifier is not None and classifier.uses_compass
-        """If not, there is no need to feed it."""
+        """Whether `feed` needs the IMU's and the magnetometer's readings."""
 
     def feed(self, reading: Imu | MagneticField | Restart) -> None:
         if isinstance(reading, Restart):
@@ -66,18 +66,21 @@ class Recognizer:
             self._compass.feed(reading)
 
     def see(self, frame: Frame) -> Sighting:
-        """An unfamiliar view is `unknown`, but keeps its scores and places; a useless one has neither."""
+        """Runs `glimpse`, `judge` and `verify` on a frame.
+
+        An unfamiliar view is `unknown`, but keeps its scores and places. An unusable frame has neither.
+        """
         return self.verify(self.judge(self.glimpse(frame)), frame)
 
     def glimpse(self, frame: Frame) -> Glimpse:
-        """The first half of `see`, which needs the picture and the compass."""
+        """Feature extraction, the first stage of `see`. It needs the picture and the compass."""
         encode = self._cached if self._settings.skip_unchanged else self._encode
         return Glimpse(
             frame.stamp, encode(self.transform.fit(frame.image)), self.heading(frame), frame.camera
         )
 
     def judge(self, glimpse: Glimpse) -> Sighting:
-        """The second half. It keeps no state, so one server can do it for many robots."""
+        """Room classification and place retrieval. It has no state, so a server can do it for many robots."""
         stamp = glimpse.stamp
         if not glimpse.code:
             return Sighting(stamp, UNKNOWN, 0.0, np.empty(0))
@@ -93,12 +96,12 @@ class Recognizer:
         return Sighting(stamp, self.rooms[scores.argmax()], surveyed * float(scores.max()), scores, places)
 
     def verify(self, sighting: Sighting, frame: Frame) -> Sighting:
-        """Checks the judged frame's places against the site's landmarks, if it has any."""
+        """Geometric verification: checks the sighting's places against the site's landmarks, if any."""
         sighting = replace(sighting, mount_known=frame.camera.mount_known)
         return self._verifier(sighting, frame) if self._verifier else sighting
 
     def heading(self, frame: Frame) -> float | None:
-        """The camera's, as the frame gives it or by the compass."""
+        """The camera's heading, as the frame gives it or by the compass."""
         if frame.heading is not None and self.uses_compass:
             return frame.heading
         return self._compass.heading(frame.stamp, frame.camera.mount.yaw)

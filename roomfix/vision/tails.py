@@ -1,4 +1,4 @@
-"""Heading-driven tails: four ends of one network, each for the half circle around a point of the compass."""
+"""Heading-driven tails: four sets of final CNN layers, each for the half circle around a compass point."""
 
 from __future__ import annotations
 

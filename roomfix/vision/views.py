@@ -1,4 +1,4 @@
-"""Everything that a survey saw, without the pictures: enough to refit every head."""
+"""The stored features of a survey's views, from which every classifier can be refitted without pictures."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`roomfix doctor`."""
+"""`roomfix doctor`: checks a robot's sensors, live or in a bag."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`roomfix edge`."""
+"""`roomfix edge`: runs a server that recognizes the frames of many robots."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""`roomfix evaluate`."""
+"""`roomfix evaluate`: scores runs against a reference."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`roomfix run`."""
+"""`roomfix run`: runs a site's ROS nodes in one process."""
 
 import time
 from collections import deque

@@ -30,16 +30,16 @@ _AXES = np.arange(3)
 
 @dataclass(frozen=True)
 class ErrorParameters:
-    """A part's levels lie at equal ratios between its lowest and its highest."""
+    """The noise modes of each part are spaced geometrically between its lowest and its highest level."""
 
     lowest_noise: float = 0.3
     highest_noise: float = 60.0
-    """Of the rough part, in times what the survey measured."""
+    """The rough part's highest level, as a multiple of what the survey measured."""
     lowest_disturbance: float = 0.04
     highest_disturbance: float = 3.5
-    """Of the smooth part, in times the field's own spread."""
+    """The smooth part's highest level, as a multiple of the field's own spread."""
     disturbance_length: float = 2.0
-    """Of the smooth part, in correlation lengths."""
+    """The smooth part's length scale, in correlation lengths."""
     switching: float = 0.15
     """The probability in each step that a level is drawn anew."""
     rarity: float = 0.28
@@ -54,14 +54,14 @@ class FieldUpdate:
 
     residuals: Floats
     jacobians: Floats
-    """By the states that are not the errors'."""
+    """The derivatives by all states other than the field's errors."""
     levelling: Floats
     to_reading: Floats
     """From a field in the map's axes to the reading."""
     distances: Floats
     """Metres by which the errors age."""
     sigmas: Floats
-    """Of the map's error, on each axis."""
+    """The standard deviation of the map's error on each axis."""
     lengths: Floats
     """Metres for which that error persists."""
     between_passes: Floats

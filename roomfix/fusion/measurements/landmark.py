@@ -25,7 +25,10 @@ class LandmarkParameters:
     """From sweeps on a supermarket's frames and on simulated flats."""
 
     map_factor: float = 2.0
-    """The map's error, in times what bundle adjustment moved the keyframes. It cannot see what they share."""
+    """The map's error, as a multiple of how far bundle adjustment moved the keyframes.
+
+    The adjustment cannot see an error that the keyframes share.
+    """
     least_map_error: tuple[float, float] = (0.01, 0.004)
     """Metres and radians, on a site whose path was exact."""
     error_length: float = 6.0
@@ -33,7 +36,7 @@ class LandmarkParameters:
     independent_after: float = 0.5
     """Metres, or radians, after which a frame is an independent observation."""
     ageing: float = 0.15
-    """Metres of that distance which a second is worth, so that a standing robot can change its mind."""
+    """Metres of that distance that a second counts for, so that a robot at rest can correct a wrong pose."""
     agreement_odds: float = 2.0
     """How much likelier a right pose is to follow the odometry than a look-alike's is."""
     least_share: float = 0.1
@@ -49,11 +52,11 @@ class LandmarkMeasurement:
     floors: Ints
     chances: Floats
     map_sigmas: Floats
-    """Of x, y and yaw."""
+    """The standard deviations of the map's error in x, y and yaw."""
     distance: float
-    """Metres since the measurement before. Only those make the pose surer."""
+    """Metres since the previous measurement. Only distance, and not time, shrinks the covariance."""
     novelty: float
-    """The same with the time that has passed, which also counts in the hypotheses' weights."""
+    """That distance plus an allowance for the elapsed time. It scales the update of the weights."""
 
 
 class LandmarkModel:

@@ -211,7 +211,7 @@ class MagneticModel:
         return list(self._history)[first:]
 
     def _calibrate(self, hypotheses: GaussianSum, new: np.ndarray, measurement: FieldMeasurement) -> None:
-        """Gives hypotheses the magnetometer's prior, at their first reading."""
+        """Initializes the calibration states of hypotheses that get their first reading."""
         sensor, means, covariances = self._parameters.sensor, hypotheses.means, hypotheses.covariances
         # One that was merged with an older hypothesis has correlations, which the new variances would break.
         for states in (BIAS, slice(GAIN.start, LEVER + 1)):

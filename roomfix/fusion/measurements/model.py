@@ -1,4 +1,7 @@
-"""The interface of a measurement model. To add a sensor, implement it and hand it to `Tracker._update`."""
+"""The interface of a measurement model, which `Tracker._update` applies.
+
+docs/architecture.md lists the steps that add a sensor.
+"""
 
 from typing import Protocol, TypeVar
 
@@ -35,7 +38,7 @@ class FieldModel(MeasurementModel[FieldReading], Protocol[FieldReading]):
         """For each hypothesis, the metres of position error across which the update is still linear."""
 
     def confirm(self) -> None:
-        """The readings so far belong to a sure pose. If the robot is carried off, it is after them."""
+        """The readings so far fit a certain pose. Any kidnapping comes later, so no search needs them."""
 
     def forget(self) -> None:
-        """The readings so far are not joined to the next by any known motion."""
+        """Drops the readings so far, because no known motion connects them to the next."""

@@ -29,9 +29,9 @@ class SensorParameters:
     bias_sigma: float = 8.0
     """µT of hard iron beyond the survey's, after calibration. A larger one shows in the first reading."""
     gain_sigma: float = 0.05
-    """Of all axes together, from datasheets."""
+    """The standard deviation of the gain that all axes share, from datasheets."""
     axis_gain_sigma: float = 0.03
-    """Of each axis on its own, from datasheets."""
+    """The standard deviation of each axis's own gain, from datasheets."""
     lever_sigma: float = 0.03
     """Metres by which the magnetometer may sit elsewhere than the survey's did."""
     jump: float = 0.02
@@ -65,9 +65,9 @@ class FieldMeasurement:
     activity: Floats
     """The field's variance around here on each axis, in times the site's. The map's error scales with it."""
     log_likelihood: float
-    """Given those readings."""
+    """The reading's log likelihood under the null model, given the earlier readings."""
     marginal_log_likelihood: float
-    """Given only the hard iron, which is all that a new hypothesis takes from them."""
+    """Its log likelihood given only the hard iron, which is all that a new hypothesis inherits."""
     jumped: bool
     """The reading has nothing to do with the one before, as after a kidnapping."""
     novelty: float = 1.0
@@ -77,7 +77,8 @@ class FieldMeasurement:
 class NullModel:
     """Two filters: one for a sound magnetometer, and one for a magnetometer with mirrored axes.
 
-    Without the second, nothing would predict such a sensor's turns, and some wrong place would do less badly.
+    Without the second, the null model would predict such a sensor's turns so badly that a wrong place could
+    win.
     """
 
     def __init__(self, field: FieldMap, sensor: SensorParameters, errors: ErrorParameters) -> None:

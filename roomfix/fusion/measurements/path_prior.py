@@ -32,9 +32,9 @@ class PathParameters:
     direction_length: float = 5.0
     """Metres after which being near the survey's path, or parallel to it, is a new observation."""
     lane_stiffness: float = 12.0
-    """Nats in a correlation length that a robot in a lane loses, for each e-fold of the map's variance."""
+    """Nats of weight that a hypothesis in a lane loses per correlation length and e-fold of map variance."""
     lane_odds: float = 2.0
-    """Nats in a correlation length that it gains, since a free robot would stay there only by chance."""
+    """Nats that it gains per correlation length, since a free robot would stay there only by chance."""
     lane_variance: float = 0.02
     """The share of the field's variance below which the map's own makes no difference."""
 
@@ -101,7 +101,7 @@ class LaneModel:
 
 
 def _relative(hypotheses: GaussianSum, ratios: Floats) -> Floats:
-    """A path prior says where on the site the robot is, and not whether, so the weights keep their sum."""
+    """Normalizes the ratios to keep the weights' sum: a path prior is no evidence of being on the site."""
     relative: Floats = ratios + hypotheses.log_odds - np.logaddexp.reduce(hypotheses.log_weights + ratios)
     return relative
 

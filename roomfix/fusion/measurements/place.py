@@ -52,7 +52,10 @@ class PlaceMeasurement:
 
 
 def without_refuted_places(sighting: Sighting) -> Sighting:
-    """Keeps the places that landmarks could not check, unless a verified pose or a checked place leads."""
+    """Keeps only the places that landmarks could not check.
+
+    It keeps none if a verified pose or a place that could be checked is the best match.
+    """
     if any(pose.chance > 0.5 for pose in sighting.poses) or sighting.places[0].verifiable:
         return replace(sighting, places=())
     return replace(

@@ -38,11 +38,11 @@ class RoughParameters:
 
     match_interval: float = 0.8
     anomaly_length: float = 2.0
-    """For how long the building's own field bends the compass the same way."""
+    """The distance over which the building's own field deflects the compass the same way."""
     pass_length: float = 15.0
-    """For how long the passes lie off in the same direction."""
+    """The distance over which the passes' position errors keep their direction."""
     match_sigma: float = 0.3
-    """Of a right match's position, beyond the error of its pass."""
+    """The standard deviation of a right match's position, beyond the error of its pass."""
     match_yaw_sigma: float = 0.35
     proposal_yaw_sigma: float = 0.2
     bias_sigma: float = 10.0
@@ -50,9 +50,9 @@ class RoughParameters:
     compass_gate: float = 9.0
     """The squared Mahalanobis distance beyond which the compass speaks against a heading: three sigmas."""
     most_refutation: float = 2.0
-    """Nats that it can then cost in one step. Phones' compasses glitch for a step or two."""
+    """The most nats that it can then cost in one step. Phones' compasses glitch for a step or two."""
     missed_odds: float = 2.0
-    """That no pass shows the field of the true place."""
+    """The odds that no pass shows the field of the true place."""
     clutter: float = 3.0
     """Matches must lie this many times as densely as on the whole site to move a pose half way."""
     independence: float = 0.7
@@ -86,11 +86,11 @@ class RoughFieldModel:
         return "" if self._unproposed < 1 else TOO_SHORT
 
     def widest(self, hypotheses: GaussianSum) -> Floats:
-        """Nothing is linearized over the position."""
+        """No hypothesis needs splitting, since nothing is linearized over the position."""
         return np.full(len(hypotheses), np.inf)
 
     def confirm(self) -> None:
-        """The latest sequence is the next measurement too, so it stays."""
+        """Keeps the readings, since the latest sequence is part of the next measurement."""
 
     def forget(self) -> None:
         self._history.clear()
@@ -149,13 +149,13 @@ class RoughFieldModel:
         return np.array([self._iron.offset.real, self._iron.offset.imag, 0.0])
 
     def _log_ratios(self, densities: Floats) -> Floats:
-        """For poses at which the matches lie this many times as densely as on the whole site."""
+        """The log likelihood ratios of poses where matches lie this many times as densely as on average."""
         missed = self._parameters.missed_odds
         ratios: Floats = self._parameters.independence * np.log((missed + densities) / (missed + 1))
         return ratios
 
     def _update_heading(self, hypotheses: GaussianSum, step: FilterStep, measured: Floats) -> Floats:
-        """Holds the reading against the floor's mean field. The building's own field is the error."""
+        """Compass update against the floor's mean field. The building's own field counts as the error."""
         field, parameters = self._field, self._parameters
         means, covariances, spread = hypotheses.means, hypotheses.covariances, self._stretches.variance**0.5
         new = hypotheses.awaits_field
@@ -187,7 +187,7 @@ class RoughFieldModel:
         return ratios
 
     def _update_position(self, hypotheses: GaussianSum, matches: StretchMatches, distance: float) -> Floats:
-        """Each hypothesis takes the moments of its updates by every match, and by none."""
+        """Moment-matches each hypothesis over its updates by every match, and by none."""
         field, parameters = self._field, self._parameters
         means, covariances = hypotheses.means, hypotheses.covariances
         gauss_markov(

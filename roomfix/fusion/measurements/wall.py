@@ -1,6 +1,7 @@
 """The wall measurement model: a laser head's range and angle against the mapped wall that it faces.
 
-It sharpens each hypothesis and weighs none: furniture is not on the map, so a wrong range proves nothing.
+It corrects each hypothesis's pose and changes no weight: furniture is not on the map, so a range that does
+not fit is no evidence against a hypothesis.
 """
 
 from __future__ import annotations
@@ -62,8 +63,8 @@ def _update(
     )
     noises = variances[:, :, None] * np.eye(2)
 
-    # Something flat before a wall shortens a range, and nothing lengthens one. So a filter that finds its
-    # wall too far away has been misled, perhaps by such a thing, and lets go of its certainty.
+    # A flat object in front of a wall shortens a range, and nothing lengthens one. So an EKF that measures
+    # too long a range was misled earlier, perhaps by such an object, and its covariance is inflated.
     misled = expected.valid & (Innovation(covariances, residuals, jacobians, noises).distances > _GATE)
     misled &= (
         (residuals[:, 0] > 0) & (residuals[:, 0] < _VAGUEST_M) & (np.abs(residuals[:, 1]) < math.radians(15))

@@ -19,7 +19,7 @@ WINDOW = 0.04
 _FAST = 1 / 75
 """Seconds between samples, below which they are averaged. It lies between the common 50 and 100 Hz."""
 _PACE_WEIGHT = 0.1
-"""Of each new interval in the running mean, so that a burst of late samples does not make a sensor fast."""
+"""The weight of a new interval in the running mean. A burst of late samples must not make a sensor fast."""
 _SIMILAR = {Role.IMU: 0.9, Role.MAG: 0.5}
 """How far a sample may be from the accepted one, over that one's length. All zeros are at 1, so both are
 less. The IMU's is as wide as that allows, since footfalls and vibration belong in the mean."""
@@ -34,7 +34,7 @@ _STALE = 0.25
 class Window(NamedTuple):
     samples: Sequence[Sample]
     received_at: float
-    """Of the last sample."""
+    """When the last sample arrived."""
 
     def mean(self) -> Sequence[float]:
         if len(self.samples) == 1:

@@ -26,7 +26,10 @@ from roomfix.io.roles import SENSORS, Role
 from roomfix.io.validation.findings import FindingLog
 
 LEADERS = (*SENSORS, Role.REFERENCE)
-"""The first that is heard leads. Odometry comes first, since `map` to `odom` must be on its clock."""
+"""The sensors that may set the clock, in order of preference. The first of them that has been heard leads.
+
+Odometry comes first, since `map` to `odom` must be on its clock.
+"""
 
 JUMP = 1.0
 """Seconds by which a stamp may differ from the expected one without being suspect."""
@@ -37,7 +40,7 @@ _JITTER = 0.25
 _STEADY = 50
 """Late messages in a row that make a delay worth reporting."""
 _JITTER_DECAY = 0.98
-"""With each message, so that a burst is remembered for some 50 of them."""
+"""The jitter's decay with each message, so that a burst is remembered for some 50 of them."""
 _FEWEST_SUSPECTS, _MOST_SUSPECTS = 3, 1000
 _INSTANT = 1e-6
 _SYNCHRONIZE = "synchronize the clocks, and give every node the same use_sim_time"
@@ -66,7 +69,7 @@ class _SensorClock:
     is_result: bool = False
     """Its messages are another node's results, and so are late by as long as that node took."""
     late: int = 0
-    """Messages in a row."""
+    """How many messages in a row were late."""
     suspects: list[float] = field(default_factory=list)
     """How far ahead each stamp was since the last that was accepted."""
     suspect_since: float = math.nan
@@ -121,7 +124,7 @@ class _SensorClock:
 
 class Clock:
     def __init__(self, finding_log: FindingLog, delays: Mapping[Role, float] | None = None) -> None:
-        """`delays` are known and are made up for later, so they are not reported."""
+        """`delays` are the known ones. They are compensated later, so they are not reported."""
         self._finding_log, self._delays = finding_log, delays or {}
         self._sensors = {role: _SensorClock() for role in LEADERS}
         self._leader: Role | None = None
@@ -129,7 +132,7 @@ class Clock:
 
     @property
     def epoch(self) -> int:
-        """How often time has begun anew. Times of two epochs cannot be compared."""
+        """How often the clock has been reset, as by a looped bag. Times of two epochs cannot be compared."""
         return self._epoch
 
     @property
@@ -138,7 +141,7 @@ class Clock:
         return self._sensors[Role.ODOM].offset
 
     def prime(self, role: Role, stamp: float, received_at: float) -> None:
-        """Shows it a sensor's first stamp ahead of time, so that earlier messages get the right clock."""
+        """Takes a sensor's first stamp ahead of time, so that earlier messages get the right clock."""
         if stamp > 0 and self._outranks(role):
             self._lead(role, stamp, received_at)
 
@@ -190,7 +193,7 @@ class Clock:
         self._leader, self._lag, self._led_at = role, received_at - stamp, received_at
 
     def _leader_time(self, role: Role, stamp: float, received_at: float) -> float | None:
-        """For a stamp of the leader that does not continue its last."""
+        """The time of a leading sensor's message whose stamp does not follow on from the previous one."""
         sensor = self._sensors[role]
         step, ahead = stamp - sensor.stamp, stamp - self.now(received_at)
         if sensor.stamp == -math.inf:
@@ -224,7 +227,7 @@ class Clock:
         return stamp
 
     def _others_running_on(self, leader: _SensorClock, received_at: float) -> list[float]:
-        """When each other sensor was last heard whose stamps run on. In a looped bag there are soon none."""
+        """The last arrival of each other sensor whose stamps still advance. A looped bag soon has none."""
         return [
             sensor.received_at
             for sensor in self._sensors.values()
@@ -260,7 +263,7 @@ class Clock:
         return self._on_arrival(role, received_at, foreign=True)
 
     def _is_delay(self, role: Role) -> bool:
-        """Queues make arrivals uneven, and a slow node is late by its own period. Another clock is steady."""
+        """Tells a delay from a steady clock offset: queues jitter, and a slow node is late by its period."""
         sensor = self._sensors[role]
         least, usual = -max(sensor.suspects), -statistics.median(sensor.suspects)
         working = sensor.is_result and (least - JUMP) * self._finding_log.traffic[role].rate < 1

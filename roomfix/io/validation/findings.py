@@ -1,4 +1,4 @@
-"""What the intake has heard, and what was wrong with it."""
+"""The log of input validation: each sensor's message rate, and the faults found in its messages."""
 
 from __future__ import annotations
 
@@ -21,10 +21,10 @@ class Finding:
     dropped: bool = True
     """The messages were left out."""
     serious: bool = True
-    """If not, it is an assumption that usually holds."""
+    """False for a mere assumption that usually holds."""
     count: int = 0
     last_seen: float = 0.0
-    """On the clock of `received_at`."""
+    """When the fault last occurred, on the clock of `received_at`."""
 
     @property
     def proposal(self) -> tuple[str, str | list[str]] | None:

@@ -24,7 +24,7 @@ PARAMETERS = FrozenParameters()
 
 
 class FrozenCheck:
-    """A sensor's noise makes every picture differ. A simulator has none, so at rest a repeat is fine."""
+    """Sensor noise makes real pictures differ. A simulator has none, so at rest a repeat is accepted."""
 
     def __init__(self, finding_log: FindingLog) -> None:
         self._finding_log = finding_log

@@ -1,4 +1,4 @@
-"""The one stage that every message passes, live or from a bag."""
+"""Input validation: `Intake.take` turns every message, live or from a bag, into checked readings."""
 
 from __future__ import annotations
 
@@ -100,7 +100,7 @@ class Intake:
         }
 
     def take(self, role: Role, message: Message, received_at: float) -> list[Reading]:
-        """The readings in a message, after a Restart if time began anew. `received_at` is in seconds.
+        """The readings in a message, after a Restart if the clock was reset. `received_at` is in seconds.
 
         A fast IMU or magnetometer gives one reading for several messages.
         Its `Sample` serves as a message, as does a `TfMessage`.
@@ -115,7 +115,7 @@ class Intake:
         return self._take_tf(role, message, received_at)
 
     def take_result(self, role: Role, result: Sighting, received_at: float) -> list[Restart | Sighting]:
-        """Another node's result on this clock, after a Restart if time began anew."""
+        """Another node's result, restamped on this clock. A Restart comes first if the clock was reset."""
         self.finding_log.hear(role, received_at)
         stamp = self.clock.align(role, result.stamp, received_at, is_result=True)
         taken: list[Restart | Sighting] = [] if stamp is None else [replace(result, stamp=stamp)]
@@ -124,7 +124,7 @@ class Intake:
         return taken
 
     def prime(self, role: Role, message: Message, received_at: float) -> bool:
-        """Shows it an early message ahead of time, for its clock and its frames. True if that is enough."""
+        """Learns the clock and the frames from a message read ahead. True if this role needs no more."""
         if role in TF_ROLES:
             return not self._odometry_from_tf or self._prime_tf(role, message, received_at)
         self.clock.prime(role, stamp_of(message), received_at)
@@ -334,7 +334,7 @@ class Intake:
         )
 
     def base_pose(self) -> Pose2D | None:
-        """The newest by the odometry. A node that does not listen to that still has it on TF."""
+        """The base's newest pose by odometry. A node that does not subscribe to it takes it from TF."""
         if last := self._check_odometry.last:
             return last.pose
         chain = self.odometry_chain()

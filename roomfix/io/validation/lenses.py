@@ -17,7 +17,7 @@ from roomfix.core.errors import InputError
 from roomfix.io.messages.fields import Message
 
 _COEFFICIENTS = {"plumb_bob": 5, "rational_polynomial": 8, "equidistant": 4}
-"""How many each of ROS's distortion models has."""
+"""The number of coefficients in each of ROS's distortion models."""
 _ALIASES = {"": "plumb_bob", "fisheye": "equidistant"}
 
 
@@ -106,7 +106,7 @@ class Rectifier:
 
     @property
     def field_of_view(self) -> float | None:
-        """Of the rectified picture, from its left edge to its right."""
+        """The rectified picture's field of view, from its left edge to its right."""
         if self.lens is None:
             return None
         width = self.lens.height if self._quarter_turns % 2 else self.lens.width
@@ -118,7 +118,7 @@ class Rectifier:
         return self._quarter_turns % 2 == 0 and (self.lens is None or self.lens.is_plain)
 
     def __call__(self, image: Image, short_side: int | None = None) -> Image:
-        """It may be shrunk as far as `short_side` pixels, to save time."""
+        """Rectifies a picture. It may be shrunk as far as `short_side` pixels, to save time."""
         only_turned = math.isclose(self.roll, self._quarter_turns * math.pi / 2, abs_tol=1e-6)
         if only_turned and (self.lens is None or self.lens.is_plain):
             return np.ascontiguousarray(np.rot90(image, -self._quarter_turns)) if self.roll else image

@@ -1,4 +1,4 @@
-"""How each sensor sits on the base: by the robot's settings, by TF, or else upright and facing forward."""
+"""Sensor extrinsics: from the robot's settings, from TF, or else upright and facing forward."""
 
 from __future__ import annotations
 
@@ -90,7 +90,7 @@ class Mounts:
         return bases[-1] if bases else BASES[0]
 
     def turn(self, role: Role, frame: str, stamp: float) -> Turn | None:
-        """For the IMU or the magnetometer. None while it is too early to say."""
+        """The IMU's or the magnetometer's rotation into the base frame. None while TF is awaited."""
         if role in self._given:
             return self._given[role]
         if Role.IMU in self._given and frame == self.imu_frame:
@@ -110,7 +110,7 @@ class Mounts:
         return Turn()
 
     def rides_on_imu(self, frame: str) -> bool:
-        """Whether nothing says how the magnetometer is mounted, apart from what holds for the IMU."""
+        """Whether the magnetometer has no known mounting of its own, and so is taken to share the IMU's."""
         if Role.MAG in self._given:
             return False
         known = self._known.get(Role.MAG)
@@ -168,7 +168,7 @@ class Mounts:
         ), rectifier
 
     def _camera_by_tf(self, role: Role, frame: str, stamp: float, pose: Floats) -> tuple[Camera, float]:
-        """With its roll."""
+        """The camera's mount by TF, and its roll."""
         # Drivers name either the optical frame, whose z looks ahead and whose y points down, or the housing.
         rolled_housing = frame.endswith("_link") and pose[0, 0] > 0.5
         optical = "optical" in frame or (abs(pose[2, 1]) > 0.5 and not rolled_housing)

@@ -1,4 +1,4 @@
-"""Checks on odometry, and the pose of a driver that sends only velocities."""
+"""Validates odometry, and integrates the pose for a driver that sends only velocities."""
 
 from __future__ import annotations
 

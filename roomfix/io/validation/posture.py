@@ -1,4 +1,4 @@
-"""An IMU whose gravity is not where its mounting says: mended where the odometry tells how, else left out."""
+"""Checks an IMU's mounting against gravity, and corrects or drops the readings of one that is not upright."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _ROLL_OVER = "set imu_rotation to 180,0,0, or to 180,0,180 if its x points backw
 
 
 class _Cause(Enum):
-    """Both look the same to the IMU alone. They differ in which way its gyro says that the robot turns."""
+    """Why an IMU reports -g. Only the sign of its gyro, against the odometry's turns, tells the two apart."""
 
     FLIPPED = -1
     NEGATED = 1
@@ -41,7 +41,7 @@ class Posture:
     def imu(
         self, stamp: float, force: Vector, spin: Vector, odometry_spin: float
     ) -> tuple[Vector, Vector] | None:
-        """Force and spin as an upright IMU would give them, or None."""
+        """The specific force and angular velocity as an upright IMU would give them, or None."""
         self._feel(force[2] / math.hypot(*force))
         if self._upright:
             return force, spin
@@ -72,7 +72,7 @@ class Posture:
         return None
 
     def field(self, reading: MagneticField, with_imu: bool) -> MagneticField | None:
-        """For a magnetometer with no mounting of its own. `with_imu`: it names the IMU's frame."""
+        """Corrects a magnetometer with no mounting of its own. `with_imu`: it is in the IMU's frame."""
         if self._upright or self._cause is _Cause.NEGATED:
             return reading
         if self._is_flipped and with_imu:
@@ -89,7 +89,7 @@ class Posture:
         return self._upward <= -1 / 2 and self._streak >= SETTLED
 
     def _feel(self, upward: float) -> None:
-        """An average rides out jolts. It starts anew when gravity turns right over."""
+        """Tracks whether the IMU is upright, by a mean that smooths jolts and restarts if gravity flips."""
         self._count = 1 if upward * self._upward < -1 / 2 else min(self._count + 1, _AVERAGED)
         self._upward += (upward - self._upward) / self._count
         upright = self._upward > 1 / 3

@@ -130,7 +130,7 @@ class FieldCheck:
         return any(railed)
 
     def _saturated(self, field: Vector) -> bool:
-        """An axis is at its rail when it keeps hitting exactly the highest value it ever sent."""
+        """An axis is saturated if it keeps sending exactly the highest value that it ever sent."""
         railed = False
         for axis, value in enumerate(map(abs, field)):
             if value > self._peaks[axis]:
@@ -144,7 +144,7 @@ class FieldCheck:
 
 
 class ImuCheck:
-    """Covariances are not read: Nao's say 'not reported' of valid data."""
+    """Validates an IMU's values. Covariances are ignored, since Nao marks valid data as 'not reported'."""
 
     def __init__(self, settings: RobotSettings, finding_log: FindingLog) -> None:
         self._finding_log = finding_log
@@ -204,7 +204,11 @@ class ImuCheck:
 
     @property
     def _lacks_gravity(self) -> bool:
-        """The mean vector tells it from an acceleration in g. Its mean length tells it from tumbling."""
+        """Whether the driver removes gravity.
+
+        The mean vector tells that from an acceleration in units of g, and the mean length tells it from
+        tumbling.
+        """
         return math.hypot(*self._force) < NO_GRAVITY and self._strength < GRAVITY / 3
 
     def _with_gravity(self, force: Vector) -> Vector:

@@ -1,4 +1,4 @@
-"""What is amiss with the flow of sound messages: too slow, fallen silent, or none that tell the distance."""
+"""Rate monitoring: finds sensors that are too slow or have fallen silent, and a missing source of motion."""
 
 from __future__ import annotations
 
@@ -29,6 +29,8 @@ _FEWEST = 4
 
 
 class Supply:
+    """Tracks each sensor's rate and the robot's speed, from which the rate that is needed follows."""
+
     def __init__(self, finding_log: FindingLog) -> None:
         self._finding_log = finding_log
         self._stamps: dict[Role, deque[float]] = {role: deque(maxlen=_RECENT) for role in _PACED}
@@ -36,7 +38,7 @@ class Supply:
         self._anchor: Odometry | None = None
         self._speeds: deque[float] = deque(maxlen=_RECENT)
         self.walks = False
-        """The IMU felt steps while there was no odometry."""
+        """Whether the IMU detected footsteps while there was no odometry."""
 
     def add(self, role: Role, reading: Reading) -> None:
         if role in self._stamps:
@@ -48,7 +50,7 @@ class Supply:
             self.walks = self._pedometer.walks
 
     def faults(self, topics: Mapping[Role, str], now: float, needs_motion: bool) -> dict[object, str]:
-        """A line for each, under a key that stays the same. `now` is on the clock of arrival."""
+        """One sentence for each fault, under a stable key. `now` is on the clock of arrival."""
         faults: dict[object, str] = {}
         for role in (role for role in SENSORS if role in topics and role in self._finding_log.traffic):
             traffic = self._finding_log.traffic[role]
@@ -75,7 +77,7 @@ class Supply:
                 self._speeds.append(speed)
 
     def _least_rate(self, role: Role) -> tuple[float, str]:
-        """In Hz, and what needs it."""
+        """The least rate in Hz that this sensor needs, and the reason."""
         if role is Role.IMU and not self._stamps[Role.ODOM] and Role.MAG in self._finding_log.traffic:
             return _SLOWEST_STEPS, "to feel steps"
         # Beside odometry an IMU only gives the tilt, and the magnetometer is placed between two poses.
@@ -84,7 +86,7 @@ class Supply:
         return max(by_speed, (0.0 if role is Role.MAG else 1 / STALE_S, "to follow the motion"))
 
     def _rate(self, role: Role) -> float | None:
-        """Of late, and by the stamps, so that neither a pause nor slow playback lowers it."""
+        """The recent rate in Hz. It is taken from the stamps, so no pause or slow playback lowers it."""
         intervals = [
             after - before for before, after in pairwise(self._stamps.get(role, ())) if after > before
         ]

@@ -1,4 +1,4 @@
-"""What every roomfix node does: it hears sensors through the intake, and reports on /diagnostics."""
+"""The base class of nodes that read sensors. It validates their messages and reports on /diagnostics."""
 
 from __future__ import annotations
 
@@ -33,13 +33,13 @@ _DEMAND_AFTER = 1.5
 
 
 class SensorNode(ManagedNode):
-    """Subclasses set `roles` in `load`, and get the readings in `receive`."""
+    """Subclasses list their sensors in `roles`, and get each validated reading in `receive`."""
 
     roles: tuple[Role, ...] = ()
     """In the order in which they are read: TF first, then the leading clock; a camera before its info."""
     sends_tf = False
     poll_period = 0.05
-    """Seconds that a message of a fast topic may wait. Any other message has it read at once."""
+    """Seconds that a message on a fast topic may wait. A message on any other topic triggers a read."""
 
     def __init__(self, given: Mapping[str, Any] | None = None, name: str = "") -> None:
         super().__init__(given, name)
@@ -94,7 +94,7 @@ class SensorNode(ManagedNode):
         return float(self.get_clock().now().nanoseconds * 1e-9)
 
     def on_own_clock(self, role: Role, result: Any) -> list[Any]:
-        """Another node's result, after a Restart if time began anew. That node may follow another clock."""
+        """Converts the stamp of another node's result to this node's clock, as `Intake.take_result` does."""
         return [] if self._awaits_clock() else self.intake.take_result(role, result, self.now())
 
     def _source(self, role: Role) -> InputTopic:

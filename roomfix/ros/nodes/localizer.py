@@ -45,6 +45,7 @@ class LocalizerNode(SensorNode):
         self._displays = Displays(self, site, output.map_frame)
 
     def other_sources(self) -> dict[Role, InputTopic]:
+        """This node reads no pictures. It takes the results of the `recognizer` and `ranger` nodes."""
         sources = {Role.IMAGE: InputTopic(lambda: [TypedTopic("sighting", own.Sighting)], self._sighting)}
         if self.settings(LocalizerSettings).walls:
             sources[Role.LASER_IMAGE] = InputTopic(

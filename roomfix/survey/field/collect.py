@@ -1,4 +1,4 @@
-"""Puts the drives' field readings on their paths."""
+"""Pairs each of the drives' field readings with its pose on the path."""
 
 import logging
 from collections.abc import Sequence

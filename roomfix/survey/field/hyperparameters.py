@@ -125,12 +125,12 @@ def learn_prior(
 
 
 def _vertical_spread(samples: FieldSamples) -> float:
-    """Within a floor."""
+    """The spread of the vertical field within a floor."""
     return float((samples.fields[:, 2] - floor_means(samples)[samples.floors, 2]).std())
 
 
 def _student_loss(residuals: Floats, spreads: Floats) -> Floats:
-    """Under Student's t, so that a door or a passer-by does not set the noise for the whole site."""
+    """The loss under Student's t, so that a door or a passer-by does not set the site's noise."""
     values: Floats = 4.5 * np.log1p(residuals**2 / 6) + np.log(spreads)
     return values
 

@@ -1,4 +1,4 @@
-"""Robust pose graph optimisation of passes through waypoints, so that one field lies at one place.
+"""Robust pose graph optimisation that aligns passes through imprecise waypoints by their field.
 
 People mark a waypoint early, late or at the wrong shop front, by more than the field's correlation length.
 Least squares on the field cannot reach that far, so sequence matching comes first.

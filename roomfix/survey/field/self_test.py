@@ -58,9 +58,9 @@ class FieldTrial:
 class SelfTest:
     chance_level: float
     left_out: list[FieldTrial]
-    """On ground that another pass covers."""
+    """Trials on held-out stretches that another pass covers."""
     own: list[FieldTrial]
-    """The map's own stretches, with the error between two passes added."""
+    """Trials on the map's own stretches, with the error between two passes added."""
 
     @property
     def failed(self) -> list[FieldSamples]:
@@ -96,7 +96,8 @@ def self_test(field: FieldMap, samples: FieldSamples, progress: Progress = silen
         ]
         false = false[: _MOST_FALSE - len(unmapped[: _MOST_FALSE // 2])]
         peaks = [_false_odds(*each) for each in progress(false, "Testing for false matches")]
-        # A stretch whose place was cut out may find a true twin, which only delays a pose there.
+        # A stretch whose place was cut out may match another place with the same field. That only delays a
+        # pose there.
         peaks += [min(_false_odds(*each), _UNMEASURED_CHANCE) for each in unmapped[: _MOST_FALSE // 2]]
         chance = max([*peaks, _LEAST_CHANCE if len(peaks) >= _MOST_FALSE // 2 else _UNMEASURED_CHANCE])
         field, random = replace(field, chance_level=chance), np.random.default_rng(0)
@@ -156,7 +157,7 @@ def _refitted(field: FieldMap, samples: FieldSamples) -> FieldMap:
 
 
 def _falsified(stretch: FieldSamples) -> Iterator[FieldSamples]:
-    """Fields that a building could have, and this one has not: the anomaly negated, and also mirrored."""
+    """False stretches with a plausible field: the anomaly negated, and also mirrored."""
     negated = turned(2 * stretch.map_fields.mean(axis=0) - stretch.map_fields, -stretch.poses[:, 2])
     yield replace(stretch, fields=negated)
     yield replace(stretch, poses=stretch.poses * [1, -1, -1], fields=negated * MIRROR)

@@ -29,20 +29,20 @@ class BundleParameters:
     """Standard deviations are in metres and radians."""
 
     reference: tuple[float, float] = (0.03, 0.015)
-    """Of a reference pose's position and yaw, as lidar SLAM or motion capture with some delay gives them."""
+    """The error of a reference's position and yaw, as from lidar SLAM or motion capture with some delay."""
     solved: tuple[float, float] = (0.5, 0.1)
-    """Of a pose on a path that was solved. Its steps are known far better than that."""
+    """The error of a pose on a path that SLAM solved. Its steps are known far better than that."""
     odometry: tuple[float, float] = (0.007, 0.005)
-    """Of such a path's step of one metre, or of one radian.
+    """The error of such a path's step of one metre, or of one radian.
 
     This is a third of the usual error of wheels, because the corners' errors are not independent and so
     count about three times too much. A supermarket and a simulated flat, on wheels and on legs, confirm it.
     """
     sway: tuple[float, float] = (0.015, 0.015)
-    """Of a camera's height and tilt, on wheels or legs."""
+    """The sway of a camera's height and tilt, on wheels or legs."""
     stated_lever_arm: float = 1e-4
     unknown_lever_arm: float = 0.2
-    """Of the camera's place on the base. Where the robot states none, the turns show it."""
+    """The error of the camera's position on the base. Where the robot states none, the turns show it."""
     mount_height: float = 0.2
     mount_angles: float = 0.1
     usual_height: float = 0.5
@@ -101,11 +101,11 @@ class Bundle:
 
         self.observed: Ints = np.zeros(0, int)
         self.landmark_of: Ints = np.zeros(0, int)
-        """For each observation, in ascending order."""
+        """The landmark of each observation, in ascending order."""
         self.landmarks: Floats = np.zeros((0, 3))
 
     def rays(self) -> Floats:
-        """For every keypoint, in the map's axes."""
+        """The ray of every keypoint, in the map's axes."""
         frames = self.keyframe_of
         rays: Floats = np.einsum(
             "nij,nj->ni", self.rotations[frames], rays_of(self._points, self.intrinsics[frames])
@@ -169,7 +169,7 @@ class Bundle:
         self.landmarks += (inverse @ (pull - coupling.T @ step)).reshape(-1, 3)
 
     def _read_unknowns(self) -> None:
-        """Each has a row for each keyframe."""
+        """Unpacks the unknowns into arrays with one row for each keyframe."""
         corrections = self._unknowns[: self._count]
         self.positions: Floats = self._first_positions + corrections[:, POSITION]
         self.rotations: Floats = (
@@ -191,14 +191,14 @@ class Bundle:
         )
 
     def _keep(self, observations: Bools) -> None:
-        """Only these, and only the landmarks that two of them still see."""
+        """Keeps only these observations, and the landmarks that at least two of them see."""
         kept = np.bincount(self.landmark_of[observations], minlength=len(self.landmarks)) > 1
         observations = observations & kept[self.landmark_of]
         self.observed, self.landmarks = self.observed[observations], self.landmarks[kept]
         self.landmark_of = (np.cumsum(kept) - 1)[self.landmark_of[observations]]
 
     def _sums(self, values: Floats) -> Floats:
-        """Over the observations of each landmark."""
+        """Sums the values over the observations of each landmark."""
         return np.add.reduceat(values, np.searchsorted(self.landmark_of, np.arange(len(self.landmarks))))
 
     def _path_errors(self) -> Any:

@@ -39,7 +39,7 @@ class Keyframe:
     stamp: float
     camera: Camera
     shape: tuple[int, ...]
-    """Of the picture. With the camera's stated lens, it tells one camera from another."""
+    """The picture's shape. With the camera's stated lens, it tells one camera from another."""
     pose: Floats
     """The camera's x, y and yaw, by the path and the stated mount."""
     floor: int

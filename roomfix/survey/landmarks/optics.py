@@ -62,7 +62,7 @@ def epipolar_residuals(these: Floats, those: Floats, baselines: Floats) -> tuple
 
 
 def camera_numbers(keyframes: Sequence[Keyframe]) -> Ints:
-    """For each keyframe. Drives whose cameras state the same share a calibration."""
+    """The camera of each keyframe. Drives whose cameras are described alike share a calibration."""
     numbers: dict[object, int] = {}
     keys = [(each.shape, each.camera.field_of_view, each.camera.mount_known) for each in keyframes]
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
@@ -116,7 +116,7 @@ class _Matches:
 
         def residuals(values: Floats) -> Floats:
             these, those = self._rays(Optics(values[:2], values[2:], start.prior))
-            # In picture widths, or a longer lens would shrink every miss.
+            # Residuals are in picture widths, or a longer focal length would shrink them all.
             lengths = np.hypot(math.exp(values[0]), radii)
             off = epipolar_residuals(these, those, self._baselines)[0] * lengths / PARAMETERS.residual_sigma
             return np.concatenate([np.sign(off) * np.sqrt(np.log1p(off**2)), (values - first) / sigmas])

@@ -50,7 +50,7 @@ class Block:
         return design
 
     def normal(self) -> NormalBlock:
-        """As a matrix or in factors, whichever is smaller."""
+        """The block's part of the normal matrix, stored whole or in factors, whichever is smaller."""
         diagonal = np.square(self.design).sum(axis=0)
         if len(self.unknowns) < len(self.factor):
             return NormalBlock(self.unknowns, diagonal, (self.design.T @ self.design).dot)

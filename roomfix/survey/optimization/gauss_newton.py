@@ -108,7 +108,7 @@ def _linearized(factors: Sequence[Linearizable], values: Floats) -> tuple[sparse
 def _solve(design: sparse.csr_matrix, residuals: Floats, order: Ints | None = None) -> tuple[Floats, Ints]:
     """The least-squares solution, and an order of elimination that suits designs like this one."""
     factorise = partial(splu, diag_pivot_thresh=0, options={"SymmetricMode": True})
-    # The ridge holds still whatever no measurement speaks of.
+    # The ridge term keeps unknowns fixed that no measurement constrains.
     normal = (design.T @ design + 1e-8 * sparse.identity(design.shape[1])).tocsc()
     if order is None:
         # Unknowns that touch a whole drive go last: among the rest, they would stall the ordering.

@@ -29,7 +29,7 @@ class Hints:
     """What the user knows of drives without a reference."""
 
     heights: Mapping[str, float] = field(default_factory=dict)
-    """The floor's, by the drive's name."""
+    """The height of each drive's floor, by the drive's name."""
     points: Sequence[KnownPoint] = ()
 
 
@@ -95,7 +95,7 @@ def _check_length(drives: Sequence[Drive]) -> None:
 
 
 def _one_group_a_floor(graph: PoseGraph, heights: Floats, has_reference: bool) -> list[int]:
-    """The one that is tied to the map, else the longest. A free one is turned to have north along y."""
+    """Keeps one group a floor: that tied to the map, else the longest. A free one gets north along y."""
     groups = graph.groups[graph.nodes.drives]
     kept: list[int] = []
     for group in sorted(

@@ -22,7 +22,7 @@ _USUAL_IRON = 20.0  # µT
 
 
 class CompassFactors:
-    """Of one drive, from the level field at its nodes, as complex numbers in the base frame."""
+    """One drive's factors, from the horizontal field at its nodes as complex numbers in the base frame."""
 
     def __init__(self, fields: np.ndarray, yaws: Floats, yaw_columns: Ints, unknowns: Unknowns) -> None:
         self._fields, self._yaw_columns = fields, yaw_columns
@@ -33,7 +33,7 @@ class CompassFactors:
         iron = np.vdot(turning, changing) / (np.vdot(turning, turning).real + doubt)
         outside = (fields - iron) * facing
         self.north = _smoothed(outside)
-        """At each node, in the frame of `yaws`."""
+        """The direction of north at each node, in the frame of `yaws`."""
         bend = max(float(np.std(outside - self.north)) / 2**0.5, _LEAST_BEND)
         self._sigma = bend * (_BENDS_LAST_M / SPACING_M) ** 0.5
         self.iron = unknowns.add(np.array([iron.real, iron.imag]))

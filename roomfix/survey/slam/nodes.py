@@ -65,7 +65,7 @@ class Nodes:
 
 
 def _spaced(track: Track) -> Floats:
-    """Turning and waiting count too, since the heading drifts through both."""
+    """The nodes' stamps. Turning and waiting count as distance, since the heading drifts in both."""
     first, last = track.stamps[[0, -1]].tolist()
     coarse = np.linspace(first, last, min(len(track.stamps), int((last - first) * 4) + 2))
     poses = track.at(coarse)

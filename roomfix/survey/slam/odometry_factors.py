@@ -23,7 +23,7 @@ _GYRO_SILENCE_S = 0.4
 
 
 class OdometryFactors:
-    """Of one drive."""
+    """The odometry and gyro factors of one drive."""
 
     def __init__(self, log: DriveLog, stamps: Floats, poses: Ints, unknowns: Unknowns) -> None:
         reckoned, model = log.reckoned.at(stamps), MotionModel()
@@ -103,7 +103,7 @@ class OdometryFactors:
 
 
 def _gyro_turns(gyro: Floats, stamps: Floats) -> tuple[Floats, Bools]:
-    """From each node to the next, and whether the IMU spoke throughout."""
+    """The gyro's turn from each node to the next, and whether the IMU sent readings throughout."""
     if len(gyro) < 2:
         return np.zeros(len(stamps) - 1), np.zeros(len(stamps) - 1, bool)
     ticks, rates = gyro.T

@@ -42,7 +42,7 @@ class Anchors:
     offsets: Floats
     poses: Floats
     sigmas: Floats
-    """Anchor x 2: metres and radians. Infinite says nothing."""
+    """Anchor x 2: standard deviations in metres and radians. An infinite one constrains nothing."""
     robust: bool
 
 
@@ -54,7 +54,7 @@ class PoseGraph:
         self.has_path: Bools = self.groups == MAP
         """For each drive, whether its poses are given."""
         self.heights: Floats = np.array(heights, float)[nodes.drives]
-        """For each node; NaN until it is known."""
+        """The floor height of each node. It is NaN until it is known."""
         self.matches = LoopMatches.joined([])
         self.anchors: list[Anchors] = []
         self.field_factors: Sequence[Linearizable] = []
@@ -81,7 +81,7 @@ class PoseGraph:
 
     @property
     def values(self) -> Floats:
-        """Of all unknowns."""
+        """The current values of all unknowns."""
         return self._unknowns.values
 
     def columns(self, nodes: Ints) -> Ints:
@@ -125,11 +125,11 @@ class PoseGraph:
         self._unknowns.values = minimize(self._factors(), self._unknowns.values, most_steps)
 
     def sample_errors(self) -> Floats:
-        """Node x draw x 3: errors that the poses may well have, all at once."""
+        """Node x draw x 3: samples from the joint distribution of the poses' errors."""
         return sample_errors(self._factors(), self._unknowns.values, _DRAWS)[self._poses].transpose(0, 2, 1)
 
     def uncertainty(self) -> Floats:
-        """Metres for each node. A free group's turn, shift and scale as a whole are no error."""
+        """Each node's uncertainty in metres, without a free group's overall rotation, shift and scale."""
         errors, positions = as_complex(self.sample_errors()), as_complex(self.poses)
         groups = self.groups[self.nodes.drives]
         for group in np.unique(groups[groups != MAP]):

@@ -1,4 +1,4 @@
-"""What moved steel has added to the field, by the equivalent source method of geophysics.
+"""Models the change that moved steel makes to the field, by the equivalent source method of geophysics.
 
 The change is the field of a layer of dipoles at the depth of the building's nearest steel. Few of them are
 strong, so their moments have a heavy-tailed prior. What is seen in a changed room then also tells the weak
@@ -20,7 +20,7 @@ from roomfix.survey.optimization.gauss_newton import Factor
 from roomfix.survey.slam.pose_graph import PoseGraph
 
 _SPACING = 0.7
-"""Between dipoles, in depths. The field of a coarser layer ripples, and a finer one only costs more."""
+"""The spacing of the dipoles, in depths. A coarser layer's field ripples, and a finer one only costs more."""
 _REACH = 5.0
 """In depths. A dipole's field has fallen to under 1 % there."""
 _USUAL_STRENGTH = 0.02

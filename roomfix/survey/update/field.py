@@ -33,7 +33,7 @@ def field_residuals(field: FieldMap, poses: Floats, measured: Floats, floors: In
 
 
 def error_variances(field: FieldMap, floors: Ints) -> Floats:
-    """By which a reading on each of these floors differs from a map that is right, in µT²."""
+    """The variance, in µT², by which a reading on each of these floors differs from a correct map."""
     priors = field.floor_priors
     variances: Floats = (priors.pass_error**2 + priors.noise**2).take(floors, axis=0, mode="clip")
     return variances

@@ -28,13 +28,13 @@ _NEAR_PATH_M = 1.0
 _BEST_SHARE = 0.2
 _WORSE_THAN_BEST, _WORST_MISFIT = 1.7, 2.0
 _MAP_ERROR = 0.15
-"""Of the field's spread, between the survey's passes."""
+"""The map's error between the survey's passes, as a share of the field's spread."""
 
 
 def reliable_fixes(
     drive: Drive, site: Site, trajectory: SurveyTrajectory, nodes: Nodes, progress: Progress
 ) -> tuple[Anchors, Ints]:
-    """At most one for each node, and its floor."""
+    """The reliable fixes, at most one for each node, and their floors."""
     kinds = [Imu, MagneticField, Odometry, InitialPose, *[PendingFrame] * has_recognizer(site)]
     rows = [
         (each.stamp, *fix.pose, fix.covariance[:2, :2].trace(), fix.covariance[2, 2], fix.floor)
@@ -57,7 +57,7 @@ def _fields_at(log: DriveLog, stamps: Floats) -> Floats:
 
 
 def _fit_the_field(field: FieldMap, drive: Drive, stamps: Floats, poses: Floats, floors: Ints) -> Bools:
-    """Where the field around a fix is no longer the map's, it has pulled the fix aside."""
+    """Which fixes have the map's field around them. A changed field has biased the others."""
     prior, residuals = field.prior, field_residuals(field, poses, _fields_at(drive.log, stamps), floors)
     residuals /= np.sqrt(prior.pass_error**2 + prior.noise**2 + _MAP_ERROR**2 * prior.variances)
     window = int(3 * field.correlation_length / SPACING_M) | 1

@@ -1,4 +1,4 @@
-"""A pose graph factor that holds a new drive's readings against the site's field map and its change."""
+"""A pose graph factor that compares a new drive's readings with the site's field map plus its change."""
 
 from __future__ import annotations
 

@@ -1,6 +1,6 @@
 """Applies the room labels of an update's drives to a site.
 
-A label names the ground that has no name yet, whether it is new or was surveyed without one. A label that
+A label names the area that has no name yet, whether it is new or was surveyed without one. A label that
 contradicts the site is refused unless the user asks for it to win: one forgotten label would otherwise rename
 every room that the robot passed afterwards.
 """
@@ -26,11 +26,11 @@ from roomfix.survey.trajectory import collect_trajectory, stamps_along
 from roomfix.vision.views import Views
 
 NEW_GROUND_M = 1.0
-"""Ground farther than this from the surveyed path is new. It is the spacing of a survey's lanes."""
+"""An area farther than this from the survey trajectory is new. It is the spacing of a survey's lanes."""
 _LATE_LABEL_M = 2.0
 """How far past a door a label may still be changed: some seconds of a person's delay, at a robot's speed."""
 _RENAMED_WITHIN_M = 3.0
-"""How far from the drive a room's ground follows a label that replaces its name: the width of a room."""
+"""How far from the drive a label that renames a room reaches along the trajectory: the width of a room."""
 _KEEP_NAMES = "--room-label-topic none, without --rooms, to keep the site's names"
 
 logger = logging.getLogger(__name__)
@@ -87,7 +87,7 @@ class Naming:
         ]
 
     def views(self) -> Views | None:
-        """The site's views. Those taken on renamed ground must not go on teaching the camera the old name."""
+        """The site's views. Those taken in a renamed area must not go on teaching the camera the old name."""
         if not (views := self.site.part(Views)):
             return None
         rooms, placed = self._merged[views.rooms], views.placed
@@ -157,7 +157,7 @@ def _contradicting(driven: SurveyTrajectory, known: Ints, trajectory: SurveyTraj
 
 
 def _contradiction(site: Site, rooms: Sequence[str], labels: Ints, known: Ints) -> OverwriteError:
-    """It names the longest one."""
+    """The error for the label and room that contradict each other over the longest distance."""
     pairs, counts = np.unique(np.column_stack([labels, known]), axis=0, return_counts=True)
     label, room = (rooms[number] for number in pairs[counts.argmax()])
     return OverwriteError(

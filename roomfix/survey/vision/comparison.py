@@ -1,4 +1,4 @@
-"""McNemar's test of whether a cheaper network names rooms worse than a dearer one."""
+"""McNemar's test of whether a faster network classifies rooms worse than a slower one."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class McNemarTest:
 
     @classmethod
     def of(cls, dearer: Views, cheaper: Views) -> McNemarTest:
-        """The same views and copies, through both networks."""
+        """Compares the two networks on the same views and augmented copies."""
         named = dearer.rooms >= 0
         folds = list(splits(dearer[named])) if len(set(dearer.rooms[named])) > 1 else []
         if not folds:
@@ -66,7 +66,7 @@ def _wrong_rooms(views: Views, folds: list[tuple[Bools, Bools]]) -> Bools:
 
 
 def _wrong_views(views: Views) -> Bools:
-    """Without rooms to tell apart, each view's last copy has to find that view."""
+    """For a survey without rooms to tell apart: the views that their own last copy fails to retrieve."""
     vectors = _vectors(views)
     wrong: Bools = (vectors[:, -1] @ vectors[:, 0].T).argmax(axis=1) != np.arange(len(views))
     return wrong

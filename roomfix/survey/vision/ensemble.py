@@ -26,18 +26,18 @@ from roomfix.vision.views import Views
 @dataclass(frozen=True)
 class EnsembleParameters:
     components: int = 128
-    """Of each pooling of the place descriptor. From a sweep, in which 256 did no better."""
+    """The components kept of each pooling of the place descriptor. In a sweep, 256 did no better."""
     summary_axes: int = 96
     """The principal axes along which the kind of room is compared."""
     gamma: float = 1.0
-    """Of the place SVM's RBF kernel. From a sweep, flat from 0.5 to 1.5."""
+    """The gamma of the place SVM's RBF kernel. From a sweep, flat from 0.5 to 1.5."""
     place_penalty: float = 10.0
     kind_penalty: float = 2.0
     """The SVMs' C. From a sweep."""
     shrinkage: float = 0.1
-    """Of the whitening. From a sweep, in which 0.5 served another camera worse."""
+    """The shrinkage of the whitening. From a sweep, in which 0.5 served another camera worse."""
     density_weight: float = 0.7
-    """The share by which a room is made up for its views being less alike than usual. From a sweep, in
+    """How far a room's score is compensated for views that are less alike than usual. From a sweep, in
     which more served rooms of very unequal size, and less the equal stretches of one walk."""
     density_quantile: float = 0.25
     """A room's density is that of its sparser parts, which a pause or a second lap does not raise."""
@@ -49,7 +49,7 @@ _PARAMETERS = EnsembleParameters()
 
 
 class EnsembleFitter:
-    """Does once what every fold of the validation would repeat."""
+    """Fits the ensemble, and caches the work that every fold of the validation would repeat."""
 
     def __init__(self, views: Views, room_count: int) -> None:
         self._views, self._room_count = views, room_count

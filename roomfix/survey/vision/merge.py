@@ -20,7 +20,7 @@ def merge(
     renumbered = np.array([*map(rooms.index, earlier_rooms), -1])[earlier.rooms]
     earlier = dataclasses.replace(earlier, rooms=renumbered)
     redone, gone = _redone(earlier, new), _revisited(earlier, new)
-    # A view that no longer speaks for its room still marks its place, unless a new one does.
+    # A view that has lost its room label still serves place recognition, unless a new view replaces it.
     kept = dataclasses.replace(earlier, rooms=np.where(redone, -1, earlier.rooms))
     kept = kept[~(redone & ~earlier.placed) & ~gone]
     new = dataclasses.replace(new, drives=np.where(new.drives < 0, -1, new.drives + earlier.drives.max() + 1))

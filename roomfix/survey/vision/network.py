@@ -1,4 +1,4 @@
-"""Model selection: builds the network asked for, trains it if need be, and keeps its cheapest good form."""
+"""Model selection: builds the network, trains it if need be, and keeps its fastest accurate variant."""
 
 from __future__ import annotations
 
@@ -130,7 +130,7 @@ class NetworkBuilder:
         )
 
     def _pictures(self, transform: InputTransform) -> Pictures:
-        """The first fold is held, so that confidence can be calibrated on views that were not learned."""
+        """The training pictures. The first fold is held out, to calibrate the confidence on unseen views."""
         count = max(_TRAINING_VIEWS, _TRAINING_VIEWS_A_ROOM * len(self.rooms))
         learned: list[Picture] = []
         held: list[Picture] = []
@@ -167,7 +167,7 @@ class NetworkBuilder:
         return large if check.costly else small, check.describe(_size(transform), _size(small.lens))
 
     def _compare(self, dearer: Network, cheaper: Network, label: str) -> McNemarTest:
-        """On the sample's pictures and one copy of each."""
+        """Compares the two networks on the sample's pictures and one augmented copy of each."""
         loaded = [(view, lambda _, frame=frame: frame) for view, frame in self.sample]
         side = self.settings.side
         for network in (dearer, cheaper):

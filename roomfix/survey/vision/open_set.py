@@ -57,7 +57,7 @@ def fit_open_set(match: Floats, svm_score: Floats, surveyed: Bools, counts: Floa
 
 
 def _threshold(match: Floats, surveyed: Bools, shares: Floats) -> float:
-    """The highest that keeps the false discovery rate, as in the Benjamini-Hochberg procedure."""
+    """The highest threshold that keeps the false discovery rate, as in the Benjamini-Hochberg procedure."""
     order = np.argsort(match)
     wrongly = np.cumsum((shares * surveyed)[order]) + _PARAMETERS.margin
     kept = wrongly <= _PARAMETERS.false_discoveries * (np.cumsum(shares[order]) + _PARAMETERS.margin)

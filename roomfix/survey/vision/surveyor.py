@@ -1,4 +1,4 @@
-"""Chooses a network, runs the views through it, and fits what names the rooms."""
+"""Chooses a network, extracts the views' features with it, and fits the room classifier."""
 
 from __future__ import annotations
 
@@ -25,13 +25,14 @@ log = logging.getLogger(__name__)
 
 PLACE_BACKBONE = "resnet50.a1_in1k"
 KIND_BACKBONE = "vit_small_patch14_dinov2.lvd142m"
-"""Better at kinds of room."""
+"""The backbone that is better at room categories, such as any kitchen."""
 _KIND_SCALE = 0.7
-"""Of the pictures' side. A room's kind shows without fine detail: larger pictures did no better."""
+"""A factor on the pictures' side. A room's category needs no fine detail: larger pictures did no better."""
 HEADING_BACKBONE = "mobilenetv2_100.ra_in1k"
 _FEWEST_COPIES = 5
 _MOST_COPIES = {"svm": 7, "scene-cnn": 7, "heading": 15, "vit": 5}
-"""By model. Each copy takes time and space; only the tails are trained on the stored copies."""
+"""The most augmented copies of a view, by model. Each takes time and space; only tails train on stored ones.
+"""
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Fit:
 
     @property
     def by_kind(self) -> bool:
-        """Whether unseen views were known by their kind rather than as places, and not all of them."""
+        """Whether unseen views were recognized by room category rather than as places, with some mistakes."""
         if self.validation is None or self.views.placed.any():
             return False
         return self.validation.by_kind and bool(self.validation.wrong[:, 0].any())
@@ -80,7 +81,7 @@ class Surveyor:
         return replace(better, notes=[*better.notes, why])
 
     def _deeper(self, first: Fit) -> Fit | None:
-        """The kind of room shows best in a network's last stage. None where the settings allow no other."""
+        """Fits again on a last stage, which shows room categories best. None if the settings forbid it."""
         settings = self.settings
         if settings.last_stage == "drop":
             return None

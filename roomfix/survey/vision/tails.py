@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 _NAMES = ("north", "east", "south", "west")
 _TESTED_COPIES = 2
-"""Of each view that is held out: the picture, and one as from another camera."""
+"""The versions tested of each held-out view: the picture, and a copy as from another camera."""
 _SHARPNESS = (0.5, 2.5)
 
 
@@ -55,7 +55,8 @@ def fit_tails(
             for tail, (name, within) in zip(tails, ranges.items(), strict=True)
         ]
 
-    # Each trial is without the views held. They are learned last: of 20 photos, none can be spared for good.
+    # Each trial trains without its held-out views. The final fit uses all, since of 20 photos none can be
+    # spared.
     with seeded(settings.survey_seed):
         if settings.separate_tails or len(ranges) == 1:
             trial = starts = [taught(name, within) for name, within in ranges.items()]

@@ -23,7 +23,7 @@ from roomfix.vision.views import Views
 @dataclass(frozen=True)
 class ValidationParameters:
     copies: int = 4
-    """Of each view that is held out: the picture, and the rest as from other cameras."""
+    """The versions tested of each held-out view: the picture, and copies as from other cameras."""
     room_folds: int = 4
     """Each leaves out this fraction of the rooms, and as large a fraction of the other rooms' views."""
     near_duplicate: float = 0.9
@@ -31,7 +31,7 @@ class ValidationParameters:
     outlier_share: float = 0.05
     """Of the held-out views, this share counts as out of distribution. Nearly all of it is harsh copies."""
     similarity_weights: tuple[float, ...] = (0.6, 1.0, 0.8)
-    """Of place, kind and texture, for each standard deviation. From a sweep."""
+    """The weights of place, kind and texture, for each standard deviation. From a sweep."""
     usual_weights: tuple[float, ...] = (1.0, 8.0, 4.0, 1.0)
     """The mean of a Gaussian prior on the ensemble's weights, about what three buildings validated. With it,
     a survey too small or too easy to show a mistake still gets finite weights."""
@@ -56,7 +56,7 @@ class Validation:
     """How the rooms were named while blocks of their views were left out."""
 
     views: Ints
-    """Which were held out."""
+    """The views that were held out."""
     truth: Ints
     probabilities: Floats
     """views x copies x rooms."""
@@ -71,7 +71,7 @@ class Validation:
 
     @property
     def loss(self) -> float:
-        """Of the pictures themselves: the mean negative log likelihood of the true room."""
+        """The mean negative log likelihood of the true room, on the pictures without augmentation."""
         return float(-np.log(self.probabilities[np.arange(len(self.truth)), 0, self.truth] + 1e-3).mean())
 
 
@@ -80,9 +80,9 @@ class _Trials(NamedTuple):
 
     views: Ints
     surveyed: Bools
-    """Its room was among those learned."""
+    """Whether its room was among those learned."""
     counts: Floats
-    """The survey's own camera counts as much as all others together."""
+    """The rows' weights. The survey's own camera counts as much as all others together."""
     output: EnsembleOutput
 
 

@@ -2,7 +2,7 @@
 
 The field map is integrated out, so the likelihood says how well the samples agree with any one field.
 Its Hessian is approximated by the average information matrix (Gilmour, Thompson and Cullis), which is
-positive semi-definite and claims nothing about passes that are too far apart to share any of the field.
+positive semi-definite and does not constrain passes that are too far apart to share any of the field.
 """
 
 from __future__ import annotations

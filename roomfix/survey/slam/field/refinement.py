@@ -32,19 +32,20 @@ class FieldSlamParameters:
     """Lengths are in correlation lengths of the field. A sweep is of recorded and simulated rooms."""
 
     spacing: float = 1 / 3
-    """Between samples, as in the field map."""
+    """The distance between samples, as in the field map."""
     nodes_per_anchor: int = 5
     """Samples move with one node in so many, which keeps the factors small. 3 to 10 do alike in a sweep."""
     factor_samples: int = 64
     """The most in one factor, whose cost grows with their cube. 32 to 96 do alike in a sweep."""
     piece_samples: int = 24
-    """In each piece of a pass along which the prior is learned: eight correlation lengths."""
+    """The samples in each piece of a pass along which the prior is learned: eight correlation lengths."""
     neighbourhood: float = 1.0
     """Passes that are farther apart say little about each other."""
     tied_within: float = 4.0
     """Nodes that odometry and loops link by a shorter way need no field factor: it is one field sequence."""
     least_pass_error: float = 0.1
-    """Of the field's standard deviation. Recorded passes differ by 0.05, which no single pass can show."""
+    """A share of the field's standard deviation. Recorded passes differ by 0.05, which one pass cannot show.
+    """
     offset_sigma: float = 10.0
     """µT of hard iron that a drive may have besides what its compass found."""
     learning_rounds: int = 8
@@ -55,11 +56,11 @@ class FieldSlamParameters:
     It starts near the uncertainty that a submap may have and halves (graduated non-convexity).
     """
     steps: int = 4
-    """Of Gauss-Newton in each round."""
+    """The Gauss-Newton steps in each round."""
     most_searches: int = 6
-    """For loops between submaps. This bounds the work; recorded and simulated rooms need two or three."""
+    """The most searches for loops between submaps. Recorded and simulated rooms need two or three."""
     conflict_share: float = 1 / 3
-    """Of the pairs of samples that meet in a submap. In right maps of recorded rooms, up to 0.1 disagree."""
+    """The share of a submap's sample pairs that makes a conflict. Correct recorded maps reach 0.1."""
     fewest_conflicts: int = 8
     """Pairs that must disagree at least. One crossing has up to 4, and a passer-by may have disturbed it."""
     loops: SubmapLoopParameters = field(default_factory=SubmapLoopParameters)

@@ -25,17 +25,19 @@ class RegistrationParameters:
     """Lengths are in correlation lengths of the field."""
 
     cell: float = 1 / 3
-    """Between the shifts that are tried. The pose graph converges from three times as far."""
+    """The spacing of the shifts that are tried. The pose graph converges from three times as far."""
     reach: float = 1.0
     """A pass says little of the field farther away than this."""
     distinct: float = 2.0
     """Peaks of the score are about this wide, so matches that differ by more compete."""
     noise: float = 0.35
-    """Of the field's standard deviation: its change over one cell, which also covers a bent submap."""
+    """A share of the field's standard deviation: its change over one cell. It also covers a bent submap."""
     outlier_score: float = -3.0
     """The least log likelihood ratio of a sample, which allows for one outlier in twenty."""
     rival_weight: float = 4.5
-    """Between unrelated submaps, simulated or recorded, the best score reached 4.2 times the next."""
+    """The weight of the second best score, which the best must beat. Between unrelated submaps, simulated or
+    recorded, the best score reached 4.2 times the next.
+    """
     most_turns: int = 48
     """This bounds the work. It is enough for a room, and coarse only where the heading is unknown."""
 

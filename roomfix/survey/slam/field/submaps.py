@@ -80,9 +80,9 @@ class PlacedSamples:
 @dataclass(frozen=True)
 class SubmapLoopParameters:
     fewest_samples: int = 24
-    """In a submap that is matched. This is about one way across a room."""
+    """The fewest samples in a submap that is matched: about one pass across a room."""
     most_samples: int = 256
-    """This is about the survey of one room."""
+    """The most samples in a submap: about the survey of one room."""
     candidates: int = 4
     """Each submap is matched with this many that are most like it, which keeps the work linear."""
     gate_sigmas: float = 3.0
@@ -90,7 +90,7 @@ class SubmapLoopParameters:
     turn_range: float = 0.6
     """Radians by which the graph's heading may be off: a building bends north by tens of degrees."""
     sigmas: tuple[float, float] = (0.3, 0.08)
-    """Of a constraint: one step of the search, in correlation lengths and in radians."""
+    """A constraint's standard deviations: one step of the search, in correlation lengths and radians."""
     registration: RegistrationParameters = field(default_factory=RegistrationParameters)
 
 
@@ -158,7 +158,7 @@ def _candidates(
     graph: PoseGraph,
     parameters: SubmapLoopParameters,
 ) -> Bools:
-    """Submap x later submap: the likest pairs that may overlap unknown to the graph, or the likest others."""
+    """Submap x later submap: the most similar pairs among those that may overlap, or among the others."""
     samples, firsts = placed.samples, np.array([members[0] for members in submaps])
     heights, given = graph.heights[placed.anchors[firsts]], graph.has_path[samples.drives[firsts]]
     possible = ~(np.abs(heights[:, None] - heights) > FLOOR_SPACING_M / 2) & ~np.outer(given, given)
@@ -174,7 +174,7 @@ def _candidates(
 
 
 def _may_overlap(submaps: Sequence[Ints], placed: PlacedSamples, gate_sigmas: float) -> Bools:
-    """Submap x submap: whether they may share ground while their relative pose is too uncertain to refine."""
+    """Submap x submap: whether they may overlap while their relative pose is too uncertain to refine."""
     positions = [placed.samples.positions[members] for members in submaps]
     frames = placed.samples.floors[[members[0] for members in submaps]]
     centres = np.array([each.mean(axis=0) for each in positions])

@@ -1,4 +1,4 @@
-"""Loop closure detection by sequence matching: stretches driven twice, either way round, have one field."""
+"""Loop closure detection by matching field sequences, in either direction of travel."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ POINTS_PER_LENGTH = 6
 @dataclass(frozen=True)
 class FieldLoopParameters:
     points: int = 25
-    """In a sequence, which makes it four correlation lengths long."""
+    """The points in a sequence, which make it four correlation lengths long."""
     asked_every: int = 3
     """Points between the sequences that are looked up: about one for each node of the graph."""
     query: QueryParameters = field(
@@ -47,7 +47,7 @@ class FieldProfile:
     fields: Floats
     """µT, in the levelled base frame."""
     passes: Ints
-    """Counts the unbroken stretches."""
+    """The number of each point's pass, which is an unbroken stretch."""
     correlation_length: float
     """The field's correlation length, in metres."""
 

@@ -30,7 +30,7 @@ class LoopMatches:
     evidence: Floats
     """Roughly, the logarithm of the odds that it adds to its loop."""
     by_field: Bools
-    """Else by the camera."""
+    """Whether the field found the match. If not, the camera did."""
 
     def __len__(self) -> int:
         return len(self.nodes)

@@ -22,7 +22,7 @@ _CURVATURE = 0.15
 
 @dataclass(frozen=True)
 class LoopConstraints:
-    """Each says that two ends are one pose."""
+    """Each constraint says that its two ends are the same pose."""
 
     ends: Floats
     """Constraint x 2 x 3."""

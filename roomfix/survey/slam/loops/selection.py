@@ -23,11 +23,11 @@ from roomfix.survey.slam.pose_graph import PoseGraph
 _LEAST_EVIDENCE = 1.0
 """Evidence is a log likelihood ratio for the loop, summed over its matches."""
 _TIGHT_M = 0.7
-"""Within this, the graph's own gate is proof enough: a false loop could bend it no further."""
+"""Metres. Within this uncertainty the graph's gate suffices: a false loop could bend it no further."""
 _EVIDENCE_OF_A_LOOSE_LOOP = 3.0
-"""For each factor of e by which it is looser than that."""
+"""The further evidence that a loop needs for each factor of e by which its uncertainty exceeds that."""
 _EVIDENCE_OF_A_JOIN = 15.0
-"""For a loop between two groups of drives, which no odometry can check."""
+"""The evidence needed for a loop between two groups of drives, which no odometry can check."""
 _EVIDENCE_OF_A_CONTRADICTION = 25.0
 """Beyond this, a loop that the odometry rules out puts the odometry itself in question."""
 _CONTESTING_SHARE = 0.4
@@ -41,7 +41,7 @@ _MISFIT_SIGMAS = 6.0
 
 
 class _Join(NamedTuple):
-    """The one way in which a group can be laid on another."""
+    """The rigid transform that aligns one group of drives with another."""
 
     support: float
     loop: int
@@ -59,7 +59,7 @@ class LoopSelector:
         self.evidence: Floats = np.zeros(0)
         self.closed: Bools = np.zeros(0, bool)
         self.refuted: Bools = self.closed.copy()
-        """The graph cannot be bent to fit them."""
+        """The loops that the graph cannot be made to fit."""
         self._dropped = self.closed.copy()
         self._add(matches, np.zeros(0, bool))
         self._first_proposed = len(self._runs)
@@ -221,6 +221,6 @@ def _confirmed_blocks(pairs: Ints, drives: Ints) -> Ints:
 
 
 def _uncontested(compatible: Bools, evidence: Floats) -> Bools:
-    """Those that far more evidence sides with than with any loop that contradicts them."""
+    """The loops with far more supporting evidence than any loop that contradicts them."""
     only_for = (compatible * evidence) @ ~compatible.T
     return np.asarray((compatible | (only_for.transpose() < _CONTESTING_SHARE * only_for)).all(axis=1))
