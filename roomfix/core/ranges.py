@@ -1,4 +1,4 @@
-"""The range that a laser head measures. Its frame has x along the beams, y to the left and z up."""
+"""The range that a laser head measures. The head's frame has x along the beams, y to the left and z up."""
 
 from __future__ import annotations
 

@@ -37,7 +37,7 @@ class MixtureParameters:
     merged_within: float = 0.5
     """The squared Mahalanobis distance within which two poses are one. Merging then loses under 0.1 nat."""
     duplicate_within: float = 4.0
-    """The squared distance within which a proposal duplicates a hypothesis: two standard deviations."""
+    """The squared Mahalanobis distance within which a proposal duplicates a hypothesis: two sigmas."""
     confirming_ratio: float = 0.2
     """The log likelihood ratio above which a reading confirms a hypothesis. Unmapped ground gives zero."""
 
@@ -128,7 +128,7 @@ class GaussianSum:
         return branches
 
     def with_proposals(self, proposals: GaussianSum, parameters: MixtureParameters) -> GaussianSum:
-        """Adds the proposals that duplicate no likelier hypothesis. A duplicate counts readings twice."""
+        """Adds the proposals that duplicate no likelier hypothesis, whose readings would count twice."""
         if not len(self) or not len(proposals):
             return self + proposals if len(proposals) else self
         same = _separations(proposals, self) < parameters.duplicate_within

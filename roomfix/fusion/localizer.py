@@ -59,8 +59,9 @@ class Localizer:
     ) -> Estimate | None:
         """Takes one reading. Returns an estimate after each sighting, and otherwise at the set rate.
 
+        A range, a start pose or a restart never returns one.
         A magnetometer reading does not update the filter at once. The `Stepper` averages the readings until
-        the robot has moved by one filter step, and `advance` then uses their mean.
+        the robot has driven or turned by one filter step, and `Method.advance` then uses their mean.
         """
         if isinstance(reading, Restart):
             self.reset()

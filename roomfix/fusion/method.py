@@ -1,7 +1,7 @@
 """The interface of a pose filter, which `Tracker` and the baselines implement.
 
-A method's state refers to the last filter step. `since` is the dead-reckoned motion between that step and the
-reading.
+A method's state refers to the last filter step. `since` is dead-reckoned motion: from that step to now, but
+in `update_by_camera` from the frame to that step.
 """
 
 from typing import Protocol

@@ -50,7 +50,7 @@ class TrackerParameters:
     kidnap: KidnapParameters = dataclasses.field(default_factory=KidnapParameters)
     integrity: IntegrityParameters = dataclasses.field(default_factory=IntegrityParameters)
     search_below_odds: float = 3000.0
-    """Above these odds the global search stops, so tracking costs the same on any size of site."""
+    """Above these odds the field map is not searched, so tracking costs the same on any size of site."""
 
 
 class Tracker:
@@ -165,6 +165,7 @@ class Tracker:
             self._decide()
 
     def update_by_wall(self, measurement: WallMeasurement) -> None:
+        """The pattern for a new sensor. An update reaches the published pose only through `_decide`."""
         if self._maps.walls:
             self._update(self._walls, measurement)
             self._decide()

@@ -70,7 +70,7 @@ def fit_iron(readings: Floats) -> Iron:
 
 
 def _ellipsoid(points: Floats) -> tuple[Floats, Floats]:
-    """The centre of an ellipsoid or ellipse, and the symmetric matrix of determinant one that rounds it."""
+    """An ellipsoid's or ellipse's centre, and the symmetric matrix of determinant one that makes it round."""
     size, middle = points.shape[1], points.mean(axis=0)
     upper = np.triu_indices(size)
     design = np.column_stack([2 * (points - middle), np.ones(len(points))])

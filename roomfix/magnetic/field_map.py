@@ -47,7 +47,9 @@ class FieldMap:
     """Where the map is good enough to search: x, y and the direction of the nearest pass."""
     place_floors: Ints
     passes: FieldSamples | None = None
-    """The survey's samples, aligned and free of hard iron. Only a rough map keeps them: its grid is smeared.
+    """The survey's samples, aligned and free of hard iron.
+
+    Only a rough map keeps them, since its imprecise reference smears the pattern in the grid.
     """
     priors_by_floor: FieldPrior | None = None
     means_by_floor: Floats | None = None

@@ -37,7 +37,10 @@ class QueryParameters:
     candidates: int = 24
     """The nearest neighbours in the index that are compared, which keeps the work linear."""
     indexed_terms: int = 6
-    """The cosine transform's terms that are indexed. Three or four correlation lengths have little more."""
+    """The cosine transform's terms that are indexed.
+
+    A sequence of three or four correlation lengths has little in the rest.
+    """
     slide: int = 2
     """Entries by which a candidate may be off, since the index is approximate."""
     field_per_metre: float = 4.0
@@ -92,7 +95,7 @@ class Sequences:
         return distances
 
     def compare(self, others: Sequences, parameters: QueryParameters) -> tuple[Floats, Floats]:
-        """Row by row: the share of variance that differs, and the rotation that aligns the two sequences."""
+        """Row by row: the share of variance that differs, and the rotation from this frame to the other's."""
         here, there = (each.patterns[:, 0] + 1j * each.patterns[:, 1] for each in (self, others))
         shapes, flats = (others.shapes * self.shapes.conj()).mean(axis=1), (there * here.conj()).sum(axis=1)
         turns = np.exp(1j * np.angle(shapes + flats / parameters.field_per_metre**2))

@@ -91,9 +91,7 @@ class _Legs:
 
     @property
     def length(self) -> float:
-        """A waypoint's error across a leg would lengthen it, so rough legs count along the reckoned
-        direction.
-        """
+        """Rough legs count along the reckoned direction: a waypoint's error across one would lengthen it."""
         along = (self.true * np.exp(-1j * np.angle(self.reckoned))).real
         return float((along if self.rough else np.abs(self.true)).sum())
 

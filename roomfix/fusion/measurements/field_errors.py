@@ -34,10 +34,10 @@ class ErrorParameters:
 
     lowest_noise: float = 0.3
     highest_noise: float = 60.0
-    """The rough part's highest level, as a multiple of what the survey measured."""
+    """The rough part's lowest and highest levels, as multiples of what the survey measured."""
     lowest_disturbance: float = 0.04
     highest_disturbance: float = 3.5
-    """The smooth part's highest level, as a multiple of the field's own spread."""
+    """The smooth part's lowest and highest levels, as multiples of the field's own spread."""
     disturbance_length: float = 2.0
     """The smooth part's length scale, in correlation lengths."""
     switching: float = 0.15

@@ -54,9 +54,9 @@ class LandmarkMeasurement:
     map_sigmas: Floats
     """The standard deviations of the map's error in x, y and yaw."""
     distance: float
-    """Metres since the previous measurement. Only distance, and not time, shrinks the covariance."""
+    """Metres plus radians since the previous measurement. Only motion shrinks the covariance."""
     novelty: float
-    """That distance plus an allowance for the elapsed time. It scales the update of the weights."""
+    """That distance plus an allowance for the elapsed time. A likely pose's evidence scales with it."""
 
 
 class LandmarkModel:

@@ -52,9 +52,9 @@ class PlaceMeasurement:
 
 
 def without_refuted_places(sighting: Sighting) -> Sighting:
-    """Keeps only the places that landmarks could not check.
+    """Keeps the verified poses or the places that landmarks could not check, but never both.
 
-    It keeps none if a verified pose or a place that could be checked is the best match.
+    The poses are kept if one is more likely right than wrong, or if the best place could be checked.
     """
     if any(pose.chance > 0.5 for pose in sighting.poses) or sighting.places[0].verifiable:
         return replace(sighting, places=())

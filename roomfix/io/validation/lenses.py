@@ -118,7 +118,7 @@ class Rectifier:
         return self._quarter_turns % 2 == 0 and (self.lens is None or self.lens.is_plain)
 
     def __call__(self, image: Image, short_side: int | None = None) -> Image:
-        """Rectifies a picture. It may be shrunk as far as `short_side` pixels, to save time."""
+        """The picture may be shrunk as far as `short_side` pixels, to save time."""
         only_turned = math.isclose(self.roll, self._quarter_turns * math.pi / 2, abs_tol=1e-6)
         if only_turned and (self.lens is None or self.lens.is_plain):
             return np.ascontiguousarray(np.rot90(image, -self._quarter_turns)) if self.roll else image

@@ -110,7 +110,7 @@ class Mounts:
         return Turn()
 
     def rides_on_imu(self, frame: str) -> bool:
-        """Whether the magnetometer has no known mounting of its own, and so is taken to share the IMU's."""
+        """Whether the magnetometer is in the IMU's frame or has no known mounting, so `Posture` checks it."""
         if Role.MAG in self._given:
             return False
         known = self._known.get(Role.MAG)

@@ -1,4 +1,7 @@
-"""Checks an IMU's mounting against gravity, and corrects or drops the readings of one that is not upright."""
+"""Checks an IMU's mounting against gravity.
+
+The readings of one that is not upright are corrected where the cause can be told, and else dropped.
+"""
 
 from __future__ import annotations
 

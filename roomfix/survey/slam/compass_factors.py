@@ -33,7 +33,7 @@ class CompassFactors:
         iron = np.vdot(turning, changing) / (np.vdot(turning, turning).real + doubt)
         outside = (fields - iron) * facing
         self.north = _smoothed(outside)
-        """The direction of north at each node, in the frame of `yaws`."""
+        """The smoothed horizontal field at each node, which points north: µT, in the frame of `yaws`."""
         bend = max(float(np.std(outside - self.north)) / 2**0.5, _LEAST_BEND)
         self._sigma = bend * (_BENDS_LAST_M / SPACING_M) ** 0.5
         self.iron = unknowns.add(np.array([iron.real, iron.imag]))

@@ -81,7 +81,6 @@ class PoseGraph:
 
     @property
     def values(self) -> Floats:
-        """The current values of all unknowns."""
         return self._unknowns.values
 
     def columns(self, nodes: Ints) -> Ints:

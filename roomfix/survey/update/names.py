@@ -30,7 +30,7 @@ NEW_GROUND_M = 1.0
 _LATE_LABEL_M = 2.0
 """How far past a door a label may still be changed: some seconds of a person's delay, at a robot's speed."""
 _RENAMED_WITHIN_M = 3.0
-"""How far from the drive a label that renames a room reaches along the trajectory: the width of a room."""
+"""Metres from the drive within which a label renames a room's points: the width of a room."""
 _KEEP_NAMES = "--room-label-topic none, without --rooms, to keep the site's names"
 
 logger = logging.getLogger(__name__)

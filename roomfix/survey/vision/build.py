@@ -90,7 +90,10 @@ def survey_vision(
 
 
 def _as_before(site: Site, asked: SurveySettings) -> SurveySettings:
-    """The site's own network and augmentations, which new views must share. Only tails are trained anew."""
+    """The site's own settings, since new views must share its network and augmentations.
+
+    Only tails are trained anew.
+    """
     made = fill(SurveySettings, site.manifest.made.get("camera", {}))
     given = asked.model_dump(exclude_unset=True)
     if given.get("model", made.model) != made.model:

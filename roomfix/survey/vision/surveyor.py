@@ -31,7 +31,9 @@ _KIND_SCALE = 0.7
 HEADING_BACKBONE = "mobilenetv2_100.ra_in1k"
 _FEWEST_COPIES = 5
 _MOST_COPIES = {"svm": 7, "scene-cnn": 7, "heading": 15, "vit": 5}
-"""The most augmented copies of a view, by model. Each takes time and space; only tails train on stored ones.
+"""The most augmented copies of a view, by model, unless the user sets their number.
+
+Each takes time and space, and only the tails are trained on the stored copies.
 """
 
 

@@ -44,7 +44,9 @@ class FieldSlamParameters:
     tied_within: float = 4.0
     """Nodes that odometry and loops link by a shorter way need no field factor: it is one field sequence."""
     least_pass_error: float = 0.1
-    """A share of the field's standard deviation. Recorded passes differ by 0.05, which one pass cannot show.
+    """A share of the vertical field's standard deviation.
+
+    Recorded passes differ by 0.05, which no single pass can show.
     """
     offset_sigma: float = 10.0
     """µT of hard iron that a drive may have besides what its compass found."""
@@ -58,9 +60,12 @@ class FieldSlamParameters:
     steps: int = 4
     """The Gauss-Newton steps in each round."""
     most_searches: int = 6
-    """The most searches for loops between submaps. Recorded and simulated rooms need two or three."""
+    """Bounds the work of searching for submap loops. Recorded and simulated rooms need two or three."""
     conflict_share: float = 1 / 3
-    """The share of a submap's sample pairs that makes a conflict. Correct recorded maps reach 0.1."""
+    """A submap conflicts if this share of the sample pairs that meet in it disagree.
+
+    In correct maps of recorded rooms, up to 0.1 do.
+    """
     fewest_conflicts: int = 8
     """Pairs that must disagree at least. One crossing has up to 4, and a passer-by may have disturbed it."""
     loops: SubmapLoopParameters = field(default_factory=SubmapLoopParameters)

@@ -35,8 +35,9 @@ class RegistrationParameters:
     outlier_score: float = -3.0
     """The least log likelihood ratio of a sample, which allows for one outlier in twenty."""
     rival_weight: float = 4.5
-    """The weight of the second best score, which the best must beat. Between unrelated submaps, simulated or
-    recorded, the best score reached 4.2 times the next.
+    """The best score must beat the second best by this factor.
+
+    Between unrelated submaps, simulated or recorded, it reached 4.2 times the next.
     """
     most_turns: int = 48
     """This bounds the work. It is enough for a room, and coarse only where the heading is unknown."""

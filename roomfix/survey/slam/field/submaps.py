@@ -158,7 +158,10 @@ def _candidates(
     graph: PoseGraph,
     parameters: SubmapLoopParameters,
 ) -> Bools:
-    """Submap x later submap: the most similar pairs among those that may overlap, or among the others."""
+    """Submap x later submap: the most similar pairs.
+
+    With `loose` they are among those that may overlap unknown to the graph, and else among the others.
+    """
     samples, firsts = placed.samples, np.array([members[0] for members in submaps])
     heights, given = graph.heights[placed.anchors[firsts]], graph.has_path[samples.drives[firsts]]
     possible = ~(np.abs(heights[:, None] - heights) > FLOOR_SPACING_M / 2) & ~np.outer(given, given)

@@ -28,14 +28,14 @@ _CANDIDATES = 5
 _BLOCK = 512
 _FARTHEST_M = 4.0
 _EVEN_INLIERS = 12
-"""With this many inliers in each direction, a match is as likely right as wrong."""
+"""With this many inliers in both directions together, a match is as likely right as wrong."""
 _MOST_RISE_M, _MOST_TILT = 0.3, 0.12
 _AROUND_M = 15.0
 _TOGETHER_M, _SAME_HEADING = 0.5, 0.3
 _MATCH_REACH_M = 1.5
 _UNSEEN_FORGIVEN_M = 2.0
 _FIELD_DIFFERS = 0.6
-"""A share of the field's spread over the site. Unrelated places differ by 1.4."""
+"""A share of the vertical field's spread over the site. Unrelated places differ by 1.4."""
 _LEAST_DIFFERENCE = 1.5  # µT
 _SHORTEST_FIELD_M = 2.0
 
