@@ -144,12 +144,12 @@ def report_drives(heads, count, rng):
             ranger, seen_by = Ranger(calibration, mount=Pose2D()), spoil(head)
             surface, angle = list(WALLS.values())[rng.integers(len(WALLS))], rng.uniform(-0.5, 0.5)
             scale, last = rng.uniform(0.95, 1.05), 0.0
-            for arc_length in np.linspace(0, 2, 21):
-                ranger.feed(Odometry(2 * arc_length, Pose2D(scale * arc_length)))
-                image = render(seen_by, Scene((Panel(2.6 - arc_length, surface, angle),)), rng)
-                last = last if ranger.see(Frame(2 * arc_length, image)).blindness else arc_length
+            for driven in np.linspace(0, 2, 21):
+                ranger.feed(Odometry(2 * driven, Pose2D(scale * driven)))
+                image = render(seen_by, Scene((Panel(2.6 - driven, surface, angle),)), rng)
+                last = last if ranger.see(Frame(2 * driven, image)).blindness else driven
             last_read.append(last)
-        refused = [arc_length for arc_length in last_read if arc_length < 2]
+        refused = [driven for driven in last_read if driven < 2]
         print(f"  {name}: {len(refused)} of {len(last_read)}, within {max(refused, default=0):.1f} m")
 
 

@@ -63,15 +63,15 @@ def carried(data: Path, site: Site) -> None:
         cut, shift = first[0].stamp + 25, first[0].stamp + 20 - second[0].stamp
         later = (replace(each, stamp=each.stamp + shift) for each in second)
         spliced = [each for each in first if each.stamp < cut] + [each for each in later if each.stamp >= cut]
-        arc_length, before = 0.0, None
+        driven, before = 0.0, None
         for estimate in Replay(site).of_readings(spliced):
             if estimate.stamp >= cut:
                 step = estimate.fix.pose.distance_to(before.pose) if estimate.fix and before else np.inf
                 if step > 10:
                     break
-                arc_length += step
+                driven += step
             before = estimate.fix
-        metres.append(round(arc_length))
+        metres.append(round(driven))
     print(f"{data.name}: a carried walker's old pose goes on for {sorted(metres)} m")
 
 

@@ -137,7 +137,9 @@ def examine(
     ]
     usable = {one.role for one in heard if one.is_usable}
     remarks, mended = _try_remedies(intake, whole, robot)
-    remarks += [Remark(Level.PROBLEM, line) for line in intake.supply.faults(topics, now, True).values()]
+    remarks += [
+        Remark(Level.PROBLEM, line) for line in intake.rate_monitor.faults(topics, now, True).values()
+    ]
     if usable.isdisjoint(SENSORS):
         remarks.append(NO_SENSOR)
     sampler = FrameSampler()
@@ -197,8 +199,8 @@ def _on_site(site: Site, excerpt: Excerpt, estimates: Sequence[Estimate], has_pr
     if not site.floors and any(estimate.room != UNKNOWN for estimate in estimates):
         return Remark(Level.MEASURED, "site: it has no positions, and its rooms are recognized")
     share = placed_share(estimates, excerpt)
-    arc_length = excerpt.length_until(estimates[-1].stamp if estimates else math.inf)
-    text = f"site: the robot is localized for {100 * share:.0f} % of the {arc_length:.0f} m tried"
+    driven = excerpt.length_until(estimates[-1].stamp if estimates else math.inf)
+    text = f"site: the robot is localized for {100 * share:.0f} % of the {driven:.0f} m tried"
     if share >= PLACED:
         return Remark(Level.MEASURED, text)
     if has_problems:
@@ -206,7 +208,7 @@ def _on_site(site: Site, excerpt: Excerpt, estimates: Sequence[Estimate], has_pr
     text += f", because {commonest_cause(estimates)}"
     test = site.part(FieldTest) if site.has(FieldTest) else None
     search = max(_SHORTEST_SEARCH_M, 2 * test.distance if test and test.found else 0.0)
-    if site.floors and (arc_length < search or (estimates and estimates[-1].fix)):
+    if site.floors and (driven < search or (estimates and estimates[-1].fix)):
         return Remark(Level.NOTE, f"{text}. A search can take {search:.0f} m, so record a longer drive")
     if test and test.is_poor and not has_recognizer(site):
         cause = (

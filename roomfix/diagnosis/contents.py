@@ -89,7 +89,7 @@ def uses(
 ) -> tuple[list[str], list[Remark]]:
     """What a survey will deliver, and why not more. Without `excerpt` its drive is still to come."""
     remarks = []
-    moves = Role.ODOM in usable or intake.supply.walks
+    moves = Role.ODOM in usable or intake.rate_monitor.walks
     referenced = Role.REFERENCE in usable or intake.referenced_by_tf
     sees = Role.IMAGE in usable
     if sees and contents.flaws[None] < contents.flaws.total() / 2:

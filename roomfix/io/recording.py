@@ -31,7 +31,7 @@ class LaserFrame:
     """Among the kinds, it asks for a laser head's PendingFrames. PendingFrame asks for the room camera's."""
 
 
-_NEEDS: dict[type, tuple[Role, ...]] = {
+_ROLES_OF: dict[type, tuple[Role, ...]] = {
     readings.Odometry: (Role.ODOM,),
     readings.Imu: (Role.IMU, *TF_ROLES),
     readings.MagneticField: (Role.MAG, *TF_ROLES),
@@ -50,7 +50,7 @@ def kinds_in(path: str | Path, settings: RobotSettings) -> set[type]:
     """The kinds of reading that a bag has topics for. No message is read."""
     topics = Bag(path).topics
     kinds = set()
-    for kind, (role, *_) in _NEEDS.items():
+    for kind, (role, *_) in _ROLES_OF.items():
         # A mistyped topic must not pass for a missing sensor: reading that kind lists the right names.
         if candidates(topics, settings, role) or alternatives(topics, settings, role):
             kinds.add(kind)
@@ -87,7 +87,7 @@ def read_readings(path: str | Path, settings: RobotSettings, kinds: Collection[t
     """The readings of those kinds by their stamps, and every Restart. What was wrong is logged at the end."""
     bag = Bag(path)
     topics = topics_for(bag, settings, kinds)
-    roles = {_NEEDS[kind][0] for kind in kinds if kind in _NEEDS}
+    roles = {_ROLES_OF[kind][0] for kind in kinds if kind in _ROLES_OF}
     intake = intake_for(bag, settings, topics, upright=Role.IMU in roles)
     try:
         yield from _in_order(replay(bag, topics, intake, roles))
@@ -97,7 +97,7 @@ def read_readings(path: str | Path, settings: RobotSettings, kinds: Collection[t
                 _log_once(logging.WARNING if finding.serious else logging.DEBUG, bag.path, str(finding))
         sources = intake.sources({role: topic.name for role, topic in topics.items()})
         names = {role: name for role, name in sources.items() if role in roles}
-        for fault in intake.supply.faults(names, intake.finding_log.now, Role.ODOM in roles).values():
+        for fault in intake.rate_monitor.faults(names, intake.finding_log.now, Role.ODOM in roles).values():
             _log_once(logging.WARNING, bag.path, fault)
 
 
@@ -116,7 +116,7 @@ def topics_for(bag: Bag, settings: RobotSettings, kinds: Collection[type]) -> di
 
 
 def _topics_for(bag: Bag, settings: RobotSettings, kinds: Collection[type]) -> dict[Role, Topic]:
-    roles = [role for kind, needed in _NEEDS.items() if kind in kinds for role in needed]
+    roles = [role for kind, needed in _ROLES_OF.items() if kind in kinds for role in needed]
     if readings.ReferencePose in kinds and settings.reference_frame and not settings.reference_topic:
         _refuse_own_map(bag, settings)
         roles += TF_ROLES

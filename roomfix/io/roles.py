@@ -39,7 +39,7 @@ class Role(str, Enum):
 
     @property
     def usual_names(self) -> tuple[str, ...]:
-        return _HABITS[self].names
+        return _CONVENTIONS[self].names
 
     @property
     def option(self) -> str:
@@ -50,7 +50,7 @@ SENSORS = (Role.ODOM, Role.IMU, Role.MAG, Role.IMAGE, Role.LASER_IMAGE)
 TF_ROLES = (Role.TF_STATIC, Role.TF)
 
 
-class _Habit(NamedTuple):
+class _Convention(NamedTuple):
     """The message types and topic names by which a role's topic is recognized."""
 
     types: tuple[str, ...]
@@ -66,19 +66,19 @@ _POSES = ("geometry_msgs/msg/PoseStamped", "geometry_msgs/msg/PoseWithCovariance
 _TF = ("tf2_msgs/msg/TFMessage",)
 _TRUTH = ("reference_pose", "ground_truth", "ground_truth/pose", "ground_truth/odom", "ground_truth/state")
 _CAMERAS = ("image", "camera/image_raw", "camera/front/image_raw", "oakd/rgb/preview/image_raw", "image_raw")
-_HABITS = {
-    Role.ODOM: _Habit((_ODOMETRY,), ("odom",)),
-    Role.IMU: _Habit(("sensor_msgs/msg/Imu",), ("imu", "imu/data_raw", "imu/data", "imu/torso")),
-    Role.MAG: _Habit(("sensor_msgs/msg/MagneticField",), ("mag", "imu/mag", "magnetic_field")),
-    Role.IMAGE: _Habit(_IMAGES, _CAMERAS),
-    Role.LASER_IMAGE: _Habit(_IMAGES, ("laser/image", "laser/image_raw")),
-    Role.REFERENCE: _Habit((*_POSES, _ODOMETRY), _TRUTH),
-    Role.CAMERA_INFO: _Habit(_INFO, ()),
-    Role.LASER_CAMERA_INFO: _Habit(_INFO, ()),
-    Role.INITIAL_POSE: _Habit(_POSES, ("initialpose",), by_type=False),
-    Role.ROOM_LABEL: _Habit(("std_msgs/msg/String",), ("room_label",), by_type=False),
-    Role.TF: _Habit(_TF, ("tf",), by_type=False),
-    Role.TF_STATIC: _Habit(_TF, ("tf_static",), by_type=False),
+_CONVENTIONS = {
+    Role.ODOM: _Convention((_ODOMETRY,), ("odom",)),
+    Role.IMU: _Convention(("sensor_msgs/msg/Imu",), ("imu", "imu/data_raw", "imu/data", "imu/torso")),
+    Role.MAG: _Convention(("sensor_msgs/msg/MagneticField",), ("mag", "imu/mag", "magnetic_field")),
+    Role.IMAGE: _Convention(_IMAGES, _CAMERAS),
+    Role.LASER_IMAGE: _Convention(_IMAGES, ("laser/image", "laser/image_raw")),
+    Role.REFERENCE: _Convention((*_POSES, _ODOMETRY), _TRUTH),
+    Role.CAMERA_INFO: _Convention(_INFO, ()),
+    Role.LASER_CAMERA_INFO: _Convention(_INFO, ()),
+    Role.INITIAL_POSE: _Convention(_POSES, ("initialpose",), by_type=False),
+    Role.ROOM_LABEL: _Convention(("std_msgs/msg/String",), ("room_label",), by_type=False),
+    Role.TF: _Convention(_TF, ("tf",), by_type=False),
+    Role.TF_STATIC: _Convention(_TF, ("tf_static",), by_type=False),
 }
 _CAMERA_OF = {Role.CAMERA_INFO: Role.IMAGE, Role.LASER_CAMERA_INFO: Role.LASER_IMAGE}
 _OWN_OUTPUTS = ("pose", "odometry")
@@ -110,8 +110,8 @@ def alternatives(topics: Mapping[str, Topic], settings: RobotSettings, role: Rol
 
 def candidates(topics: Mapping[str, Topic], settings: RobotSettings, role: Role) -> list[Topic]:
     """The topics that fit a role equally well."""
-    habit, named = _HABITS[role], role.named_topic(settings)
-    typed = [topic for topic in topics.values() if topic.count and topic.type in habit.types]
+    convention, named = _CONVENTIONS[role], role.named_topic(settings)
+    typed = [topic for topic in topics.values() if topic.count and topic.type in convention.types]
     if named == NO_TOPIC or (role is Role.REFERENCE and settings.reference_frame and not named):
         return []
     if named:
@@ -124,8 +124,8 @@ def candidates(topics: Mapping[str, Topic], settings: RobotSettings, role: Role)
     free = [topic for topic in typed if not any(_called([topic], [name]) for name in taken if name)]
     free = [topic for topic in free if _may_play(topic, role)]
     # A bare "image" under some namespace is any camera's name, so there it settles nothing.
-    usual = _called(free, habit.names, anywhere=role is not Role.IMAGE)
-    return usual or (_one_per_camera(free) if habit.by_type else [])
+    usual = _called(free, convention.names, anywhere=role is not Role.IMAGE)
+    return usual or (_one_per_camera(free) if convention.by_type else [])
 
 
 def _may_play(topic: Topic, role: Role) -> bool:

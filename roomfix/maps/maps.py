@@ -25,7 +25,7 @@ class ViewModel:
     """Square metres times radians that the survey's views cover."""
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclass(frozen=True)
 class Maps:
     rooms: tuple[str, ...] = ()
     floors: tuple[float, ...] = ()

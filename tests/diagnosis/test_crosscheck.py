@@ -16,7 +16,7 @@ from roomfix.diagnosis.crosscheck import cross_check, problems_among
 from roomfix.diagnosis.excerpt import Excerpt
 from roomfix.diagnosis.watch import Watch
 from roomfix.fusion.localizer import Localizer
-from roomfix.io.validation.mounts import Turn
+from roomfix.io.validation.mounts import MountRotation
 from roomfix.replay import Replay
 from roomfix.sim import layouts, routes
 from roomfix.sim.recording import Recording
@@ -106,7 +106,7 @@ def test_poses_that_favour_axes_which_the_motion_refutes_are_not_believed(magnet
 
 def test_axes_are_named_in_the_sensors_frame_and_its_calibration_turns_with_them(magnetic_site):
     robot = RobotSettings(mag_axes="-x,y,z", mag_hard_iron=(30, 0, 5))
-    mount = np.array(Turn.from_degrees((90, 0, 30)).rows)
+    mount = np.array(MountRotation.from_degrees((90, 0, 30)).rows)
     error = mount @ AXES["-x,y,z"] @ AXES["y,x,-z"].T @ mount.T
     found = settings_of(
         check(changed(drive(), MagneticField, field=error.__matmul__), magnetic_site, robot, mount)

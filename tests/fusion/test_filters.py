@@ -61,10 +61,10 @@ def test_moving_spreads_a_filter_as_it_would_spread_particles():
     for _ in range(20):
         MOTION.predict(mixture, FilterStep(Pose2D(), Pose2D(0.5, 0, 0.05)))
         noise = random.normal(size=(3, len(x))) * np.sqrt(0.5)
-        arc_length = (0.5 * np.exp(scale) + NOISE.along * noise[0] + 1j * NOISE.across * noise[1]) * np.exp(
+        step = (0.5 * np.exp(scale) + NOISE.along * noise[0] + 1j * NOISE.across * noise[1]) * np.exp(
             1j * (yaw + slip)
         )
-        x, y, yaw = x + arc_length.real, y + arc_length.imag, yaw + 0.05 + 0.5 * drift + NOISE.turn * noise[2]
+        x, y, yaw = x + step.real, y + step.imag, yaw + 0.05 + 0.5 * drift + NOISE.turn * noise[2]
     assert mixture.means[0, :3] == pytest.approx([x.mean(), y.mean(), wrap(yaw.mean())], abs=0.05)
     assert mixture.covariances[0, :3, :3] == pytest.approx(np.cov([x, y, yaw]), rel=0.2, abs=0.01)
 

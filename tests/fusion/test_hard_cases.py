@@ -166,8 +166,8 @@ def test_the_survey_says_how_soon_and_how_well_a_robot_finds_itself(tmp_path, lo
     for seed in range(5):
         recording = Recording(TWO_ROOMS, routes.wander(TWO_ROOMS, 25, seed), ROBOT, seed + 1)
         outcome = localized(site, recording)
-        arc_length = recording.truth.poses_at(outcome.seconds[np.isnan(outcome.errors)])[:, :2]
-        found.append((np.hypot(*np.diff(arc_length, axis=0).T).sum(), np.nanmedian(outcome.errors)))
+        while_lost = recording.truth.poses_at(outcome.seconds[np.isnan(outcome.errors)])[:, :2]
+        found.append((np.hypot(*np.diff(while_lost, axis=0).T).sum(), np.nanmedian(outcome.errors)))
     ratios = np.median(found, axis=0) / np.array(said.groups(), float)
     assert np.all((ratios > 1 / 2.5) & (ratios < 2.5)), (said[0], found)
 

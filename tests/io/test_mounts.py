@@ -11,7 +11,7 @@ from roomfix.io.messages.tf import TfMessage
 from roomfix.io.messages.transforms import Transforms
 from roomfix.io.roles import Role
 from roomfix.io.validation.intake import Intake
-from roomfix.io.validation.mounts import Turn
+from roomfix.io.validation.mounts import MountRotation
 from roomfix.sim import messages
 from roomfix.sim.render import Lens
 
@@ -23,7 +23,7 @@ FLIPPED = (0, 0, 0.1, math.pi, 0, 0)
 @given(st.tuples(*[st.floats(-180, 180)] * 3))
 def test_angles_turn_as_in_urdf(angles):
     wanted = Rotation.from_euler("xyz", angles, degrees=True).apply([1, 2, 3])
-    assert Turn.from_degrees(angles)(1, 2, 3) == pytest.approx(wanted, abs=1e-5)
+    assert MountRotation.from_degrees(angles)(1, 2, 3) == pytest.approx(wanted, abs=1e-5)
 
 
 def test_lookups_cross_branches_and_interpolate_the_short_way(make):

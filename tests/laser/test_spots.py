@@ -35,8 +35,8 @@ def test_the_other_colour_is_no_spot():
     assert find_spots(image, "red") == []
 
 
-def picture(trajectory, *shapes):
-    image = np.full((120, 160, 3), trajectory, np.uint8)
+def picture(background, *shapes):
+    image = np.full((120, 160, 3), background, np.uint8)
     for centre, axes, colour in shapes:
         cv2.ellipse(image, centre, axes, 0, 0, 360, colour, -1, cv2.LINE_AA)
     return cv2.GaussianBlur(image, (5, 5), 1.0)

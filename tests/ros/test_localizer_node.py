@@ -270,7 +270,7 @@ def test_an_untrusted_map_is_named_in_the_log_and_the_diagnostics(ros, field_sit
 
 
 def test_wheels_without_odometry_are_told_why_it_keeps_searching(ros, field_site, monkeypatch):
-    monkeypatch.setattr("roomfix.io.validation.supply.SILENCE", 0.5)
+    monkeypatch.setattr("roomfix.io.validation.rates.SILENCE", 0.5)
     reports = ros.collect(DiagnosticArray, "/diagnostics")
     fields, imus = (
         ros.node.create_publisher(MagneticField, "mag", 10),

@@ -38,10 +38,10 @@ from roomfix.io.validation.clock import OTHER_CLOCK, Clock
 from roomfix.io.validation.findings import Finding, FindingLog
 from roomfix.io.validation.frozen import FrozenCheck
 from roomfix.io.validation.lenses import CameraLens, Rectifier
-from roomfix.io.validation.mounts import TF_WAIT, Mounts, Turn
+from roomfix.io.validation.mounts import TF_WAIT, MountRotation, Mounts
 from roomfix.io.validation.odometry import OdometryCheck
+from roomfix.io.validation.rates import RateMonitor
 from roomfix.io.validation.sensors import FieldCheck, ImuCheck
-from roomfix.io.validation.supply import Supply
 
 _PLANAR_AXES = np.ix_((0, 1, 5), (0, 1, 5))
 _WIDEST_VARIANCE = 1e8
@@ -73,7 +73,7 @@ class Intake:
         }
         self.clock = Clock(finding_log, self._delays)
         self._epoch = self.clock.epoch
-        self.supply = Supply(finding_log)
+        self.rate_monitor = RateMonitor(finding_log)
         self.transforms = Transforms()
         self._mounts = Mounts(settings, self.transforms, finding_log, TF_WAIT * awaits_tf, namespace)
         self._check_imu = ImuCheck(settings, finding_log)
@@ -210,7 +210,7 @@ class Intake:
             reading = replace(reading, scale=self._settings.odom_scale)
         if reading is not None:
             readings.append(reading)
-            self.supply.add(role, reading)
+            self.rate_monitor.add(role, reading)
         if self.clock.epoch != self._epoch:
             readings.insert(
                 0, self._begin_epoch(role, reading.stamp if reading else self.clock.now(received_at))
@@ -242,13 +242,13 @@ class Intake:
             readings += self._admit(role, reading, window.received_at)
         return readings
 
-    def _imu(self, window: Window, stamp: float, turn: Turn) -> Reading | None:
+    def _imu(self, window: Window, stamp: float, turn: MountRotation) -> Reading | None:
         return self._check_imu(window, stamp, turn, self._check_odometry.spin(stamp))
 
-    def _field(self, window: Window, stamp: float, turn: Turn) -> Reading | None:
+    def _field(self, window: Window, stamp: float, turn: MountRotation) -> Reading | None:
         field, frame = self._check_field(window, stamp, turn), window.samples[-1].frame
         if field and self._upright and self._mounts.rides_on_imu(frame):
-            return self._check_imu.posture.field(field, frame == self._mounts.imu_frame)
+            return self._check_imu.gravity_check.field(field, frame == self._mounts.imu_frame)
         return field
 
     def _odometry(self, message: Message, received_at: float) -> Reading | None:

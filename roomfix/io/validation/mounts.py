@@ -33,17 +33,17 @@ _REMEDIES = {
 
 
 @dataclass(frozen=True, slots=True)
-class Turn:
+class MountRotation:
     """Turns a sensor's vectors into the base frame. Plain floats: NumPy is slower on three numbers."""
 
     rows: list[list[float]] | None = None
 
     @classmethod
-    def of(cls, matrix: Floats) -> Turn:
+    def of(cls, matrix: Floats) -> MountRotation:
         return cls(None if abs(matrix.trace() - 3) < 1e-12 else matrix.tolist())
 
     @classmethod
-    def from_degrees(cls, angles: Vector) -> Turn:
+    def from_degrees(cls, angles: Vector) -> MountRotation:
         roll, pitch, yaw = map(math.radians, angles)
         axes = turned(np.eye(3)[:, [1, 2, 0]], roll)[:, [2, 0, 1]]
         axes = turned(axes[:, [2, 0, 1]], pitch)[:, [1, 2, 0]]
@@ -61,7 +61,7 @@ class _Known:
     frame: str
     stamp: float
     version: int
-    turn: Turn | None
+    turn: MountRotation | None
     lasts: float
 
 
@@ -77,7 +77,9 @@ class Mounts:
         self._wait, self._namespace = wait, namespace.strip("/")
         self._settings, self._transforms, self._finding_log = settings, transforms, finding_log
         given = {Role.IMU: settings.imu_rotation, Role.MAG: settings.mag_rotation}
-        self._given = {role: Turn.from_degrees(angles) for role, angles in given.items() if any(angles)}
+        self._given = {
+            role: MountRotation.from_degrees(angles) for role, angles in given.items() if any(angles)
+        }
         self._known: dict[Role, _Known] = {}
         self.odometry_base = ""
         self.imu_frame: str | None = None
@@ -89,7 +91,7 @@ class Mounts:
         bases = [name for name in self._transforms.ancestry(frame) if name.endswith(BASES)]
         return bases[-1] if bases else BASES[0]
 
-    def turn(self, role: Role, frame: str, stamp: float) -> Turn | None:
+    def turn(self, role: Role, frame: str, stamp: float) -> MountRotation | None:
         """The IMU's or the magnetometer's rotation into the base frame. None while TF is awaited."""
         if role in self._given:
             return self._given[role]
@@ -99,7 +101,7 @@ class Mounts:
         stale = known is None or known.version != version or abs(stamp - known.stamp) > known.lasts
         if known is None or stale or known.frame != frame:
             pose = self._pose(role, frame, stamp)
-            turn = None if pose is None else Turn.of(pose[:3, :3])
+            turn = None if pose is None else MountRotation.of(pose[:3, :3])
             lasts = _REFRESH if turn is None or self._moves(frame) else _REFRESH_FIXED
             known = self._known[role] = _Known(frame, stamp, version, turn, lasts)
         if known.turn:
@@ -107,7 +109,7 @@ class Mounts:
         if self._holds_back(role, frame):
             return None
         self._name_missing(role, frame)
-        return Turn()
+        return MountRotation()
 
     def rides_on_imu(self, frame: str) -> bool:
         """Whether the magnetometer is in the IMU's frame or has no known mounting, so `Posture` checks it."""

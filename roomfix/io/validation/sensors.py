@@ -14,8 +14,8 @@ from roomfix.io.messages.fields import Vector
 from roomfix.io.roles import Role
 from roomfix.io.validation.averaging import NO_GRAVITY, Window
 from roomfix.io.validation.findings import FindingLog
-from roomfix.io.validation.mounts import Turn
-from roomfix.io.validation.posture import SETTLED, Posture
+from roomfix.io.validation.gravity import SETTLED, GravityCheck
+from roomfix.io.validation.mounts import MountRotation
 
 _REPEATS, _SECONDS = 10, 1.0
 _MOTION = 0.1
@@ -68,8 +68,8 @@ class StuckAxes:
 class FieldCheck:
     def __init__(self, settings: RobotSettings, finding_log: FindingLog) -> None:
         self._scale, self._finding_log = TESLA_PER[settings.mag_unit], finding_log
-        self._axes = Turn.of(parse_axes(settings.mag_axes))
-        self.turn = Turn()
+        self._axes = MountRotation.of(parse_axes(settings.mag_axes))
+        self.turn = MountRotation()
         """The last mounting, which turns the axes of `mag_axes` into the base frame."""
         self._hard_iron = np.array(settings.mag_hard_iron) * TESLA_PER["microtesla"]
         self._soft_iron = np.reshape(settings.mag_soft_iron, (3, 3))
@@ -77,7 +77,7 @@ class FieldCheck:
         self._changed_at = 0.0
         self._peaks, self._hits = [_LOWEST_RAIL] * 3, [0] * 3
 
-    def __call__(self, window: Window, stamp: float, turn: Turn) -> MagneticField | None:
+    def __call__(self, window: Window, stamp: float, turn: MountRotation) -> MagneticField | None:
         """Samples are checked and not their mean, which would hide exact repeats and exact lengths."""
         field, scale = self._in_tesla(window.samples[-1].values), self._scale
         self.turn, strength = turn, math.hypot(*field)
@@ -148,7 +148,7 @@ class ImuCheck:
 
     def __init__(self, settings: RobotSettings, finding_log: FindingLog) -> None:
         self._finding_log = finding_log
-        self.posture = Posture(settings, finding_log)
+        self.gravity_check = GravityCheck(settings, finding_log)
         self._force_scale = GRAVITY if settings.acceleration_unit == "g" else 1.0
         self._force_scale *= -1 if settings.acceleration_negated else 1
         self._spin_scale = math.radians(1) if settings.gyro_unit == "deg/s" else 1.0
@@ -159,7 +159,7 @@ class ImuCheck:
         self._distrusted_until = -math.inf
         self._stuck = StuckAxes()
 
-    def __call__(self, window: Window, stamp: float, turn: Turn, odometry_spin: float) -> Imu | None:
+    def __call__(self, window: Window, stamp: float, turn: MountRotation, odometry_spin: float) -> Imu | None:
         """A mean keeps the stamp of its last sample, since a rate is integrated over the time before it."""
         roll, pitch, yaw, x, y, z = window.mean()
         scale = self._force_scale
@@ -183,7 +183,7 @@ class ImuCheck:
             return None
         if not self._spins_plausibly(spin, speed, odometry_spin, stamp):
             return None
-        if not (upright := self.posture.imu(stamp, force, spin, odometry_spin)):
+        if not (upright := self.gravity_check.imu(stamp, force, spin, odometry_spin)):
             return None
         force, spin = upright
         self._has_z = self._has_z or yaw != 0

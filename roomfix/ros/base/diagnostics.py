@@ -73,7 +73,7 @@ class Diagnostics:
             and (abs(now - finding.last_seen) <= _RECENT or finding.count != self._counts.get(key))
         }
         self._counts = {key: finding.count for key, finding in findings.items()}
-        faults |= self._intake.supply.faults(names, now, self._needs_motion)
+        faults |= self._intake.rate_monitor.faults(names, now, self._needs_motion)
         if finding_log.traffic.keys().isdisjoint(names) and self._reports > _RECENT:
             topics = ", ".join(names.values())
             settings = ", ".join(role.setting for role in names)

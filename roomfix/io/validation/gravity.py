@@ -31,7 +31,7 @@ class _Cause(Enum):
     NEGATED = 1
 
 
-class Posture:
+class GravityCheck:
     def __init__(self, settings: RobotSettings, finding_log: FindingLog) -> None:
         self._finding_log = finding_log
         self._negate = f"set acceleration_negated to {str(not settings.acceleration_negated).lower()}"

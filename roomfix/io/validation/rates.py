@@ -28,7 +28,7 @@ _RECENT = 20
 _FEWEST = 4
 
 
-class Supply:
+class RateMonitor:
     """Tracks each sensor's rate and the robot's speed, from which the rate that is needed follows."""
 
     def __init__(self, finding_log: FindingLog) -> None:
