@@ -63,7 +63,7 @@ def test_every_import_is_declared_in_setup_py_or_package_xml(monkeypatch):
 @pytest.fixture
 def source(tmp_path):
     """A copy, since building writes beside the source."""
-    left_out = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "bags", "docs", "out", "ros2_ws")
+    left_out = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "*.mcap", "docs", "out", "ros2_ws")
     return shutil.copytree(ROOT, tmp_path / "source", ignore=left_out)
 
 

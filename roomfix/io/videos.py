@@ -82,11 +82,11 @@ def _picture_stream(path: Path, video: av.container.InputContainer) -> av.VideoS
     stream = video.streams.video[0]
     if stream.codec_context is None:
         raise InputError(f"{path} has a codec that FFmpeg cannot decode")
-    if stream.width * stream.height > MAX_PIXELS:
+    if stream.codec_context.width * stream.codec_context.height > MAX_PIXELS:
         raise InputError(f"{path} has frames of more than {MAX_PIXELS // 10**6} megapixels")
     if (video.duration or 0) / 1e6 > _PARAMETERS.longest:
         raise InputError(f"{path} lasts more than {_PARAMETERS.longest / 3600:g} hours: cut it into parts")
-    stream.thread_type = "AUTO"
+    stream.codec_context.thread_type = "AUTO"
     return stream
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import solveh_banded
 
 from roomfix.core.arrays import Bools, Floats
 from roomfix.core.track import Track, as_complex, travelled
@@ -78,6 +77,9 @@ def path_from_reference(log: DriveLog) -> SurveyPath | None:
 
 def _smoothed(residuals: np.ndarray, stiffness: Floats) -> np.ndarray:
     """Least squares between waypoints that each err a little and dead reckoning that errs with distance."""
+    # A live robot's cross-check loads this module, and has no waypoints.
+    from scipy.linalg import solveh_banded
+
     ties = np.append(stiffness, 0) * WAYPOINT_WORTH_M
     bands = np.array([1 + ties + np.roll(ties, 1), -ties])
     smooth: np.ndarray = solveh_banded(bands, residuals, lower=True)

@@ -28,6 +28,6 @@ def test_nothing_is_near_an_empty_set_and_no_query_has_no_answer():
 
 
 def test_a_robot_localizes_without_scipy():
-    modules = ["replay", "vision.verification", "navigation.goals", "diagnosis.watch"]
+    modules = ["replay", "vision.verification", "navigation.goals", "diagnosis.crosscheck"]
     imports = "; ".join(f"import roomfix.{module}" for module in modules)
     subprocess.run([sys.executable, "-c", f"import sys; sys.modules['scipy'] = None; {imports}"], check=True)

@@ -23,9 +23,9 @@ def write_video(path, images, stamps, codec="libx264", rotation=0):
     options = {"x265-params": "log-level=none"} if codec == "libx265" else {}
     with av.open(str(path), "w") as video:
         stream = video.add_stream(codec, 30, options)
-        stream.height, stream.width = stored[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = stored[0].shape[:2]
         stream.time_base = stream.codec_context.time_base = Fraction(1, 1000)
-        stream.pix_fmt = "yuv420p10le" if codec == "libx265" else "yuv420p"
+        stream.codec_context.pix_fmt = "yuv420p10le" if codec == "libx265" else "yuv420p"
         stream.set_display_rotation(rotation)
         for image, stamp in zip(stored, stamps, strict=True):
             frame = av.VideoFrame.from_ndarray(image, format="rgb24")
