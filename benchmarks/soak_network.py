@@ -83,9 +83,9 @@ class Program:
             self.crashes.append(f"{self.name} ended with {status}: {said[-2000:]}")
 
     def megabytes(self):
-        return (
-            int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{self._process.pid}/status").read_text())[1]) / 1024
-        )
+        """Without the libraries' code, which is paged in whenever a fault first needs it."""
+        status = Path(f"/proc/{self._process.pid}/status").read_text()
+        return int(re.search(r"RssAnon:\s*(\d+)", status)[1]) / 1024
 
     def _wait(self, condition):
         process = self._process
