@@ -4,6 +4,7 @@ import atexit
 import os
 from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from launch import Action, LaunchContext, LaunchDescription
@@ -20,6 +21,8 @@ from launch_ros.actions import Node
 from launch_ros.substitutions import ExecutableInPackage, FindPackageShare
 
 from roomfix.ros.isolation import free_domain, isolated
+from roomfix.ros.visualization.rviz_config import fitted_config
+from roomfix.site.site import Site
 
 OPTIONS = {
     "robot": "A known robot, or a parameter file.",
@@ -72,9 +75,11 @@ def _processes(context: LaunchContext) -> list[Action]:
     simulate = IfCondition(LaunchConfiguration("simulate")).evaluate(context)
     if simulate and given["bag"]:
         raise RuntimeError("give either bag or simulate")
+    rviz_arguments = []
     if IfCondition(LaunchConfiguration("rviz")).evaluate(context):
         # Fails before anything starts: a process that is still starting outlives a failed launch.
         FindPackageShare("rviz2").perform(context)
+        rviz_arguments = ["--display-config", str(_rviz_config(context))]
     options = _options(context, [name for name in OPTIONS if not (simulate and name == "speed")])
     first: list[Action] = []
     if simulate or given["bag"]:
@@ -92,7 +97,6 @@ def _processes(context: LaunchContext) -> list[Action]:
         options.append(f"--domain={domain}")
         environment = isolated(os.environ, domain)
     common = {"namespace": given["namespace"] or None, "output": "screen"}
-    layout = Path(FindPackageShare("roomfix").perform(context), "config", "roomfix.rviz")
     return [
         *first,
         Node(
@@ -105,7 +109,7 @@ def _processes(context: LaunchContext) -> list[Action]:
         Node(
             package="rviz2",
             executable="rviz2",
-            arguments=["--display-config", str(layout)],
+            arguments=rviz_arguments,
             parameters=[{"use_sim_time": simulated}],
             remappings=[]
             if given["frame_prefix"] or given["bag"]
@@ -115,6 +119,16 @@ def _processes(context: LaunchContext) -> list[Action]:
             **common,
         ),
     ]
+
+
+def _rviz_config(context: LaunchContext) -> Path:
+    template = Path(FindPackageShare("roomfix").perform(context), "config", "roomfix.rviz")
+    site = Site.read(_expanded(context.launch_configurations["site"]))
+    folder = TemporaryDirectory(prefix="roomfix-")
+    atexit.register(folder.cleanup)
+    path = Path(folder.name, template.name)
+    path.write_text(fitted_config(template, site), encoding="utf-8")
+    return path
 
 
 def _options(context: LaunchContext, names: list[str]) -> list[str]:

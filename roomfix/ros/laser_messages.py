@@ -96,4 +96,5 @@ def laser_markers(reading: RangeReading, frame: str) -> MarkerArray:
             Duration(sec=2),
         )
         marker.action = Marker.ADD if hits else Marker.DELETE
+        marker.frame_locked = True  # RViz does not wait for TF to reach the stamp of an array's marker.
     return MarkerArray(markers=[beams, spots])

@@ -40,7 +40,9 @@ class Displays:
         self._drawn_floor: int | None = None
         self._map: MapOutput | None = None
         self.sighting: Sighting | None = None
-        if site.has(SurveyTrajectory):
+        self._middle = Pose2D()
+        if trajectory := site.part(SurveyTrajectory):
+            self._middle = Pose2D(*trajectory.positions.mean(axis=0).tolist())
             walls, width = node.settings(LocalizerSettings).walls, node.settings(MapSettings).driven_width
             self._map = MapOutput(node, FloorMaps(site, walls, width))
 
@@ -60,7 +62,9 @@ class Displays:
         if self._path.get_subscription_count():
             self._path.publish(Path(header=stamped, poses=list(self._poses)))
         if self._markers.get_subscription_count():
-            markers = localizer_markers(estimate, hypotheses(), self.sighting, self._frame, self._matched())
+            markers = localizer_markers(
+                estimate, hypotheses(), self.sighting, self._frame, self._middle, self._matched()
+            )
             self._markers.publish(markers)
         if self._map and self._floor is not None:
             self._map.show(self._floor, stamped, estimate.fix.pose if estimate.fix else None)

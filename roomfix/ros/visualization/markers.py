@@ -33,16 +33,17 @@ def localizer_markers(
     hypotheses: Sequence[Fix],
     sighting: Sighting | None,
     frame: str,
+    middle: Pose2D,
     matched: Floats | None = None,
 ) -> MarkerArray:
-    """`matched` are the positions of the landmarks that the sighting confirms."""
-    (x, y, _), height = (estimate.fix.pose, estimate.fix.height) if estimate.fix else (Pose2D(), 0.0)
+    """Without a fix, the words stand at `middle`. `matched` are the landmarks that the sighting confirms."""
+    (x, y, _), height = (estimate.fix.pose, estimate.fix.height) if estimate.fix else (middle, 0.0)
     doubt = "" if estimate.status is Status.TRACKING else f" ({estimate.status.value})"
     above, colour = Pose2D(x, y + _TEXT_OFFSET), _COLOURS[estimate.status]
     markers = [text("room", 0, f"{estimate.room}{doubt}", above, height + _TEXT_OFFSET, colour, 0.4)]
     for number, fix in enumerate(hypotheses[:_MOST_HYPOTHESES]):
         colour = ColorRGBA(r=1.0, g=0.3, b=1.0, a=0.65 + 0.35 * float(fix.weight))
-        markers.append(arrow(_HYPOTHESES, number, fix.pose, fix.height + 0.1, colour))
+        markers.append(arrow(_HYPOTHESES, number, fix.pose, fix.height + 0.03, colour))
     if sighting and abs(estimate.stamp - sighting.stamp) < _FRESH:
         below = Pose2D(x, y + _TEXT_OFFSET - 0.35)
         markers.append(text(_VERDICT, 0, _verdict(sighting), below, height + _TEXT_OFFSET / 2, _CAMERA, 0.25))
@@ -82,7 +83,7 @@ def text(
         type=Marker.TEXT_VIEW_FACING,
         text=words,
         pose=pose,
-        scale=Vector3(z=size),
+        scale=Vector3(x=0.4 * size, z=size),  # x is a space's width, by default far too wide.
         color=colour,
     )
 

@@ -32,6 +32,7 @@ _WEAKNESS_COLOURS = {
 }
 _DIMMED = 0.45
 """All else must be legible on the heat map. It is opaque, or RViz would draw it over the beams."""
+_FIELD_DEPTH = 0.3  # metres: RViz pushes a map back in depth, so at 2 cm the heat map still covers it
 _GOLDEN_TURN = 0.382
 
 logger = logging.getLogger(__name__)
@@ -99,9 +100,9 @@ def _heat_map(field: FieldMap, floor: int, height: float) -> Marker:
         shown = (floors == floor) & (values[:, 3:].mean(axis=1) < _KNOWN_BELOW)
         if shown.sum() <= _MOST_POINTS:
             break
-    marker = _points(
-        "field", Marker.CUBE_LIST, positions[shown], height - 0.02, every * field.grid.cell, (1.0, 1.0, 1.0)
-    )
+    # The floor's map and Nav2's plan lie at a height of zero on every floor, and must not be covered.
+    z = min(height, 0.0) - _FIELD_DEPTH
+    marker = _points("field", Marker.CUBE_LIST, positions[shown], z, every * field.grid.cell, (1.0, 1.0, 1.0))
     marker.scale.z = 0.01
     if shown.any():
         strengths = np.linalg.norm(values[shown, :3], axis=1)
