@@ -36,6 +36,8 @@ class MonitorParameters:
     """Beam spacings of sideways motion. After one, a corner catches another beam or none."""
     baseline: float = 0.4
     """Metres towards a wall that measure the scale, to 2 % if each range is good to 5 mm."""
+    sigmas: float = 2.0
+    """An approach goes on until the tolerance is this many standard deviations. A far wall takes longer."""
     approaches: int = 3
     """Their median outvotes one with slipping wheels or a moving door."""
     widest_zoom: float = 2.5
@@ -111,6 +113,13 @@ class _WallView(NamedTuple):
         x, y = self.pose.x - earlier.pose.x, self.pose.y - earlier.pose.y
         return before - now, x * math.cos(normal) + y * math.sin(normal)
 
+    def sigma_since(self, earlier: _WallView) -> float:
+        """Of the difference between those two. The wall's angle counts as the beams sweep along it."""
+        hits = [view.pose.compose(Pose2D(view.plane.range)) for view in (earlier, self)]
+        best = min(self, earlier, key=lambda view: view.plane.angle_variance)
+        swept = hits[0]._replace(yaw=best.normal).step_to(hits[1]).y
+        return math.sqrt(earlier.plane.variance + self.plane.variance + best.plane.angle_variance * swept**2)
+
 
 class ScaleMonitor:
     """A changed zoom scales every range, so a wall comes nearer faster or slower than the robot drives."""
@@ -135,7 +144,8 @@ class ScaleMonitor:
             self._first = view
             return
         ranged, driven = view.approach_since(self._first)
-        if abs(driven) >= PARAMETERS.baseline:
+        resolved = self._tolerance * abs(driven) > PARAMETERS.sigmas * view.sigma_since(self._first)
+        if resolved and abs(driven) >= PARAMETERS.baseline:
             self._first = view
             if 1 / PARAMETERS.widest_zoom < ranged / driven < PARAMETERS.widest_zoom:
                 self._ratios.append(ranged / driven)
