@@ -88,7 +88,8 @@ def _run_live(settings: SimulationSettings, speed: float, domain: int | None, st
 
     if stamped is None:
         stamped = drivers.stamped_cmd_vel and os.environ.get("ROS_DISTRO") != "humble"
-    drivers = changed(drivers, stamped_cmd_vel=stamped)
+    # It is a robot that was set up as the manual says, so its camera sends no empty pictures.
+    drivers = changed(drivers, stamped_cmd_vel=stamped, empty_compressed=False)
     with own_domain(domain, "Simulating") as domain, ros_session() as session:
         node = session.add(SimulatorNode(robot, drivers, "reference" not in settings.leave_out))
         say(
