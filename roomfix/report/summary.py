@@ -300,7 +300,7 @@ def _good(trajectory: SurveyTrajectory | None, field_test: FieldTest | None, con
     """It claims only what was measured."""
     reasons = ["the path is covered well"] if trajectory else []
     if field_test and field_test.found and not field_test.is_poor:
-        reasons.append(f"a robot finds itself within about {field_test.distance:.0f} m")
+        reasons.append(f"a robot finds itself after about {field_test.distance:.1f} m")
     if len(confusion) > 1 and confusion.any():
         reasons.append(
             f"the camera names the room in {confusion.trace() / confusion.sum():.0%} of held-out views"

@@ -34,7 +34,7 @@ def camera(*confusion):
 @pytest.mark.parametrize(
     ("parts", "grade", "words"),
     [
-        ([TRAJECTORY, review(), FOUND], Grade.GOOD, "within about 4 m"),
+        ([TRAJECTORY, review(), FOUND], Grade.GOOD, "after about 4.0 m"),
         ([TRAJECTORY, review(Weakness.ONE_PASS, 0, 10), FOUND], Grade.GOOD, "covered well"),
         (
             [TRAJECTORY, review(Weakness.ONE_PASS, 60, 90), FOUND],

@@ -92,7 +92,10 @@ def command(
             else:
                 deque(progress(ranges, name), maxlen=0)
         if summary:
-            _say_shares(name, Counter({status.value: count for status, count in summary.statuses.items()}))
+            if opened.floors:
+                _say_shares(name, Counter({status.value: n for status, n in summary.statuses.items()}))
+            else:
+                say(f"{name}:")
             problems = [] if is_video(bag) else summary.problems(bag, robot)
             say("\n  ".join([f"  {summary.verdict}", *problems]))
             doubtful += [bag] * bool(problems or not (summary.is_good or is_video(bag)))
