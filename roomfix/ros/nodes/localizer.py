@@ -28,6 +28,9 @@ from roomfix.ros.nodes.localizer_outputs import Outputs
 from roomfix.ros.visualization.displays import Displays
 from roomfix.site.vision import differences, fingerprint
 
+_LONGEST_POLL_S = 0.1
+"""The inputs are read once for each estimate, but at least this often, so that TF stays fresh."""
+
 
 class LocalizerNode(SensorNode):
     NAME = "localizer"
@@ -40,7 +43,7 @@ class LocalizerNode(SensorNode):
         self._localizer = site.localizer(self.settings(LocalizerSettings))
         self._start = StartPose(self.settings(StartSettings), site)
         self._timeout, self.sends_tf = output.sensor_timeout, output.publish_tf
-        self.poll_period = min(SensorNode.poll_period, 1 / self.settings(LocalizerSettings).rate)
+        self.poll_period = min(_LONGEST_POLL_S, 1 / self.settings(LocalizerSettings).rate)
         self._outputs = Outputs(self, output, self.settings(RobotSettings).base_frame)
         self._displays = Displays(self, site, output.map_frame)
 
