@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -71,11 +71,13 @@ class Replay:
         bag: str | Path,
         robot: RobotSettings | None = None,
         ranges: Iterable[RangeReading | Restart] = (),
+        tap: Callable[[Iterator[Reading]], Iterator[Reading]] = iter,
     ) -> Iterator[Estimate]:
+        """`tap` passes the bag's readings on, and may keep some."""
         readings = (
             read_video(Path(bag))
             if is_video(Path(bag))
-            else read_readings(bag, robot or RobotSettings(), self._kinds)
+            else tap(read_readings(bag, robot or RobotSettings(), self._kinds))
         )
         return self.of_readings(merged(readings, ranges) if ranges else readings)
 

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import math
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
+from roomfix.core.readings import Reading, Restart
 from roomfix.core.results import UNKNOWN, Estimate, Status
 from roomfix.core.settings.robot import RobotSettings
-from roomfix.diagnosis.sources import EXCERPT_S, opening_of_bag
+from roomfix.diagnosis.excerpt import KINDS, Excerpt
+from roomfix.diagnosis.sources import EXCERPT_S, magnetometer_mount
 from roomfix.maps.maps import Maps
 
 _GOOD = 0.9
@@ -22,8 +25,20 @@ class RunSummary:
         self.statuses: Counter[Status] = Counter()
         self._causes: Counter[str] = Counter()
         self._opening: list[Estimate] = []
+        self._readings: list[Reading] = []
         self._began = self._first_pose = math.nan
         self._in_rooms = 0
+
+    def tap(self, readings: Iterator[Reading]) -> Iterator[Reading]:
+        """Passes all on, and keeps the opening ones, so that a cross-check need not read the bag again."""
+        kept = self._readings
+        for reading in readings:
+            yield reading
+            if kept and (isinstance(reading, Restart) or reading.stamp - kept[0].stamp > EXCERPT_S):
+                break
+            if isinstance(reading, KINDS):
+                kept.append(reading)
+        yield from readings
 
     def add(self, estimate: Estimate) -> None:
         if not self.statuses:
@@ -65,7 +80,8 @@ class RunSummary:
             return []
         from roomfix.diagnosis.crosscheck import cross_check, problems_among
 
-        return problems_among(cross_check(opening_of_bag(bag, robot), robot, self._maps, self._opening))
+        excerpt = Excerpt.of(self._readings, magnetometer_mount(bag, robot))
+        return problems_among(cross_check(excerpt, robot, self._maps, self._opening))
 
     @property
     def _placed(self) -> int:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 
+from roomfix.core.arrays import Floats
 from roomfix.core.readings import Reading, Restart
 from roomfix.core.settings.robot import RobotSettings
 from roomfix.diagnosis.excerpt import KINDS, Excerpt
@@ -15,6 +18,8 @@ from roomfix.io.validation.intake import Intake
 
 EXCERPT_S = 600.0
 """The cross-checks read this much of a longer recording."""
+_SETTLING_READINGS = 500
+"""Some seconds, after which TF and gravity have told how the sensors are mounted."""
 
 Source = Callable[[RobotSettings], tuple[Intake, Iterator[Reading]]]
 """One pass: an intake with those settings, and the readings that it gives."""
@@ -50,9 +55,11 @@ def part_of_bag(path: Path, topics: Mapping[Role, Topic], begin: float | None) -
     return whole_bag(_Part(path, begin), topics)
 
 
-def opening_of_bag(path: Path, robot: RobotSettings) -> Excerpt:
-    """Without its pictures."""
-    return read_excerpt(part_of_bag(path, topics_for(Bag(path), robot, KINDS), None), robot)
+def magnetometer_mount(path: Path, robot: RobotSettings) -> Floats | None:
+    """As an `Excerpt` of this bag has it."""
+    intake, readings = part_of_bag(path, topics_for(Bag(path), robot, KINDS), None)(robot)
+    deque(islice(readings, _SETTLING_READINGS), maxlen=0)
+    return intake.magnetometer_mount
 
 
 def read_excerpt(

@@ -86,9 +86,8 @@ def command(
                 record = files.enter_context(range_log(out, name, lasers.room_size))
                 ranges = _tallied(ranges_in(bag, heads.values(), record), ranged)
             if replay and summary:
-                write_run(
-                    out, name, _counted(progress(replay.of_bag(bag, robot, ranges), name), summary, bag)
-                )
+                estimates = progress(replay.of_bag(bag, robot, ranges, summary.tap), name)
+                write_run(out, name, _counted(estimates, summary, bag))
             else:
                 deque(progress(ranges, name), maxlen=0)
         if summary:
