@@ -18,6 +18,8 @@ BLINK_M = 0.5
 """Travel between two right poses that does not count as an outage."""
 RECENT_MESSAGES = 40
 """Half a second's worth. A pose from just before a seek may arrive after it."""
+LATEST_S = 5.0
+"""Seconds of the drive. It is played so fast that they may pass while DDS recovers from a killed node."""
 CLOCKS = [sum(errors) for count in range(3) for errors in combinations(CLOCK_ERRORS.values(), count)]
 """By how much the odometry's clock may be wrong. Up to two faults overlap."""
 
@@ -52,7 +54,9 @@ class Score:
         meant = [stamp - error for error in CLOCKS]
         played = self._lately[0], self._now
         time = next((time for time in meant if any(abs(time - now) < 1 for now in played)), self._now)
-        true = self._truth.pose_at(time)
+        # A pose that DDS delivers late is still right if it fits its own stamp.
+        times = [time, stamp] if 0 < self._now - stamp < LATEST_S else [time]
+        true = min(map(self._truth.pose_at, times), key=fix.pose.distance_to)
         error = np.array([fix.pose.x - true.x, fix.pose.y - true.y, wrap(fix.pose.yaw - true.yaw)])
         distance, turn = math.hypot(*error[:2]), abs(error[2])
         self.errors.append(distance)
