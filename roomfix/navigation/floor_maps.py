@@ -7,6 +7,7 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from roomfix.core.arrays import Floats
@@ -51,8 +52,6 @@ class FloorMaps:
         None for the user's own map, and where a wall could lie between. One cannot within the strip's
         width of the path: the survey kept half of that from any wall, and the robot's body takes the rest.
         """
-        import cv2
-
         path = self._trajectory.positions[self._trajectory.floors == floor]
         distances = np.hypot(*(path - robot[:2]).T)
         if self._files or distances.min(initial=math.inf) > self._width:
@@ -72,8 +71,6 @@ def has_clearance(floor: FloorMap, robot: Pose2D) -> bool:
 
 def driven_space(path: Floats, width: float) -> FloorMap:
     """Free along the path, and unknown elsewhere."""
-    import cv2
-
     if not len(path):
         return FloorMap(np.full((1, 1), UNMAPPED, np.int8), _FINEST_CELL, Pose2D())
     corner = (path.min(axis=0) - _MARGIN - width / 2).round(2)
@@ -106,8 +103,6 @@ def _own(file: Path, path: Floats) -> FloorMap:
 
 def _upright(floor: FloorMap) -> FloorMap:
     """Nav2's static layer ignores the yaw of a map's origin."""
-    import cv2
-
     height, width = floor.cells.shape
     corners = turned(np.array([[0, 0], [width, 0], [0, height], [width, height]], float), floor.origin.yaw)
     low, size = corners.min(axis=0), np.ceil(np.ptp(corners, axis=0)).astype(int).tolist()

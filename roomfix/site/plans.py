@@ -23,10 +23,6 @@ class FloorPlan:
     """2 x 3: the map's x and y are its product with (column, row, 1)."""
 
     @property
-    def media_type(self) -> str:
-        return "image/png" if self.picture.startswith(b"\x89PNG") else "image/jpeg"
-
-    @property
     def corners(self) -> Floats:
         """On the map: top left, top right, bottom right and bottom left."""
         pixels = np.array([(0, 0, 1), (1, 0, 1), (1, 1, 1), (0, 1, 1)]) * (self.width, self.height, 1)
