@@ -16,21 +16,15 @@ from roomfix.core.errors import InputError
 from roomfix.core.geometry import Pose2D, wrap
 from roomfix.core.track import as_complex
 from roomfix.editing.draft import Draft, valid_name
+from roomfix.editing.selection import Point, points_during, points_inside, points_on_floor, with_other_passes
 from roomfix.io.tables.drives import Span, read_room_times
-from roomfix.maps.trajectory import SPACING_M, SurveyTrajectory
+from roomfix.maps.trajectory import SPACING_M
 from roomfix.navigation.goals import Goal, check_in_room
 from roomfix.site.plans import FloorPlan
 
-_SAME_GROUND_M = 0.4
-"""Passes this close are in one room: a small robot's width and a wall's thickness add up to more."""
-_MARGIN_POINTS = 10
-"""The path before and after a stretch. Other passes that lie nearer to that are beyond the stretch's ends."""
-_TWISTED_SHARE = 0.05
-"""Of an area. Less is a last corner that was meant to lie on the first. A design choice."""
 _MOST_PLAN_PIXELS = 40_000_000
 _LEAST_APART_M, _LEAST_APART_PIXELS = 0.5, 10
 
-Point: TypeAlias = tuple[float, float]
 _Corners: TypeAlias = Annotated[tuple[Point, ...], Field(max_length=1000)]
 
 
@@ -92,7 +86,7 @@ class NamePoints(_Edit):
         (first, last), points = sorted((self.first, self.last)), np.arange(len(draft.path.floors))
         if first < 0 or last >= len(points):
             raise InputError(f"the path has the points 0 to {len(points) - 1}, and not {first} to {last}")
-        return _named(draft, self.name, _with_other_passes(draft.path, (points >= first) & (points <= last)))
+        return _named(draft, self.name, with_other_passes(draft.path, (points >= first) & (points <= last)))
 
 
 class NameStretch(_Edit):
@@ -109,7 +103,7 @@ class NameStretch(_Edit):
         if self.end <= self.start:
             raise InputError(f"the stretch starts at {self.start:g} s, so it cannot end at {self.end:g} s")
         span = self._span(draft)
-        points, frames = _during(draft, span, span.start + self.start, span.start + self.end)
+        points, frames = points_during(draft, span, span.start + self.start, span.start + self.end)
         if not (points.any() or frames.any()):
             raise InputError(
                 f"the site holds nothing of {span.name} from {self.start:g} to {self.end:g} s: "
@@ -159,7 +153,7 @@ class NameFromTable(_Edit):
         ]
         # Rows without a name come first, so that they take none from another pass over the same ground.
         for room, span, start, end in sorted(stretches, key=lambda stretch: bool(stretch[0])):
-            points, frames = _during(draft, span, start, end)
+            points, frames = points_during(draft, span, start, end)
             if points.any() or frames.any():
                 draft = _named(draft, room, points, frames)
         return draft
@@ -174,7 +168,7 @@ class NameArea(_Edit):
     polygon: _Corners
 
     def applied_to(self, draft: Draft) -> Draft:
-        if not (points := _inside(draft, self.floor, self.polygon)).any():
+        if not (points := points_inside(draft, self.floor, self.polygon)).any():
             raise InputError("the survey's path does not pass through that area")
         return _named(draft, self.name, points)
 
@@ -195,9 +189,9 @@ class Split(_Edit):
         if len(self.polygon) == 2:
             start, end = as_complex(np.array(self.polygon))
             left = ((as_complex(trajectory.positions) - start) * np.conj(end - start)).imag > 0
-            part = left & _on_floor(draft, self.floor)
+            part = left & points_on_floor(draft, self.floor)
         else:
-            part = _inside(draft, self.floor, self.polygon)
+            part = points_inside(draft, self.floor, self.polygon)
         own = trajectory.rooms == draft.rooms.index(room)
         if not ((own & part).any() and (own & ~part).any()):
             raise InputError(f"that does not divide {room}: all of its path is on one side")
@@ -247,7 +241,7 @@ class PlacePlan(_Edit):
     """A PNG or a JPEG. None moves the plan that the floor has."""
 
     def applied_to(self, draft: Draft) -> Draft:
-        _on_floor(draft, self.floor)
+        points_on_floor(draft, self.floor)
         plan = _stored_plan(draft, self.floor) if self.picture is None else _read_plan(self.picture)
         # Rows count downwards, and y upwards.
         pixels, points = as_complex(np.array(self.pixels)).conj(), as_complex(np.array(self.points))
@@ -293,57 +287,6 @@ def _named(draft: Draft, name: str, points: Bools, frames: Bools | None = None) 
         what = f"{frames.sum()} views"
     change = f"Assigned {what} to {room}" if room else f"Cleared the name of {what}"
     return draft.noting(change).labelled(room, points, frames)
-
-
-def _during(draft: Draft, recording: Span, start: float, end: float) -> tuple[Bools, Bools]:
-    """The points that a recording passed between two stamps, and its views that have no pose."""
-    timeline, views = draft.timeline, draft.views
-    # A recording is listed again for each update that it was given to.
-    own = (np.array(timeline.names) == recording.name) & (np.abs(timeline.starts - recording.start) < 1)
-    points = np.append(own, False)[timeline.recordings] & (timeline.stamps >= start) & (timeline.stamps < end)
-    frames = (
-        (views.points < 0)
-        & (views.recordings == recording.name)
-        & (views.stamps >= start)
-        & (views.stamps < end)
-    )
-    return _with_other_passes(draft.path, points) if points.any() else points, frames
-
-
-def _with_other_passes(trajectory: SurveyTrajectory, stretch: Bools) -> Bools:
-    """A room is a place. If only one pass had its name, a robot's room would flicker between passes."""
-    around = np.convolve(stretch, np.ones(2 * _MARGIN_POINTS + 1))[_MARGIN_POINTS:-_MARGIN_POINTS] > 0
-    own = SurveyTrajectory(trajectory.positions[around], trajectory.floors[around], trajectory.rooms[around])
-    distances, nearest = own.nearest(trajectory.positions, trajectory.floors)
-    chosen: Bools = stretch | (stretch[around][nearest] & (distances < _SAME_GROUND_M))
-    return chosen
-
-
-def _on_floor(draft: Draft, floor: int) -> Bools:
-    on_floor: Bools = draft.path.floors == floor
-    if floor not in (floors := range(len(draft.site.floors))):
-        raise InputError(f"{draft.site.path} has no floor {floor}, only {', '.join(map(str, floors))}")
-    return on_floor
-
-
-def _inside(draft: Draft, floor: int, polygon: tuple[Point, ...]) -> Bools:
-    from matplotlib.path import Path as Polygon
-
-    if len(polygon) < 3:
-        raise InputError("an area needs three corners or more")
-    if _is_twisted(polygon):
-        raise InputError("the area's sides cross each other: give its corners in their order around it")
-    inside: Bools = _on_floor(draft, floor) & Polygon(polygon).contains_points(draft.path.positions)
-    return inside
-
-
-def _is_twisted(polygon: tuple[Point, ...]) -> bool:
-    """Whether parts of it run opposite ways round, as in a figure of eight: winding numbers on a grid."""
-    corners = np.array(polygon)
-    x, y = np.linspace(corners.min(axis=0), corners.max(axis=0), 42)[1:-1].T
-    bearings = np.angle(as_complex(corners) - np.add.outer(x, 1j * y).reshape(-1, 1))
-    windings = np.round(wrap(np.diff(bearings, append=bearings[:, :1])).sum(axis=1) / (2 * np.pi))
-    return bool(min((windings > 0).sum(), (windings < 0).sum()) > _TWISTED_SHARE * (windings != 0).sum())
 
 
 def _goal(draft: Draft, name: str, floor: int) -> Goal:

@@ -9,11 +9,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from roomfix.core.arrays import Floats, Ints
+from roomfix.core.arrays import Ints
 from roomfix.magnetic.field_map import FieldMap
 from roomfix.maps.trajectory import SPACING_M, SurveyTrajectory
+from roomfix.report.weak_stretches import Location, WeakStretch, weak_stretches
 from roomfix.site.parts import SomePart
-from roomfix.site.review import REVIEW_SPACING_M, FieldTest, Review, RoomTest, Weakness
+from roomfix.site.review import FieldTest, Review, RoomTest, Weakness
 from roomfix.vision.views import Views
 
 
@@ -43,18 +44,6 @@ class Grade(str, Enum):
 
 
 @dataclass(frozen=True)
-class Location:
-    x: float
-    y: float
-    floor: int
-    room: str = ""
-
-    def __str__(self) -> str:
-        room, floor = f" in {self.room}" * bool(self.room), f" on floor {self.floor}" * bool(self.floor)
-        return f"({self.x:.1f}, {self.y:.1f}){room}{floor}"
-
-
-@dataclass(frozen=True)
 class Assessment:
     grade: Grade
     reason: str
@@ -67,17 +56,6 @@ class Assessment:
     def __str__(self) -> str:
         title = self.title or self.grade.value.capitalize()
         return ". ".join(filter(None, [title, self.reason, self.advice])) + "."
-
-
-@dataclass(frozen=True)
-class WeakStretch:
-    kind: Weakness
-    reason: str
-    floor: int
-    points: Floats
-    length: float
-    place: Location
-    """Its middle."""
 
 
 @dataclass(frozen=True)
@@ -164,31 +142,6 @@ def summarize(site: Surveyed) -> Summary:
     contents = _contents(site, trajectory, review, field_test, len(view_rooms))
     contents.append(_rooms_line(names))
     return Summary(findings or [_good(trajectory, field_test, confusion)], weak, rooms, contents)
-
-
-def weak_stretches(
-    review: Review, trajectory: SurveyTrajectory | None = None, rooms: Sequence[str] = ()
-) -> list[WeakStretch]:
-    """The gravest kind first, and of those the longest. With the `trajectory`, each knows its room."""
-    gaps = np.hypot(*np.diff(review.wanted, axis=0).T) > 2 * REVIEW_SPACING_M
-    ends = np.flatnonzero(gaps | (np.diff(review.wants) != 0) | (np.diff(review.wanted_floors) != 0)) + 1
-    runs = np.split(np.arange(len(review.wants)), ends) if len(review.wants) else []
-    middles = np.array([run[len(run) // 2] for run in runs], int)
-    named = np.full(len(runs), -1)
-    if trajectory:
-        named = trajectory.rooms_at(review.wanted[middles], review.wanted_floors[middles])
-    found = []
-    for run, middle, room in zip(runs, middles, named.tolist(), strict=True):
-        kind, floor, (x, y) = (
-            Weakness(review.wants[middle]),
-            int(review.wanted_floors[middle]),
-            review.wanted[middle],
-        )
-        place = Location(float(x), float(y), floor, rooms[room] if room >= 0 else "")
-        found.append(
-            WeakStretch(kind, kind.reason, floor, review.wanted[run], len(run) * REVIEW_SPACING_M, place)
-        )
-    return sorted(found, key=lambda stretch: (-stretch.kind, -stretch.length))
 
 
 def _map_findings(review: Review, weak: Sequence[WeakStretch]) -> Iterator[Assessment]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from roomfix.core.arrays import Floats, Ints
 from roomfix.core.results import Fix
-from roomfix.report.summary import WeakStretch
+from roomfix.report.weak_stretches import WeakStretch
 
 Json = dict[str, Any]
 

@@ -20,7 +20,7 @@ from roomfix.core.readings import Imu, Odometry, PendingFrame, Reading, Restart,
 from roomfix.core.track import Track
 from roomfix.io.messages.images import decode_image
 from roomfix.motion.odometer import Odometer
-from roomfix.report.summary import weak_stretches
+from roomfix.report.weak_stretches import weak_stretches
 from roomfix.view.shapes import Json, flat, path_shape, weak_shapes
 from roomfix.view.survey_solver import Solved, SurveySolver
 from roomfix.vision.keypoints import SHORT_SIDE
