@@ -25,7 +25,7 @@ def tiled(landmarks: LandmarkMap) -> LandmarkMap:
     whole, apart = landmarks, np.array([np.ptp(landmarks.poses[:, 0]) + 10, 0, 0], np.float32)
     for shift in np.outer(range(1, COPIES), apart):
         copy = replace(landmarks, positions=landmarks.positions + shift, poses=landmarks.poses + shift)
-        whole = whole.renewed(np.zeros(len(whole.poses), bool), copy)
+        whole = whole.renewed(copy)
     return whole
 
 
